@@ -1,0 +1,57 @@
+"""Errors, warnings and reasons: an English sentence each, with a stable code to translate."""
+
+from typing import Any, Self
+
+from memoire.words import catalogue, say
+
+
+class Note(str):
+    """A warning or a reason. It reads as its English sentence."""
+
+    code: str
+    details: dict[str, Any]
+
+    def __new__(cls, code: str, /, **details: Any) -> Self:
+        known = code in catalogue()
+        note = super().__new__(cls, say(code, "en", **details) if known else code)
+        note.code = code if known else "other"
+        note.details = details
+        return note
+
+    def translated(self, language: str) -> str:
+        return str(self) if self.code == "other" else say(self.code, language, **self.details)
+
+
+class MemoireError(Exception):
+    """The base of every error raised on purpose. Takes a catalogue code, or a plain sentence."""
+
+    def __init__(self, code: str = "", /, **details: Any) -> None:
+        self.note = Note(code, **details)
+        self.code = self.note.code
+        self.details = details
+        super().__init__(str(self.note))
+
+    def translated(self, language: str) -> str:
+        return self.note.translated(language)
+
+
+class BadArgumentError(MemoireError, ValueError):
+    """A call that can't be right, whatever the state of the conversation."""
+
+
+class ModelError(MemoireError):
+    """A model gave no usable reply."""
+
+
+def require_count(name: str, value: object, *, least: int, optional: bool = False) -> None:
+    """Refuse anything but a whole number from `least` up, or `None` if it is optional."""
+    if value is None and optional:
+        return
+    if isinstance(value, bool) or not isinstance(value, int) or value < least:
+        code = "bad_optional_count" if optional else "bad_count"
+        raise BadArgumentError(code, name=name, least=least, value=repr(value))
+
+
+def require_text(name: str, value: object) -> None:
+    if not isinstance(value, str):
+        raise BadArgumentError("bad_type", name=name, expected="str", got=type(value).__name__)

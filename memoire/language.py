@@ -1,0 +1,29 @@
+"""Tell French from English, by their small words."""
+
+import re
+
+_FRENCH = frozenset(
+    """le la les un une des du de au aux et est sont suis es ai avez avons ont je tu il elle nous
+    vous ils elles mon ma mes ta tes sa ses notre votre nos vos leur ce cet cette ces ça que qui
+    quoi quel quelle quels quelles où quand comment combien pourquoi dans avec sans pour sur chez
+    pas ne mais ou donc très moi toi se en à oui bonjour bonsoir salut merci voici aussi
+    j' l' d' m' c' n' s' t' qu'""".split()
+)
+_ENGLISH = frozenset(
+    """the an and is are am was were be been have has had i you he she it we they my your his her
+    our their this that these those what which who where when how why in with without for at of to
+    from not but or so very do does did can will would about yes hello hi hey thanks thank please
+    's 'm 're 've 'll 't""".split()
+)
+_WORD = re.compile(r"\b(?:qu|[jldmcnst])'(?=\w)|(?<=\w)'(?:s|m|re|ve|ll|t)\b|[^\W\d_]+")
+_ACCENT = re.compile("[àâçéèêëîïôùûœ]")
+
+
+def detect(text: str) -> str | None:
+    """`"fr"`, `"en"`, or `None` when the text gives no sign of either."""
+    words = _WORD.findall(text[:2000].lower().replace("’", "'"))
+    french = sum(1.0 if word in _FRENCH else 0.5 * bool(_ACCENT.search(word)) for word in words)
+    english = sum(word in _ENGLISH for word in words)
+    if french == english:
+        return None
+    return "fr" if french > english else "en"

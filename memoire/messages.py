@@ -1,0 +1,181 @@
+"""The values that everything else passes around: messages, passages and summaries."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NoReturn
+
+from memoire.errors import BadArgumentError, require_text
+
+ROLES = ("system", "user", "assistant", "tool")
+ChatMessage = dict[str, Any]
+"""One message as OpenAI's chat API takes it."""
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def well_formed(text: str) -> str:
+    """Replace half an emoji, which no server or database accepts, with U+FFFD."""
+    if text.isascii() or not _SURROGATE.search(text):
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+@dataclass(frozen=True)
+class Message:
+    """One message of a transcript. `name` and `at` label it, and are never fields of a request."""
+
+    role: str
+    content: str | None
+    name: str | None = None
+    at: datetime | None = None
+    tool_calls: Sequence[Mapping[str, Any]] | None = None
+    tool_call_id: str | None = None
+    record: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
+    """For a reply written through `Assistant`: what it takes to show its request again."""
+
+    def __post_init__(self) -> None:
+        if self.role not in ROLES:
+            raise BadArgumentError("bad_role", role=repr(self.role), roles=", ".join(ROLES))
+        state = vars(self)  # frozen for callers, but not yet for us
+        state["tool_calls"] = _checked_calls(self.role, self.tool_calls)
+        if self.tool_calls is None:
+            require_text("content", self.content)
+        for label in ("content", "name", "tool_call_id"):
+            if state[label] is not None:
+                require_text(label, state[label])
+                state[label] = well_formed(state[label])
+        if self.at is not None and not isinstance(self.at, datetime):
+            got = type(self.at).__name__
+            raise BadArgumentError("bad_type", name="at", expected="datetime", got=got)
+        if self.record is not None:
+            state["record"] = _frozen(self.record)
+
+    @property
+    def text(self) -> str:
+        """The content, followed by any tool call, as a person would read them."""
+        if not self.tool_calls:
+            return self.content or ""
+        calls = ["{}({})".format(*call_parts(call)) for call in self.tool_calls]
+        return "\n".join([self.content, *calls] if self.content else calls)
+
+    def for_request(self) -> ChatMessage:
+        sent: ChatMessage = {"role": self.role, "content": self.content}
+        if self.tool_calls:
+            sent["tool_calls"] = _thawed(self.tool_calls)
+        if self.role == "tool":
+            sent["tool_call_id"] = self.tool_call_id
+        return sent
+
+    def to_json(self) -> dict[str, Any]:
+        """The message as the conversation file and the stores hold it."""
+        extras = {
+            "name": self.name,
+            "at": self.at and self.at.isoformat(),
+            "tool_calls": _thawed(self.tool_calls),
+            "tool_call_id": self.tool_call_id,
+            "record": _thawed(self.record),
+        }
+        present = {key: value for key, value in extras.items() if value is not None}
+        return {"role": self.role, "content": self.content} | present
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Message":
+        at = data.get("at")
+        return cls(
+            data["role"],
+            data.get("content"),
+            name=data.get("name"),
+            at=datetime.fromisoformat(at) if at else None,
+            tool_calls=data.get("tool_calls"),
+            tool_call_id=data.get("tool_call_id"),
+            record=data.get("record"),
+        )
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A titled piece of a document."""
+
+    title: str
+    text: str
+
+
+@dataclass(frozen=True)
+class RollingSummary:
+    """What `model` wrote, within `cap` tokens, about the first `covers` messages."""
+
+    text: str
+    covers: int
+    model: str
+    cap: int
+
+
+def call_parts(call: Mapping[str, Any]) -> tuple[str, str]:
+    """The name and the arguments of a tool call."""
+    function = call.get("function") or call.get("custom") or call
+    arguments = function.get("arguments", function.get("input", ""))
+    if not isinstance(arguments, str):
+        arguments = json.dumps(arguments, ensure_ascii=False)
+    return str(function.get("name", "")), arguments
+
+
+def _checked_calls(role: str, calls: Any) -> Any:
+    if calls is None or calls in ([], ()):
+        return None
+    if role != "assistant" or not isinstance(calls, list | tuple):
+        raise BadArgumentError("bad_tool_calls")
+    # The openai client returns its calls as pydantic objects.
+    plain = [c.model_dump(exclude_none=True) if hasattr(c, "model_dump") else c for c in calls]
+    for call in plain:
+        if not isinstance(call, Mapping) or not isinstance(call.get("id"), str):
+            raise BadArgumentError("bad_tool_calls")
+        if not isinstance(call.get("function") or call.get("custom") or call, Mapping):
+            raise BadArgumentError("bad_tool_calls")
+    return _frozen(plain)
+
+
+def _refuse(*_: Any, **__: Any) -> NoReturn:
+    raise TypeError("A stored message can't be changed.")
+
+
+# Subclasses of dict and list, so that they compare and serialize as what the caller gave.
+class _FrozenDict(dict[str, Any]):
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self),)
+
+
+class _FrozenList(list[Any]):
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+    append = clear = extend = insert = pop = remove = reverse = sort = _refuse
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(tuple(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (list(self),)
+
+
+def _frozen(value: Any) -> Any:
+    if isinstance(value, str):
+        return well_formed(value)
+    if value is None or isinstance(value, int | float):
+        return value
+    if isinstance(value, list | tuple):
+        return _FrozenList(map(_frozen, value))
+    if isinstance(value, Mapping):
+        return _FrozenDict((well_formed(str(key)), _frozen(item)) for key, item in value.items())
+    raise BadArgumentError("bad_type", name="tool_calls", expected="JSON", got=type(value).__name__)
+
+
+def _thawed(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _thawed(item) for key, item in value.items()}
+    return [_thawed(item) for item in value] if isinstance(value, list) else value

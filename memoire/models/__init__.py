@@ -1,0 +1,1 @@
+"""Models: the keyless reader, and any OpenAI-compatible server."""

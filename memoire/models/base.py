@@ -1,0 +1,53 @@
+"""The model seam: what a model is asked, and what it gives back."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from memoire.errors import ModelError, Note
+from memoire.messages import ChatMessage
+
+Purpose = Literal["answer", "summary", "rewrite"]
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: list[ChatMessage]
+    max_tokens: int | None = None
+    """The output limit. `None` leaves it to the model."""
+    purpose: Purpose = "answer"
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int = 0
+    estimated: bool = False
+    """True when these are our own counts, not the server's."""
+
+
+class Model(Protocol):
+    """Anything with a name that streams text, then a `Usage` if it has one.
+
+    Two attributes are optional: `priced_as`, the name whose tokenizer and prices apply, and
+    `context_window`, the tokens that one request and its reply may take together.
+    """
+
+    @property
+    def name(self) -> str: ...
+
+    def stream(self, request: Request) -> Iterable[str | Usage]: ...
+
+
+def priced_as(model: Model) -> str:
+    return getattr(model, "priced_as", None) or model.name
+
+
+def context_window(model: Model) -> int | None:
+    return getattr(model, "context_window", None)
+
+
+def overflow(tokens: int | None = None, window: int | None = None) -> ModelError:
+    figures = Note("overflow_figures", tokens=tokens, window=window) if tokens and window else ""
+    return ModelError("context_overflow", figures=figures, tokens=tokens, window=window)

@@ -1,0 +1,21 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.outside import SHARED
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+if (SHARED / "data" / "tiktoken").is_dir():
+    os.environ.setdefault("TIKTOKEN_CACHE_DIR", str(SHARED / "data" / "tiktoken"))
+
+
+@pytest.fixture(autouse=True)
+def _no_settings_from_the_machine(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(("OPENAI_", "MEMOIRE_")):
+            monkeypatch.delenv(name)
