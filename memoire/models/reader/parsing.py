@@ -1,0 +1,211 @@
+"""What the words of a sentence mean, and whose they are: my name is not my sister's name."""
+
+import re
+from bisect import bisect_left
+from dataclasses import dataclass
+
+from memoire.search import lexicon
+from memoire.search.terms import STOP_WORDS, WORD, unaccented
+
+USER, ASSISTANT, SOMEONE = "user", "assistant", "someone"
+_LONGEST = 2000
+
+_I = frozenset("i we je j nous moi me us myself".split())
+_MY = frozenset("my our mine mon ma mes notre nos".split())
+_YOU = frozenset("you tu vous toi te your ton ta tes votre vos".split())
+_THIRD = frozenset("he she they his her their il elle ils elles".split())
+_OF = frozenset("of de du des d".split())
+_DETERMINERS = _MY | frozenset(
+    """your his her their the a an this that what which many much ton ta tes votre vos son sa ses
+    le la l les un une des du ce cet cette quel quelle quels quelles de d of""".split()
+)
+_FRENCH_ONLY_STOPS = frozenset("car son ton or ete".split())
+
+_NAME = r"(?P<at>[A-Z][a-z]+)"
+_TENS = (
+    "(?:twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety|vingt|trente|quarante|cinquante"
+    "|soixante)"
+)
+_COUNT = (
+    rf"(?:\d\d?|{_TENS}(?:[- ](?:et[- ])?[a-z]+)??|\w+teen|two|three|four|five|six|seven|eight|nine"
+    r"|ten|eleven|twelve|deux|trois|quatre|cinq|sept|huit|neuf|dix|onze|douze|treize|quinze|seize)"
+)
+_CLAUSE_END = r"(?=\s*(?:[.,;!)]|$|and\b|now\b|last\b|this\b|next\b|in\b|on\b|today|yesterday))"
+SHAPES = {
+    topic: re.compile(pattern)
+    for topic, pattern in {
+        "name": r"(?:\b(?i:i'?m|i am|je suis|moi,? c'est|ici)|^(?i:(?:hi|hello|hey|bonjour|salut)"
+        rf"[ ,!]+(?:this is|it's|c'est))) {_NAME}\b(?!'s)|\b(?=[A-Z][a-z]+ (?:here|speaking)\b)",
+        "age": rf"(?i)(?<!pour )(?<!depuis )(?<!dans )(?<!pendant )(?<!y a )(?<!fait )(?<!les )"
+        rf"\b{_COUNT}(?: ans\b(?! d[e'])|[- ]years?[- ]old\b|[- ]?(?:yo|y/o)\b)"
+        rf"|(?:\bi'?m|\bam|\bis|'s|\bare|\bturn(?:ed|ing|s)?|\bi'll be) (?:just |now |only )?"
+        rf"(?P<at>{_COUNT}){_CLAUSE_END}",
+        "email": r"\b[\w.+-]{1,64}@[\w-]+\.\w",
+        "phone": r"(?<![\d-])(?!\d{4}-\d\d-\d\d)(?:\d[ .()-]{0,2}){8,14}\d\b|\b\d{3}-\d{4}\b",
+        "money": r"(?<=[$€£])\s?\d|\b\d[\d.,]{0,12}(?: \d{3})* ?k? ?"
+        r"(?:[$€£]|(?i:eur|euros?|dollars?|pounds|usd|chf|bucks|balles)\b)",
+        "time": r"(?i)\b\d\d? ?(?:h(?:\d\d)?|[ap]\.?m|heures?|o'clock)\b|\b\d\d?:\d\d"
+        rf"|\bat (?P<at>{_COUNT})\b",
+        "date": r"(?i)\b\d\d?/\d\d?\b|\b\d{4}-\d\d-\d\d|\b\d\d?(?:st|nd|rd|th|er)\b|\ble \d\d?\b",
+        "year": r"\b(?:19|20)\d\d\b",
+        "height": r"(?i)\b[12] ?m ?\d\d\b|\b[12][.,]\d\d ?m|\b[12]\d\d ?cm\b|\b[4-7] ?(?:'\d|f[eo]*t)",
+        "weight": r"(?i)\b\d{1,3}(?:[.,]\d)? ?(?:kg|kilos?|lbs)\b",
+    }.items()
+}
+_DIGIT = re.compile(r"\d")
+_GREETED = re.compile(
+    rf"^(?i:hello|hi|welcome|(?:nice|pleased|good) to meet you|bonjour|bonsoir|salut|bienvenue"
+    rf"|enchantee?),? {_NAME}\b"
+)
+
+
+@dataclass(slots=True)
+class Word:
+    """A word that carries meaning, or an expression such as "for a living"."""
+
+    text: str
+    names: frozenset[str]
+    member_of: frozenset[str]
+    owner: str | None
+    """Whom the clause is about so far: USER, ASSISTANT, SOMEONE, or a topic such as sister."""
+    direct: bool
+    """Said of the owner themselves: "name" in "my name", but not in "my project's name"."""
+    proper: bool
+    noun: bool
+    before: str
+
+    @property
+    def evokes(self) -> frozenset[str]:
+        return self.names | self.member_of
+
+    def of_kind(self, kind: str) -> list[str]:
+        return sorted(t for t in self.names if lexicon.topics()[t].kind == kind)
+
+
+@dataclass(frozen=True)
+class Parsed:
+    words: list[Word]
+    tokens: list[str]
+    """Every word, folded, the small ones too."""
+    people: frozenset[str]
+    """Which of USER and ASSISTANT it mentions."""
+
+    def evokes(self, *topics: str) -> bool:
+        return any(topic in w.names or topic in w.member_of for w in self.words for topic in topics)
+
+
+def parse(sentence: str, language: str | None, role: str = "user") -> Parsed:
+    text = unaccented(sentence[:_LONGEST])
+    found = list(WORD.finditer(text))
+    tokens = [match[0].lower() for match in found]
+    shapes = _shapes(text, [match.start() for match in found], role)
+    # "I" is whoever speaks. A system prompt says "you" to the assistant, as the user does.
+    i, you = (ASSISTANT, USER) if role == "assistant" else (USER, ASSISTANT)
+    shouting = text.isupper()
+    words: list[Word] = []
+    people = set()
+    owner: str | None = None
+    direct = noun = False
+    position = 0
+    while position < len(tokens):
+        size, meaning = lexicon.phrase_at(tokens, position, language)
+        span, before = tokens[position : position + size], tokens[position - 1] if position else ""
+        for token in span:
+            if token in _I or token in _MY or (token == "on" and language == "fr"):
+                people.add(i)
+                # In "my sister calls me", the clause is still about her.
+                if owner is None or token not in ("me", "us") or size > 1:
+                    owner, direct = i, True
+            elif token in _YOU:
+                people.add(you)
+                if owner != i or role == "assistant":
+                    owner, direct = you, True
+            elif token in ("user", "utilisateur", "utilisatrice"):
+                people.add(USER)
+                owner, direct = USER, True
+            elif token in _THIRD and owner in (USER, ASSISTANT):
+                owner = next((b for w in reversed(words) if (b := being(w))), owner)
+
+        token, spelling = tokens[position], found[position][0]
+        shaped = frozenset(t for n in range(size) for t in shapes.get(position + n, ()))
+        small = token in STOP_WORDS or (language == "fr" and token in _FRENCH_ONLY_STOPS)
+        if size == 1 and small and not (language == "fr" and token in ("the", "ete")):
+            noun = token in _DETERMINERS or (token == "s" and noun)
+        elif "chatter" not in meaning.names:
+            capital = spelling[0].isupper() and not shouting and not small
+            proper = (
+                capital and (position > 0 or not meaning.evokes) and "date" not in meaning.evokes
+            )
+            if "name" in shaped and meaning.evokes & {"nationality", "job", "diet", "language"}:
+                shaped -= {"name"}
+            word = Word(
+                "_".join(span),
+                meaning.names,
+                meaning.member_of | shaped,
+                owner,
+                direct,
+                proper and (position > 0 or "name" in shaped or _acts(tokens, language)),
+                noun,
+                before,
+            )
+            if someone := being(word) or (
+                SOMEONE if word.proper and not position and not shaped else None
+            ):
+                _hand_over(words, tokens, position, someone)
+                word.owner = owner = someone
+                direct = True
+            elif "name" in shaped and owner is None:
+                word.owner, word.direct = USER if role == "assistant" else i, True
+                people.add(word.owner)
+            elif noun and not word.of_kind("light") and not word.evokes & {"name", "age"}:
+                direct = direct and (word.proper or owner not in (USER, ASSISTANT))
+                if before in _MY and owner in (USER, ASSISTANT):
+                    _hand_over(words, tokens, position, None)
+            words.append(word)
+        position += size
+    return Parsed(words, tokens, frozenset(people))
+
+
+def being(word: Word) -> str | None:
+    """The person or animal that the word stands for, as its narrowest topic."""
+    if named := word.of_kind("being"):
+        return named[0]
+    kinds = sorted(t for t in word.member_of if lexicon.topics()[t].kind == "being")
+    if word.proper or not kinds:
+        return None
+    return next((kind for kind in kinds if kind != "pet"), "pet")
+
+
+def _acts(tokens: list[str], language: str | None) -> bool:
+    """Whether the first word, capitalized like any first word, reads as somebody's name."""
+    if len(tokens) < 3:
+        return False
+    verb = tokens[1]
+    return verb in ("is", "est", "a", "has", "s") or any(
+        lexicon.topics()[topic].kind == "attribute" and (language == "fr" or verb.endswith("s"))
+        for topic in lexicon.meaning(verb, language).names
+    )
+
+
+def _hand_over(words: list[Word], tokens: list[str], position: int, owner: str | None) -> None:
+    """In "le nom de mon chien", the name turns out to be the dog's."""
+    if words and not _OF.isdisjoint(tokens[max(0, position - 2) : position]):
+        words[-1].direct = owner is not None
+        words[-1].owner = owner or words[-1].owner
+
+
+def _shapes(text: str, starts: list[int], role: str) -> dict[int, set[str]]:
+    """The topics that words have by their form, such as a price or an age, by position."""
+    shapes: dict[int, set[str]] = {}
+    figures = bool(_DIGIT.search(text))
+    patterns = [p for p in SHAPES.items() if figures or p[0] in ("name", "age", "email", "time")]
+    if role == "assistant":
+        patterns.append(("name", _GREETED))
+    for topic, pattern in patterns:
+        for match in pattern.finditer(text):
+            start = match.start("at") if match.groupdict().get("at") else match.start()
+            shapes.setdefault(bisect_left(starts, start), set()).add(topic)
+    for position, start in enumerate(starts if figures else ()):
+        if text[start].isdigit():
+            shapes.setdefault(position, set()).add("number")
+    return shapes

@@ -1,0 +1,100 @@
+"""The reader's reply: a quotation, "I can't find that", or a word of courtesy."""
+
+from collections.abc import Sequence
+
+from memoire.language import detect
+from memoire.messages import Passage
+from memoire.models.reader.finding import find
+from memoire.models.reader.intent import Intent, utterances
+from memoire.models.reader.parsing import USER, parse
+from memoire.models.reader.sources import Said, Sent
+from memoire.search import Index, sentences, terms
+from memoire.words import say
+
+_MOST_QUESTIONS = 5
+_LONGEST_QUOTE = 600
+# In order of precedence. A statement is never repeated: the reply would outlive it in a window.
+_STOCK: dict[Intent, str] = {
+    "order": "reader_abilities",
+    "statement": "reader_noted",
+    "welcome": "reader_welcome",
+    "goodbye": "reader_goodbye",
+    "greeting": "reader_greeting",
+    "filler": "reader_noted",
+}
+
+
+def reply(sent: Sent) -> str:
+    language = language_of(sent.question, sent.said)
+    parts = list(utterances(sent.question))
+    intents = {intent for _, intent in parts}
+    questions = [text for text, intent in parts if intent == "question"][-_MOST_QUESTIONS:]
+    told = [text for text, intent in parts if intent == "statement"]
+
+    if sent.passages and not questions and intents & {"statement", "order"}:
+        # "Plafond hôtel à Paris" is a search, but "J'habite à Paris" is not.
+        personal = any(USER in parse(text, language).people for text in told)
+        if not personal and (told or _cites(sent.question, sent.passages[0])):
+            return _from_passage(sent.question, sent.passages[0], language)
+    if not questions:
+        key = next((key for intent, key in _STOCK.items() if intent in intents), "reader_abilities")
+        return say(key, language)
+
+    said = [*sent.said, Said("\n".join(told), "user")]
+    answers = [_answer(question, said, sent.passages, language) for question in questions]
+    return "\n\n".join(dict.fromkeys(answers))
+
+
+def language_of(text: str, said: Sequence[Said]) -> str:
+    """The language of a text or, if it gives no sign, of the conversation."""
+    latest = sorted(reversed(said[-50:]), key=lambda each: each.role != "user")
+    return detect(text) or next(filter(None, (detect(each.text) for each in latest)), "en")
+
+
+def _answer(
+    question: str, said: Sequence[Said], passages: Sequence[Passage] | None, language: str
+) -> str:
+    if passages:
+        # The search returns something for any question, even "What is my name?".
+        personal = USER in parse(question, language).people
+        if not personal or _cites(question, passages[0]):
+            mine = [each for each in said if each.role == "user" and not each.echo]
+            own = find(question, mine, language) if personal else None
+            return _quoted(own, language) if own else _from_passage(question, passages[0], language)
+    if found := find(question, said, language):
+        return _quoted(found, language)
+    return say("reader_not_found" if passages is None else "reader_not_in_documents", language)
+
+
+def _quoted(found: Said, language: str) -> str:
+    # The label lets a later request tell whose "I" this was.
+    speaker = found.speaker or (found.role if found.role != "user" else None)
+    source = ", ".join(filter(None, (speaker, found.day)))
+    key = "reader_quote_of" if source else "reader_quote"
+    return say(key, language, source=source, quote=_shortened(found.text))
+
+
+def _cites(question: str, passage: Passage) -> bool:
+    return not set(terms(question)).isdisjoint(terms(f"{passage.title} {passage.text}"))
+
+
+def _from_passage(question: str, passage: Passage, language: str) -> str:
+    lines = sentences(passage.text) or [passage.title]
+    scores = Index(lines).scores(question)
+    # The title already says what the passage is about; its rule is usually where its figures are.
+    titled = set(terms(passage.title))
+    rest = set(terms(question)) - titled
+    worth = [
+        scores.get(n, 0.0) * 0.2 + len(rest & set(terms(line))) + any(map(str.isdigit, line))
+        for n, line in enumerate(lines)
+    ]
+    ranked = sorted(range(len(lines)), key=lambda n: -worth[n])
+    kept = [n for n in ranked[:2] if n == ranked[0] or worth[n] > max(0.6 * worth[ranked[0]], 0.9)]
+    quote = " ".join(lines[n] for n in sorted(kept))
+    return say("reader_passage", language, source=passage.title, quote=_shortened(quote))
+
+
+def _shortened(text: str) -> str:
+    if len(text) <= _LONGEST_QUOTE:
+        return text
+    return text[:_LONGEST_QUOTE].rsplit(" ", 1)[0] + "…"

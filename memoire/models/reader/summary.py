@@ -1,0 +1,82 @@
+"""The reader's summary: the whole sentences that carry most facts, in their order."""
+
+from memoire.language import detect
+from memoire.models.reader.finding import continues, corrects
+from memoire.models.reader.intent import utterances
+from memoire.models.reader.parsing import USER, being, parse
+from memoire.models.reader.replying import language_of
+from memoire.models.reader.sources import Said, Sent, summary_line
+from memoire.search import lexicon, words
+from memoire.tokens import Tokenizer
+from memoire.words import say
+
+_DEFAULT_LIMIT = 300
+_FIGURES = frozenset({"number", "date", "email"})
+
+
+def summarize(sent: Sent, tokenizer: Tokenizer, limit: int | None) -> str:
+    limit = max(1, _DEFAULT_LIMIT if limit is None else limit)
+    facts = _facts([said for said in sent.said if said.role != "system"])
+    lines = [summary_line(fact) for fact in facts]
+    worth = [_worth(fact) for fact in facts]
+    ranked = [n for n in sorted(range(len(facts)), key=lambda n: -worth[n]) if worth[n] > 0]
+
+    kept = []
+    room = limit + 1  # the last line needs no line break
+    for position in ranked:
+        if room < 4:
+            break
+        if (size := tokenizer.count(lines[position]) + 1) <= room:
+            kept.append(position)
+            room -= size
+    while kept:
+        summary = "\n".join(lines[position] for position in sorted(kept))
+        if tokenizer.count(summary) <= limit:
+            return summary
+        kept.pop()
+    nothing = say("reader_empty_summary", language_of(sent.question, sent.said))
+    return tokenizer.cut(lines[ranked[0]] if ranked else nothing, limit).strip() or "…"
+
+
+def _facts(messages: list[Said]) -> list[Said]:
+    """Each statement once. A fact that the user gives again moves to where it was last given."""
+    facts: dict[tuple[str | None, ...], Said] = {}
+    for said in messages:
+        texts: list[str] = []
+        joinable = False
+        for text, intent in utterances(said.text, from_user=said.role == "user" and not said.echo):
+            if intent == "statement" and joinable and continues(text):
+                texts[-1] += " " + text  # "His name is Rex." means nothing alone
+                joinable = False
+            elif joinable := intent == "statement":
+                texts.append(text)
+                joinable = said.role == "user" and len(text) < 80
+        for text in texts:
+            key = (said.speaker, *words(text))
+            if said.role == "user" and not said.echo:
+                facts.pop(key, None)
+            facts.setdefault(key, said._replace(text=text))
+    return list(facts.values())
+
+
+def _worth(fact: Said) -> float:
+    """Facts for the length. It depends on the sentence alone, so a good one survives each round."""
+    parsed = parse(fact.text, detect(fact.text), fact.role)
+    topics = lexicon.topics()
+    names = figures = everyday = 0
+    introduces = attribute = False
+    for word in parsed.words:
+        names += word.proper
+        figures += not _FIGURES.isdisjoint(word.member_of)
+        everyday += bool(word.member_of or being(word))
+        attribute |= any(topics[topic].kind == "attribute" for topic in word.evokes)
+        introduces |= "name" in word.evokes and word.owner == USER and word.direct
+    value = min(names, 3) + min(figures, 3) + 0.5 * min(everyday, 3)
+    value += 0.1 * min(len(parsed.words), 6)
+    if fact.role == "user":
+        if USER in parsed.people:
+            value += 1 + 1.5 * attribute + 6 * introduces
+        value = 3 * (value + (value > 1 and corrects(fact.text)))
+    elif not names + figures:
+        value *= 0.3
+    return value / (8 + len(parsed.tokens))

@@ -1,0 +1,90 @@
+"""A BM25 index that only grows, and can be searched as it stood at any earlier size."""
+
+import heapq
+import math
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable
+
+from memoire.search import lexicon
+from memoire.search.terms import STOP_WORDS, term, words
+
+_SATURATION = 1.2
+_LENGTH_EFFECT = 0.75
+_RELATED = 0.4
+"""What a related word counts for, against 1 for the word itself."""
+
+
+class Index:
+    """Texts, numbered from 0 as they are added. One thread may add while others search."""
+
+    def __init__(self, texts: Iterable[str] = ()) -> None:
+        # For each key: the texts that hold it, in rising order, and how often each does.
+        self._postings: dict[str, tuple[list[int], list[int]]] = {}
+        self._lengths: list[int] = []
+        self._totals = [0]  # _totals[n] is the length of the first n texts together
+        for text in texts:
+            self.add(text)
+
+    def __len__(self) -> int:
+        return len(self._totals) - 1
+
+    def add(self, text: str) -> int:
+        """Index a text, and return its number."""
+        number = len(self)
+        found = _content(text)
+        keys = Counter(map(term, found))
+        keys.update("#" + topic for word in found for topic in lexicon.meaning(word).evokes)
+        for key, count in keys.items():
+            numbers, counts = self._postings.setdefault(key, ([], []))
+            counts.append(count)
+            numbers.append(number)
+        self._lengths.append(len(found))
+        self._totals.append(self._totals[-1] + len(found))  # last: this makes the text visible
+        return number
+
+    def scores(
+        self, query: str, *, first: int | None = None, related: float = _RELATED
+    ) -> dict[int, float]:
+        """The score, above 0, of each text that shares a term or a topic with the query.
+
+        With `first`, exactly what an index of only that many texts would give. `related=0`
+        leaves the lexicon out.
+        """
+        size = len(self) if first is None else max(0, min(first, len(self)))
+        scores: dict[int, float] = {}
+        if not self._totals[size]:
+            return scores
+        base = _SATURATION * (1 - _LENGTH_EFFECT)
+        per_word = _SATURATION * _LENGTH_EFFECT * size / self._totals[size]
+        lengths = self._lengths
+        for key, weight in _weighted_keys(query, related).items():
+            numbers, counts = self._postings.get(key, ([], []))
+            holders = bisect_left(numbers, size)
+            rarity = math.log(1 + (size - holders + 0.5) / (holders + 0.5))
+            ceiling = weight * rarity * (_SATURATION + 1)
+            for number, count in zip(numbers[:holders], counts, strict=False):
+                gain = ceiling * count / (count + base + per_word * lengths[number])
+                scores[number] = scores.get(number, 0.0) + gain
+        return scores
+
+    def best(
+        self, query: str, limit: int = 5, *, first: int | None = None, related: float = _RELATED
+    ) -> list[tuple[int, float]]:
+        """Up to `limit` pairs of number and score, best first; of two equals, the earlier."""
+        scores = self.scores(query, first=first, related=related)
+        return heapq.nsmallest(limit, scores.items(), key=lambda pair: (-pair[1], pair[0]))
+
+
+def _content(text: str) -> list[str]:
+    return [word for word in words(text) if word not in STOP_WORDS]
+
+
+def _weighted_keys(query: str, related: float) -> dict[str, float]:
+    found = _content(query)
+    keys = dict.fromkeys(map(term, found), 1.0)
+    if related > 0:
+        # Only the topics that a word names: "city" finds Lyon, but Berlin must not.
+        topics = {topic for word in found for topic in lexicon.meaning(word).names}
+        keys |= {"#" + topic: related for topic in sorted(topics)}
+    return keys
