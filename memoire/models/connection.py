@@ -83,8 +83,8 @@ class _Client(openai.OpenAI):
     @property
     def default_headers(self) -> dict[str, str | openai.Omit]:
         json = "application/json"
-        plain = {"Accept": json, "Content-Type": json, "User-Agent": self.user_agent}
-        return {**plain, **self.only_headers}
+        agent = f"OpenAI/Python {openai.__version__}"
+        return {"Accept": json, "Content-Type": json, "User-Agent": agent, **self.only_headers}
 
 
 class _QuietURL(httpx2.URL):

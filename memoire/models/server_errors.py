@@ -28,7 +28,7 @@ _OVERFLOW = _any_of(
 )
 _WINDOW = _any_of(
     r"\bn_ctx\W{1,3}(\d+)",  # llama.cpp, LM Studio
-    r"(?:context|prompt|model) (?:length|size|window) (?:is |of |\()(?:only )?(\d+)",  # OpenAI, vLLM
+    r"(?:context|prompt|model) (?:length|size|window) (?:is |of |\()(?:only )?(\d+)",  # OpenAI
     r"(\d+) maximum",  # Mistral, Anthropic
     r"tokens allowed \(?(\d+)",  # Gemini
     r"limit of (\d+)",
@@ -61,8 +61,9 @@ _OPTIONAL_FIELDS = {
     "stream_options": _any_of(r"stream.?options|include_usage"),
     "max_tokens": _any_of(r"\bmax_tokens"),
     "max_completion_tokens": _any_of(r"max_completion_tokens"),
-    "stream": _any_of(r"^param: stream$|streaming is not supported"),
+    "stream": _any_of(r"param: stream\b|streaming is not supported"),
 }
+_SUGGESTION = _any_of(r"\b(use|try|did you mean) \W?max_\w+")
 
 
 class Fault(Exception):
@@ -93,8 +94,9 @@ def refused_fields(fault: Fault, sent: Collection[str]) -> set[str]:
     """The fields of the request that the server doesn't know, and that we can do without."""
     if fault.status not in (400, 422) or _code(fault) != "server_error":
         return set()
-    named = {name for name, wording in _OPTIONAL_FIELDS.items() if wording.search(fault.text)}
-    if _BAD_VALUE.search(fault.text):  # the limit is known, and only its value is refused
+    text = _SUGGESTION.sub("", fault.text)
+    named = {name for name, wording in _OPTIONAL_FIELDS.items() if wording.search(text)}
+    if _BAD_VALUE.search(text):  # the limit is known, and only its value is refused
         named -= {"max_tokens", "max_completion_tokens"}
     return named.intersection(sent)
 
