@@ -7,12 +7,16 @@ _FRENCH = frozenset(
     vous ils elles mon ma mes ta tes sa ses notre votre nos vos leur ce cet cette ces ça que qui
     quoi quel quelle quels quelles où quand comment combien pourquoi dans avec sans pour sur chez
     pas ne mais ou donc très moi toi se en à oui bonjour bonsoir salut merci voici aussi
+    bien non moins tout tous toute par comme alors fait faire peux veux dois vais puis sais
+    habite appelle ans prenom nom ecris donne dis rappelle raconte revoir coucou ca deja
     j' l' d' m' c' n' s' t' qu'""".split()
 )
 _ENGLISH = frozenset(
     """the an and is are am was were be been have has had i you he she it we they my your his her
     our their this that these those what which who where when how why in with without for at of to
     from not but or so very do does did can will would about yes hello hi hey thanks thank please
+    no by as if its any some could should there many much like love live name write tell give
+    remind make good bye goodbye actually sorry im whats
     's 'm 're 've 'll 't""".split()
 )
 _WORD = re.compile(r"\b(?:qu|[jldmcnst])'(?=\w)|(?<=\w)'(?:s|m|re|ve|ll|t)\b|[^\W\d_]+")
