@@ -1,1 +1,40 @@
 """Mémoire: choose what a chat model remembers, and see what that sends, costs and forgets."""
+
+from memoire.assistant import Assistant, Reply
+from memoire.context import Context
+from memoire.conversation_memory import ConversationMemory
+from memoire.errors import MemoireError
+from memoire.memory import Memory
+from memoire.messages import Message
+from memoire.models.base import Model, Request, Usage
+from memoire.models.openai import OpenAIModel
+from memoire.models.reader import Reader
+from memoire.stores.base import History
+from memoire.strategies.base import Selection, Strategy, Turn
+from memoire.strategies.full import Full
+from memoire.strategies.summary import Summary
+from memoire.strategies.window import Window
+from memoire.tokens import count_tokens
+
+__all__ = [
+    "Assistant",
+    "Context",
+    "ConversationMemory",
+    "Full",
+    "History",
+    "MemoireError",
+    "Memory",
+    "Message",
+    "Model",
+    "OpenAIModel",
+    "Reader",
+    "Reply",
+    "Request",
+    "Selection",
+    "Strategy",
+    "Summary",
+    "Turn",
+    "Usage",
+    "Window",
+    "count_tokens",
+]

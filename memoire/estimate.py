@@ -12,7 +12,7 @@ _PIECE = re.compile(
     r"(?P<lead>[^\w\n]|_)?(?P<word>[^\W\d_]+)(?:'(?:s|t|re|ve|m|ll|d)\b)?"
     r"|\d{1,3}| ?(?P<marks>(?:[^\w\s]|_)+)\n*|\s*\n+|\s+(?!\S)|\s"
 )
-_TOKENS_PER_EXTRA_LETTER = {"en": 0.02, "fr": 0.085, None: 0.07}
+_TOKENS_PER_EXTRA_LETTER = {"en": 0.02, "fr": 0.1, None: 0.08}
 _LAST_LATIN = "\u024f"
 _FIRST_IDEOGRAPH = "\u2e80"
 

@@ -1,0 +1,129 @@
+"""Put a question to the model through a memory, and keep the exchange."""
+
+import copy
+from collections.abc import Generator, Iterator
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+
+from memoire.context import Context
+from memoire.errors import BadArgumentError, Note, require_count, require_text
+from memoire.memory import Memory
+from memoire.messages import Message, Passage
+from memoire.models.base import Request, Usage
+from memoire.models.calls import Call, Metered
+from memoire.record import Record
+
+# Tokenizers differ, but none needs this much less than OpenAI's for the same text.
+_SUSPICIOUS_SHARE = 0.7
+_SUSPICIOUS_GAP = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reply:
+    text: str
+    context: Context
+    standalone: str
+    """The question as it was searched for."""
+    sources: list[Passage]
+    usage: Usage
+    """The answering call's."""
+    calls: list[Call]
+    """Every call, summaries and rewrites too. The answering one is last."""
+
+
+class ReplyStream:
+    """A reply's text as it comes. `reply` is set when the last piece has been read."""
+
+    def __init__(self, pieces: Generator[str, None, Reply]) -> None:
+        self._pieces = pieces
+        self.reply: Reply | None = None
+
+    def __iter__(self) -> Iterator[str]:
+        return self
+
+    def __next__(self) -> str:
+        try:
+            return next(self._pieces)
+        except StopIteration as end:
+            self.reply = self.reply or end.value
+            raise StopIteration from None
+
+    def close(self) -> None:
+        """Abandon the reply and hang up. Nothing is stored."""
+        self._pieces.close()
+
+
+class Assistant:
+    def __init__(self, memory: Memory) -> None:
+        if not isinstance(memory, Memory):
+            got = type(memory).__name__
+            raise BadArgumentError("bad_type", name="memory", expected="Memory", got=got)
+        self.memory = memory
+
+    def ask(self, question: str) -> Reply:
+        """The reply, once the exchange is stored. A failed turn stores nothing."""
+        stream = self.stream(question)
+        for _ in stream:
+            pass
+        assert stream.reply is not None
+        return stream.reply
+
+    def stream(self, question: str) -> ReplyStream:
+        """The same, piece by piece, under the settings of this moment.
+
+        On a view from `Memory.as_of`, the question is answered and nothing is stored.
+        """
+        require_text("question", question)
+        if not question.strip():
+            raise BadArgumentError("blank_question")
+        return ReplyStream(self._turn(copy.copy(self.memory), question))
+
+    def stream_again(self, position: int) -> ReplyStream:
+        """Put a stored question again, from the transcript as it stood before it."""
+        require_count("position", position, least=0)
+        messages = self.memory.messages
+        if position >= len(messages):
+            raise BadArgumentError("bad_position", position=position, length=len(messages))
+        if messages[position].role != "user":
+            raise BadArgumentError("not_a_question", position=position)
+        earlier = copy.copy(self)
+        earlier.memory = self.memory.as_of(position)
+        return earlier.stream(messages[position].text)
+
+    def _turn(self, memory: Memory, question: str) -> Generator[str, None, Reply]:
+        asked = Message("user", question, at=_now())
+        context = memory.context(question)
+        request = Request(context._verdicts.prompt.messages())
+        metered = Metered(memory.model, request, context.tokens)
+        try:
+            yield from metered
+        except BaseException:
+            memory._prepared.extend(context.calls)  # paid for: they go on the next reply's bill
+            raise
+        assert metered.call is not None
+        usage = metered.call.usage
+        calls = [*memory._take_prepared(), *context.calls, metered.call]
+        if memory._stop is None:
+            record = asdict(Record.of(context, calls, question))
+            memory.extend([asked, Message("assistant", metered.text, at=_now(), record=record)])
+        return Reply(
+            text=metered.text,
+            context=_checked_against(usage, context),
+            standalone=question,
+            sources=[],
+            usage=usage,
+            calls=calls,
+        )
+
+
+def _checked_against(usage: Usage, context: Context) -> Context:
+    """Warn if the server read far less than was sent: Ollama drops a long prompt's start."""
+    read, sent = usage.input_tokens, context.tokens
+    if usage.estimated or read > sent * _SUSPICIOUS_SHARE or sent - read < _SUSPICIOUS_GAP:
+        return context
+    warning = Note("server_read_less", read=read, sent=sent)
+    return replace(context, warnings=[*context.warnings, warning])
+
+
+def _now() -> datetime:
+    return datetime.now().astimezone().replace(microsecond=0)

@@ -1,0 +1,67 @@
+"""A `Memory`'s copy of its history, kept up to date by reading only what is new."""
+
+import threading
+from bisect import bisect_right, insort
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from memoire.messages import Message, RollingSummary
+from memoire.stores.base import Cursor, History, Journal
+from memoire.stores.process import MirroredHistory
+from memoire.transcript import Derived
+
+
+@dataclass
+class Generation:
+    """All that is known since the conversation was last cleared. Clearing starts a new one."""
+
+    name: str = ""
+    messages: list[Message] = field(default_factory=list)
+    derived: Derived = field(default_factory=Derived)
+    summaries: dict[tuple[str, int], list[RollingSummary]] = field(default_factory=dict)
+    summaries_read: int = 0
+
+    def summaries_of(self, model: str, cap: int, within: int) -> list[RollingSummary]:
+        chain = self.summaries.get((model, cap), [])
+        return chain[: bisect_right(chain, within, key=_covers)]
+
+
+class Log:
+    def __init__(self, history: History) -> None:
+        self._journal = history if isinstance(history, Journal) else MirroredHistory(history)
+        self._current = Generation()
+        self._lock = threading.RLock()
+        self.summarizing = threading.RLock()
+        """Held while a summary is written, so that a second thread waits and doesn't pay again."""
+
+    def read(self) -> Generation:
+        with self._lock:
+            held = self._current
+            changes = self._journal._read(
+                Cursor(held.name, len(held.messages), held.summaries_read)
+            )
+            if changes.generation != held.name:
+                held = self._current = Generation(changes.generation)
+            held.messages.extend(changes.messages)
+            held.summaries_read += len(changes.summaries)
+            for summary in changes.summaries:
+                chain = held.summaries.setdefault((summary.model, summary.cap), [])
+                insort(chain, summary, key=_covers)
+            return held
+
+    def append(self, messages: Sequence[Message]) -> None:
+        self._journal._append(messages)
+
+    def add_summary(self, generation: Generation, summary: RollingSummary) -> bool:
+        """False if the conversation was cleared meanwhile: the summary is then thrown away."""
+        self._journal._add_summary(generation.name, summary)
+        return self.read() is generation
+
+    def clear(self) -> None:
+        with self._lock:
+            self._journal.clear()
+            self._current = Generation()
+
+
+def _covers(summary: RollingSummary) -> int:
+    return summary.covers

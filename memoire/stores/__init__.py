@@ -1,0 +1,1 @@
+"""Where transcripts are kept. A history stores, and decides nothing."""

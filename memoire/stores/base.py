@@ -1,0 +1,67 @@
+"""The history seam, and the richer private one that our own stores offer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from memoire.errors import BadArgumentError
+from memoire.messages import Message, RollingSummary
+
+
+class History(Protocol):
+    @property
+    def messages(self) -> Sequence[Message]: ...
+
+    def add_message(self, message: Message) -> None: ...
+
+    def clear(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """How much of a conversation a reader already holds."""
+
+    generation: str = ""
+    messages: int = 0
+    summaries: int = 0
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What follows a cursor; or everything, if the generation is not the cursor's."""
+
+    generation: str
+    messages: Sequence[Message] = ()
+    summaries: Sequence[RollingSummary] = ()
+
+
+class Journal(ABC):
+    """A history that can be read from a position, and that keeps summaries.
+
+    Its generation changes whenever what it held is gone, by `clear()` or by expiry.
+    """
+
+    @property
+    def messages(self) -> list[Message]:
+        return list(self._read(Cursor()).messages)
+
+    def add_message(self, message: Message) -> None:
+        if not isinstance(message, Message):
+            got = type(message).__name__
+            raise BadArgumentError("bad_type", name="message", expected="Message", got=got)
+        self._append([message])
+
+    @abstractmethod
+    def clear(self) -> None: ...
+
+    @abstractmethod
+    def _append(self, messages: Sequence[Message]) -> None:
+        """Store all of these, in order, or none."""
+
+    @abstractmethod
+    def _read(self, cursor: Cursor) -> Changes: ...
+
+    @abstractmethod
+    def _add_summary(self, generation: str, summary: RollingSummary) -> None:
+        """Store it, unless the conversation has moved to another generation."""

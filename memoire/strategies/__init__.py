@@ -1,0 +1,36 @@
+"""The strategies, one file each. A line in `STRATEGIES` adds one to the app and the command."""
+
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+from memoire.strategies.base import Strategy
+from memoire.strategies.full import Full
+from memoire.strategies.summary import Summary
+from memoire.strategies.window import Window
+
+STRATEGIES: dict[str, Any] = {
+    "full": Full,
+    "window": Window,
+    "summary": Summary,
+}
+
+
+def name_of(strategy: Strategy) -> str:
+    return type(strategy).__name__.lower()
+
+
+def settings_of(strategy: Strategy) -> dict[str, Any]:
+    """The strategy's settings, as far as JSON can hold them."""
+    names = [field.name for field in fields(strategy)] if is_dataclass(strategy) else []
+    every = {name: getattr(strategy, name) for name in names}
+    return {key: v for key, v in every.items() if v is None or isinstance(v, int | float | str)}
+
+
+def takes(name: str, setting: str) -> bool:
+    return any(field.name == setting for field in fields(STRATEGIES[name]))
+
+
+def create(name: str, **settings: Any) -> Strategy:
+    """The named strategy, with those of the settings that it has."""
+    strategy: Strategy = STRATEGIES[name](**{k: v for k, v in settings.items() if takes(name, k)})
+    return strategy

@@ -1,0 +1,45 @@
+"""The rolling summary: older messages are folded into a summary, the latest go word for word.
+
+Folding costs a model call. So when the messages no longer fit, most of them are folded at once,
+and the next few turns need no call at all.
+"""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+
+from memoire.strategies.base import Selection, Turn, check_limits, share_of
+
+LARGEST_SUMMARY = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    k: int | None = None
+    max_tokens: int | None = 1200
+
+    def __post_init__(self) -> None:
+        check_limits(self.k, self.max_tokens)
+
+    @property
+    def summary_tokens(self) -> int:
+        """The summary's cap: a quarter of the budget."""
+        return max(1, min((self.max_tokens or 1200) // 4, LARGEST_SUMMARY))
+
+    def select(self, turn: Turn) -> Selection:
+        transcript, end = turn.transcript, len(turn.transcript)
+        if transcript.start_of_tail(tokens=turn.room, messages=self.k) == 0:
+            return Selection(kept=range(end))
+
+        room = None if turn.room is None else max(0, turn.room - turn.summary_room)
+        tail = transcript.tail(tokens=room, messages=self.k)
+
+        # Of the summaries already paid for, the oldest that reaches the tail keeps most words.
+        paid = bisect_left(turn.summaries, tail.start, key=lambda summary: summary.covers)
+        if paid < len(turn.summaries):
+            start = turn.summaries[paid].covers
+        else:
+            start = transcript.start_of_tail(share_of(room, 0.25), share_of(self.k, 0.5))
+            # The last exchange stays if it fits: a follow-up leans on its exact words.
+            start = min(start, max(tail.start, transcript.last_user() or 0))
+            start = transcript.next_user(start)
+        return Selection(kept=range(start, end), summarized=start, limit=tail.limit)

@@ -1,0 +1,152 @@
+"""A read-only view of the stored messages, with the measures that a strategy needs."""
+
+import threading
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar, overload
+
+from memoire.messages import Message
+from memoire.tokens import Tokenizer
+
+T = TypeVar("T")
+_DERIVED_LIMIT = 24
+
+
+@dataclass(frozen=True)
+class Tail:
+    start: int
+    limit: str | None
+    """What stopped it: `"k"`, `"max_tokens"`, or `None` if it holds everything."""
+
+
+class Derived:
+    """What has been worked out from one conversation, so that a turn adds only what is new."""
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self._values: dict[Hashable, Any] = {}
+
+    def get(self, key: Hashable, create: Callable[[], T]) -> T:
+        with self.lock:
+            value: T = self._values.pop(key) if key in self._values else create()
+            self._values[key] = value
+            if len(self._values) > _DERIVED_LIMIT:
+                del self._values[next(iter(self._values))]
+            return value
+
+
+class Transcript(Sequence[Message]):
+    """The first `stop` messages of a list that is only ever appended to."""
+
+    def __init__(
+        self, messages: list[Message], stop: int, tokenizer: Tokenizer, derived: Derived
+    ) -> None:
+        self._messages = messages
+        self._stop = stop
+        self.tokenizer = tokenizer
+        self.derived = derived
+
+    def __len__(self) -> int:
+        return self._stop
+
+    @overload
+    def __getitem__(self, index: int) -> Message: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Message]: ...
+    def __getitem__(self, index: int | slice) -> Message | list[Message]:
+        if isinstance(index, slice):
+            return [self._messages[i] for i in range(self._stop)[index]]
+        return self._messages[range(self._stop)[index]]
+
+    def __iter__(self) -> Iterator[Message]:
+        return (self._messages[i] for i in range(self._stop))
+
+    def before(self, position: int) -> "Transcript":
+        return Transcript(self._messages, min(position, self._stop), self.tokenizer, self.derived)
+
+    def start_of_tail(self, tokens: int | None = None, messages: int | None = None) -> int:
+        """The position of the oldest of the latest messages that fit both limits."""
+        return self.tail(tokens, messages).start
+
+    def tail(self, tokens: int | None = None, messages: int | None = None) -> Tail:
+        if tokens is None and messages is None:
+            return Tail(0, None)
+        start, used, count = self._stop, 0, 0
+        while start > 0:
+            first, members = self.group(start - 1)
+            count += len(members)
+            if messages is not None and count > messages:
+                return Tail(start, "k")
+            for position in members:
+                used += self.tokenizer.message(self._messages[position])
+            if tokens is not None and used > tokens:
+                return Tail(start, "max_tokens")
+            start = first
+        return Tail(0, None)
+
+    def next_user(self, start: int) -> int:
+        """The first user message from `start` on, or the end."""
+        later = range(start, self._stop)
+        return next((i for i in later if self._messages[i].role == "user"), self._stop)
+
+    def last_user(self) -> int | None:
+        earlier = range(self._stop - 1, -1, -1)
+        return next((i for i in earlier if self._messages[i].role == "user"), None)
+
+    def group(self, position: int) -> tuple[int, tuple[int, ...]]:
+        """Where the messages that go with this one begin, and which of them can be sent.
+
+        A tool call and its results are one group, sent only if no result is missing. A stored
+        system message is never sent as part of the past.
+        """
+        message = self._messages[position]
+        if message.role != "tool" and not message.tool_calls:
+            return position, () if message.role == "system" else (position,)
+        first = position
+        while first > 0 and self._messages[first].role == "tool":
+            first -= 1
+        calls = self._messages[first].tool_calls
+        if not calls:
+            return first + (self._messages[first].role != "tool"), ()
+        awaited = [call["id"] for call in calls]
+        members = [first]
+        for i in range(first + 1, self._stop):
+            if self._messages[i].role != "tool":
+                break
+            if self._messages[i].tool_call_id in awaited:
+                awaited.remove(self._messages[i].tool_call_id)
+                members.append(i)
+        return first, () if awaited else tuple(members)
+
+    def sendable(self, positions: Iterable[int]) -> list[int]:
+        """Those of these positions, in order, that make a valid request together."""
+        chosen = positions if isinstance(positions, range) else set(positions)
+        valid = []
+        for position in sorted(chosen):
+            message = self._messages[position]
+            if message.role == "user" or (message.role == "assistant" and not message.tool_calls):
+                valid.append(position)
+            elif message.tool_calls:
+                members = self.group(position)[1]
+                valid.extend(members if all(member in chosen for member in members) else ())
+        return valid
+
+    def tokens(self, positions: Iterable[int]) -> int:
+        """What the sendable messages at these positions take in a request."""
+        if positions == range(self._stop):
+            return self._total()
+        return self._sum(self.sendable(positions))
+
+    def _sum(self, positions: Iterable[int]) -> int:
+        return sum(self.tokenizer.message(self._messages[i]) for i in positions)
+
+    def _total(self) -> int:
+        # totals[i] counts the groups that begin before i. The last group is counted apart, since a
+        # tool call that awaits its result can still change.
+        settled = self.group(self._stop - 1)[0] if self._stop else 0
+        with self.derived.lock:
+            totals = self.derived.get(("totals", self.tokenizer.name), lambda: [0])
+            for i in range(len(totals) - 1, settled):
+                opens_group = self._messages[i].role != "tool"
+                totals.append(totals[-1] + (self._sum(self.group(i)[1]) if opens_group else 0))
+        return totals[settled] + self._sum(self.sendable(range(settled, self._stop)))

@@ -1,0 +1,110 @@
+from dataclasses import replace
+
+import pytest
+
+from memoire import Assistant, Full, MemoireError, Memory, OpenAIModel, Summary, Usage, Window
+from memoire.record import Record
+from tests.fakes import Scripted, chatter, codes, holding
+from tests.recording_server import RecordingServer, broken, error, streamed, usage, web_page
+
+
+@pytest.fixture
+def server():
+    with RecordingServer() as running:
+        yield running
+
+
+def served(server, strategy, messages=()):
+    return holding(strategy, messages, model=OpenAIModel("gpt-4o-mini", base_url=server.url))
+
+
+def test_the_context_is_what_the_server_received(server):
+    memory = served(server, Summary(k=2), chatter(6))
+    reply = Assistant(memory).ask("And?")
+    assert server.requests[-1].body["messages"] == reply.context.messages
+    assert reply.usage.input_tokens == reply.context.tokens
+    assert [call.purpose for call in reply.calls] == ["summary", "answer"]
+    assert [m.content for m in memory.messages[6:]] == ["And?", reply.text]
+
+
+def test_a_stream_stores_its_exchange_once_at_its_end():
+    memory = Memory(Full(), model=Scripted(["Bon", "jour"]))
+    stream = Assistant(memory).stream("Salut")
+    assert [next(stream), next(stream)] == ["Bon", "jour"]
+    assert (stream.reply, memory.messages) == (None, [])
+    assert list(stream) == list(stream) == []
+    assert (stream.reply.text, len(memory.messages)) == ("Bonjour", 2)
+    assert stream.reply.usage.estimated
+
+
+def test_an_abandoned_stream_stores_nothing():
+    memory = Memory(Full(), model=Scripted(["Bon", "jour"]))
+    stream = Assistant(memory).stream("Salut")
+    next(stream)
+    stream.close()
+    assert (list(stream), stream.reply, memory.messages) == ([], None, [])
+
+
+@pytest.mark.parametrize("fault", [error(401), error(429), broken("Bon"), streamed(), web_page()])
+def test_a_failed_turn_stores_nothing_and_can_be_sent_again(server, fault):
+    memory = served(server, Full())
+    server.queue(fault)
+    with pytest.raises(MemoireError):
+        Assistant(memory).ask("Salut")
+    assert memory.messages == []
+    Assistant(memory).ask("Salut")
+    assert len(memory.messages) == 2
+
+
+def test_a_summary_paid_for_by_a_failed_turn_is_billed_to_the_next():
+    memory = holding(Summary(k=2), chatter(6), model=Scripted("Summary.", MemoireError("Down.")))
+    with pytest.raises(MemoireError, match="Down"):
+        Assistant(memory).ask("And?")
+    assert [call.purpose for call in Assistant(memory).ask("And?").calls] == ["summary", "answer"]
+
+
+def test_a_server_that_reads_less_than_was_sent_is_reported(server):
+    server.queue(streamed("Hm.", usage=usage(500, 2)))
+    assistant = Assistant(served(server, Full(), chatter(100)))
+    assert codes(assistant.ask("And?").context.warnings) == ["server_read_less"]
+    assert codes(assistant.ask("And?").context.warnings) == []
+
+
+def test_settings_changed_in_mid_reply_apply_to_the_next():
+    memory = holding(Full(), chatter(6), model=Scripted())
+    stream = Assistant(memory).stream("And?")
+    memory.strategy = Window(k=0)
+    list(stream)
+    assert len(stream.reply.context.messages) == 7
+
+
+def test_alice_is_remembered_forgotten_and_remembered_again():
+    memory = Memory(Full())
+    assistant = Assistant(memory)
+    for text in ["Je m'appelle Alice.", "J'aime le thé.", "Il pleut.", "Quel est mon prénom ?"]:
+        assistant.ask(text)
+    stored = memory.messages
+    assert "Alice" in stored[-1].content
+    for memory.strategy, remembers in [(Window(k=2), False), (Full(), True)]:
+        assert ("Alice" in "".join(assistant.stream_again(6))) == remembers
+    assert memory.messages == stored
+
+
+def test_a_record_gives_the_exact_request_after_settings_change():
+    model = Scripted(reply=lambda request: ["Fine.", Usage(7, 2, 1)])
+    memory = holding(Summary(k=2), chatter(6), model=model, system="Be brief.")
+    Assistant(memory).ask("And?")
+    memory.strategy, memory.system = Full(), "Other."
+    messages = memory.messages
+    record = Record.read(messages[7])
+    assert record.request(messages, 7) == model.requests[-1].messages
+    assert record.usage() == Usage(7, 2, 1)
+    messages[5] = replace(messages[5], content="edited")
+    assert record.request(messages, 7) is None
+    assert Record.read(messages[1]) is None
+    assert Record.read(replace(messages[7], record={**messages[7].record, "kept": [1]})) is None
+
+
+def test_a_blank_question_is_refused():
+    with pytest.raises(ValueError, match="empty"):
+        Assistant(Memory(Full())).ask("  \n")
