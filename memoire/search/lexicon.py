@@ -16,7 +16,7 @@ from memoire.search.terms import LONGEST_WORD, base_form, fold
 # (mari and mars, cat and cater), and stemming the whole lexicon would take a second.
 _ENDINGS = {
     "en": "s: es: ies:y ied:y ed:e ed: ing:e ing: ly:",
-    "fr": """s: x: e: es: e:er es:er ee:er ees:er ons:er eons:er ez:er ent:er ais:er ait:er ai:er
+    "fr": """s: x: e:er e: es:er es: ee:er ees:er ons:er eons:er ez:er ent:er ais:er ait:er ai:er
         erai:er era:er erons:er erais:er nne:n ere:er euse:eur euse:eux rice:eur ive:if""",
 }
 
@@ -82,12 +82,15 @@ def _meaning(word: str, language: str | None) -> Meaning:
     if language is None:
         return _merged([_meaning(word, each) for each in _ENDINGS])
     entries = _load().entries[language]
-    return next((entries[form] for form in _forms(word, language) if form in entries), UNKNOWN)
+    found = [entries[form] for form in _forms(word, language) if form in entries]
+    # "Reading" is a hobby in its own right, and still a form of "read".
+    return _merged(found[: 2 if word.endswith("ing") else 1])
 
 
 def _forms(word: str, language: str) -> Iterator[str]:
     yield word
-    yield base_form(word)
+    if base_form(word) != word:
+        yield base_form(word)
     for rule in _ENDINGS[language].split():
         ending, replacement = rule.split(":")
         root = word.removesuffix(ending)

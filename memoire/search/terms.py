@@ -53,7 +53,7 @@ _IRREGULAR = dict(
 )
 # Words whose stem would be that of a common, unrelated word.
 _WHOLE = frozenset(
-    "care mari marie mars mere news paris parent plane pere porte repas sale site ville".split()
+    "care mari marie mars mere news paris parent plane pere porte repas sale site ville visa".split()
 )
 _ACCENT = re.compile("[\u0300-\u036f]")
 _ENDING = re.compile(r"(?<=\w{3})(?:iqu|[eisx])+$")
@@ -99,10 +99,13 @@ def _stem(word: str) -> str:
     for whole in (word, word.removesuffix("s")):
         if whole in _WHOLE:
             return whole + "_"
-    # Both stemmers run on every word, and what they would leave differently is trimmed.
+    # Both stemmers run on every word. English has already taken some French endings and not
+    # others, so French runs until all the forms meet, and what still differs is trimmed.
     with _STEMMING:
         english, french = _stemmers()
-        stem: str = french.stemWord(english.stemWord(word))
+        stem: str = english.stemWord(word)
+        while (shorter := french.stemWord(stem)) != stem and len(shorter) >= 3:
+            stem = shorter
     return _DOUBLED.sub(r"\1", _ENDING.sub("", stem))
 
 

@@ -25,7 +25,11 @@ _CORRECTS = re.compile(
 )
 _BARE_CORRECTION = re.compile(
     r"\W*(?:(?:actually|sorry|oops|no|wait|correction|en fait|non|pardon|oups|finalement)\W+)+"
-    r"(?:it\b|that\b|make (?:it|that)|i meant?\b|c'|ce sera|plutot|je voulais dire|\w+\W*$)"
+    r"(?:it\b|that\b|i prefer|je prefere|make (?:it|that)|i meant?\b|c'|ce sera|plutot|je voulais dire|\w+\W*$)"
+)
+_BY_ORDER = re.compile(
+    r"\b(?:(?:say|said|tell you|told you|dit) (?:(?P<first>first|en premier|au debut)|last|en dernier)"
+    r"|i just (?:say|said|tell you|told you)|viens(?: je)? de (?:te |vous )?dire)$"
 )
 _CONTINUES = re.compile(r"(?:he|she|it|they|his|her|its|their|ils?|elles?|son|sa|ses|c)\b")
 
@@ -39,6 +43,10 @@ class _Candidate(NamedTuple):
 
 def find(text: str, said: Sequence[Said], language: str) -> Said | None:
     """The best sentence, with who said it, or None if none answers."""
+    if order := _BY_ORDER.search(" ".join(words(text[:300]))):
+        mine = [each for each in said if each.role == "user" and not each.echo]
+        in_turn = mine if order["first"] else reversed(mine)
+        return next((sentence for each in in_turn for sentence in statements(each)), None)
     question = read_question(text, language)
     if not question.needs:
         return None
@@ -68,6 +76,11 @@ def corrects(sentence: str) -> bool:
     return bool(_CORRECTS.search(fold(sentence)))
 
 
+def corrects_the_last(sentence: str) -> bool:
+    """True of "Sorry, I meant Thursday", which names no subject of its own."""
+    return bool(_BARE_CORRECTION.match(fold(sentence[:200])))
+
+
 def statements(said: Said) -> Iterator[Said]:
     """Each statement of a message. "His name is Rex." also comes with the sentence before it."""
     previous = None
@@ -87,7 +100,7 @@ def continues(sentence: str) -> bool:
 
 
 def _bare_correction(best: _Candidate, said: Sequence[Said]) -> Said | None:
-    """ "Sorry, I meant Thursday" names no subject: it corrects the statement just before it."""
+    """The correction that came just after the best answer, if it gives the same kind of thing."""
     found = None
     seen = False
     for message in said[best.position : best.position + 8]:
@@ -97,7 +110,7 @@ def _bare_correction(best: _Candidate, said: Sequence[Said]) -> Said | None:
             if not seen:
                 seen = text in best.said.text
             elif intent == "statement" and text not in best.said.text:
-                if not _BARE_CORRECTION.match(fold(text)):
+                if not corrects_the_last(text):
                     return found
                 if _kinds(parse(text, detect(text))) & _kinds(best.parsed):
                     found = message._replace(text=text)

@@ -20,7 +20,9 @@ _HELLO = _any_of(
     how_are_you(?:_doing|_today)? how_s_it_going (?:comment_)?ca_va(?:_bien)? comment_vas_tu
     comment_allez_vous tu_vas_bien nice_to_meet_you enchantee? what_s_up"""
 )
-_THANKS = _any_of("thanks thank_you thx cheers merci je_(?:te|vous)_remercie")
+_THANKS = _any_of("thanks thank_you thx cheers merci je_(?:te|vous)_remercie") + (
+    r"(?:(?: a lot| so much| beaucoup)? (?:for|pour)(?: \w+){1,3}$)?"
+)
 _BYE = _any_of("bye goodbye see_you good_night au_revoir a_bientot a_demain bonne_(?:nuit|journee)")
 _FILLER = _any_of(
     """ok okay so well and but oh ah hmm now then also please by_the_way btw sorry great perfect
@@ -30,7 +32,7 @@ _FILLER = _any_of(
 )
 _PADDING = _any_of(
     """there again everyone all a_lot very_much so_much you later soon beaucoup bien encore
-    infiniment mille_fois a_tous a_toi a_vous toi vous for_.* pour_.*"""
+    infiniment mille_fois a_tous a_toi a_vous toi vous"""
 )
 _POLITE = rf"(?:{_HELLO}|{_THANKS}|{_BYE}|{_FILLER})"
 _SMALL_TALK = re.compile(rf"(?:{_POLITE} ?)(?:(?:{_POLITE}|{_PADDING}) ?){{0,8}}+")
@@ -42,7 +44,7 @@ _COULD_YOU = r"(?:(?:can|could|would|will) you (?:please )?|(?:peux|pourrais) tu
 _ORDER = re.compile(
     _COULD_YOU
     + _any_of(
-        """write compose draft create generate make(?!_(?:that|it|a_note)) draw translate calculate
+        """write(?!_(?:this_|that_)?down) compose draft create generate make(?!_(?:that|it|a_note)) draw translate calculate
         compute solve code implement fix debug explain summari[sz]e invent imagine sing suggest
         recommend rewrite brainstorm help ecri(?:s|vez|re) redige[rz]? compose[rz]? cree[rz]?
         genere[rz]? dessine[rz]? tradui(?:s|sez|re) calcule[rz]? resous corrige[rz]? explique[rz]?
@@ -76,6 +78,10 @@ _ASKING = re.compile(
     + r"|.*\b(?:c est (?:quoi|qui|quand|combien)|j ai quel|(?<!importe )(?:ou|comment|quoi)$)"
     + r"(?<!sais pas quoi)"
 )
+_EXCLAIMING = re.compile(r"(?:how|quel(?:le)?s?)\b")
+_AND_ASKS = re.compile(
+    r",? (?:and|et) (?=(?:wh(?:at|ich|o|ere|en)|how|quel(?:le)?s?|qui|où|quand|com(?:ment|bien))\b)"
+)
 _QUESTION_MARK = re.compile(r"\?[\s!?\"”»)*_]*$")
 _CLAUSE_BREAK = re.compile(r"[,;:] +| [-–—] | (?=(?:and|but|so|et|mais|alors) )")
 _FIRST_PERSON = re.compile(r"\b(?:i|my|we|our|je|j|mon|ma|mes|nous|notre|moi c)\b")
@@ -94,7 +100,8 @@ def intent_of(sentence: str) -> Intent:
         return "order"
     if _QUESTION_MARK.search(sentence[-20:]):
         return "question"
-    return "question" if _ASKING.match(text, start) and sentence[-1] != "!" else "statement"
+    exclaims = sentence.endswith("!") and _EXCLAIMING.match(text, start)
+    return "question" if _ASKING.match(text, start) and not exclaims else "statement"
 
 
 def utterances(text: str, *, from_user: bool = True) -> Iterator[tuple[str, Intent]]:
@@ -104,13 +111,15 @@ def utterances(text: str, *, from_user: bool = True) -> Iterator[tuple[str, Inte
             # An assistant's "Write to HR" and "What matters is…" inform: they ask nothing.
             asks = _QUESTION_MARK.search(sentence[-20:])
             yield sentence, "question" if asks else "statement"
-        elif (intent := intent_of(sentence)) == "question" and (
-            parts := _told_then_asked(sentence)
-        ):
+        elif (intent := intent_of(sentence)) != "question":
+            yield sentence, intent
+        elif parts := _told_then_asked(sentence):
             yield parts[0], "statement"
             yield parts[1], intent_of(parts[1])
         else:
-            yield sentence, intent
+            asked = _AND_ASKS.split(sentence)
+            whole = any(len(words(part)) < 3 for part in asked)  # "Where and when is it?"
+            yield from ((part, intent) for part in ([sentence] if whole else asked))
 
 
 def _told_then_asked(sentence: str) -> tuple[str, str] | None:

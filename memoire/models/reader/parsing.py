@@ -19,6 +19,8 @@ _DETERMINERS = _MY | frozenset(
     """your his her their the a an this that what which many much ton ta tes votre vos son sa ses
     le la l les un une des du ce cet cette quel quelle quels quelles de d of""".split()
 )
+_THE = _MY | frozenset("the your le la l du votre".split())
+_STRESS = frozenset("really very absolutely always also just vraiment tres toujours aussi".split())
 _FRENCH_ONLY_STOPS = frozenset("car son ton or ete".split())
 
 _NAME = r"(?P<at>[A-Z][a-z]+)"
@@ -34,12 +36,15 @@ _CLAUSE_END = r"(?=\s*(?:[.,;!)]|$|and\b|now\b|last\b|this\b|next\b|in\b|on\b|to
 SHAPES = {
     topic: re.compile(pattern)
     for topic, pattern in {
-        "name": r"(?:\b(?i:i'?m|i am|je suis|moi,? c'est|ici)|^(?i:(?:hi|hello|hey|bonjour|salut)"
+        "name": r"(?:\b(?i:i'?m|i am|je suis|moi,? c'est|ici|the name'?s)|^(?i:(?:hi|hello|hey|bonjour|salut)"
         rf"[ ,!]+(?:this is|it's|c'est))) {_NAME}\b(?!'s)|\b(?=[A-Z][a-z]+ (?:here|speaking)\b)",
         "age": rf"(?i)(?<!pour )(?<!depuis )(?<!dans )(?<!pendant )(?<!y a )(?<!fait )(?<!les )"
         rf"\b{_COUNT}(?: ans\b(?! d[e'])|[- ]years?[- ]old\b|[- ]?(?:yo|y/o)\b)"
         rf"|(?:\bi'?m|\bam|\bis|'s|\bare|\bturn(?:ed|ing|s)?|\bi'll be) (?:just |now |only )?"
         rf"(?P<at>{_COUNT}){_CLAUSE_END}",
+        "job": r"(?i:'m|\bam|\bis|\bwas|\bbe|\bas) an? (?:[a-z]+ )??"
+        r"(?P<at>[a-z]{3,}(?:er|or|ist|ian|man|ant))\b|\b(?:suis|est|etait|etais|comme) "
+        r"(?P<or>[a-z]{3,}(?:eur|euse|rice|iste|ien|ienne|ier|iere|logue))\b",
         "email": r"\b[\w.+-]{1,64}@[\w-]+\.\w",
         "phone": r"(?<![\d-])(?!\d{4}-\d\d-\d\d)(?:\d[ .()-]{0,2}){8,14}\d\b|\b\d{3}-\d{4}\b",
         "money": r"(?<=[$€£])\s?\d|\b\d[\d.,]{0,12}(?: \d{3})* ?k? ?"
@@ -73,6 +78,10 @@ class Word:
     proper: bool
     noun: bool
     before: str
+    group: int
+    """The same for the words of one noun phrase."""
+    owned: bool
+    """Whether that noun phrase opens on "my"."""
 
     @property
     def evokes(self) -> frozenset[str]:
@@ -96,7 +105,7 @@ class Parsed:
 
 def parse(sentence: str, language: str | None, role: str = "user") -> Parsed:
     text = unaccented(sentence[:_LONGEST])
-    found = list(WORD.finditer(text))
+    found = [m for m in WORD.finditer(text) if m[0] not in _STRESS]
     tokens = [match[0].lower() for match in found]
     shapes = _shapes(text, [match.start() for match in found], role)
     # "I" is whoever speaks. A system prompt says "you" to the assistant, as the user does.
@@ -105,7 +114,8 @@ def parse(sentence: str, language: str | None, role: str = "user") -> Parsed:
     words: list[Word] = []
     people = set()
     owner: str | None = None
-    direct = noun = False
+    direct = noun = owned = False
+    group = 0
     position = 0
     while position < len(tokens):
         size, meaning = lexicon.phrase_at(tokens, position, language)
@@ -131,22 +141,34 @@ def parse(sentence: str, language: str | None, role: str = "user") -> Parsed:
         small = token in STOP_WORDS or (language == "fr" and token in _FRENCH_ONLY_STOPS)
         if size == 1 and small and not (language == "fr" and token in ("the", "ete")):
             noun = token in _DETERMINERS or (token == "s" and noun)
-        elif "chatter" not in meaning.names:
+            if token not in _OF and token != "s":
+                group, owned = group + 1, token in _MY
+        elif "chatter" in meaning.names:
+            if words and words[-1].group == group and not words[-1].of_kind("light"):
+                group, noun, owned = group + 1, False, False
+        else:
             capital = spelling[0].isupper() and not shouting and not small
             proper = (
                 capital and (position > 0 or not meaning.evokes) and "date" not in meaning.evokes
             )
             if "name" in shaped and meaning.evokes & {"nationality", "job", "diet", "language"}:
                 shaped -= {"name"}
+            member_of = meaning.member_of | shaped
+            if before in _THE:  # "my dentist" tells nobody's job
+                member_of -= {"job"}
+            if meaning.evokes and "job" in shaped - meaning.member_of:
+                member_of -= {"job"}
             word = Word(
                 "_".join(span),
                 meaning.names,
-                meaning.member_of | shaped,
+                member_of,
                 owner,
                 direct,
                 proper and (position > 0 or "name" in shaped or _acts(tokens, language)),
                 noun,
                 before,
+                group,
+                owned,
             )
             if someone := being(word) or (
                 SOMEONE if word.proper and not position and not shaped else None
@@ -154,9 +176,9 @@ def parse(sentence: str, language: str | None, role: str = "user") -> Parsed:
                 _hand_over(words, tokens, position, someone)
                 word.owner = owner = someone
                 direct = True
-            elif "name" in shaped and owner is None:
-                word.owner, word.direct = USER if role == "assistant" else i, True
-                people.add(word.owner)
+            elif "name" in shaped and owner in (None, i, USER):
+                word.owner, word.direct = owner or USER, True
+                people.add(owner or USER)
             elif noun and not word.of_kind("light") and not word.evokes & {"name", "age"}:
                 direct = direct and (word.proper or owner not in (USER, ASSISTANT))
                 if before in _MY and owner in (USER, ASSISTANT):
@@ -198,12 +220,14 @@ def _shapes(text: str, starts: list[int], role: str) -> dict[int, set[str]]:
     """The topics that words have by their form, such as a price or an age, by position."""
     shapes: dict[int, set[str]] = {}
     figures = bool(_DIGIT.search(text))
-    patterns = [p for p in SHAPES.items() if figures or p[0] in ("name", "age", "email", "time")]
+    patterns = [
+        p for p in SHAPES.items() if figures or p[0] in ("name", "age", "job", "email", "time")
+    ]
     if role == "assistant":
         patterns.append(("name", _GREETED))
     for topic, pattern in patterns:
         for match in pattern.finditer(text):
-            start = match.start("at") if match.groupdict().get("at") else match.start()
+            start = match.start(match.lastgroup or 0)
             shapes.setdefault(bisect_left(starts, start), set()).add(topic)
     for position, start in enumerate(starts if figures else ()):
         if text[start].isdigit():

@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from memoire import layout
 from memoire.messages import ROLES, ChatMessage, Passage
-from memoire.words import LANGUAGES, catalogue, say
+from memoire.words import LANGUAGES, say
 
 _LABELLED = re.compile(r"\[([^\]\n]+?)(?:, (\d{4}-\d\d-\d\d))?\] (.*)")
 _SOURCE = re.compile(r"(.*?)(?:(?:^|, )(\d{4}-\d\d-\d\d))?", re.DOTALL)
+_STOCK = """not_found not_in_documents noted greeting welcome goodbye abilities
+    empty_summary""".split()
 _QUOTING = ("reader_quote", "reader_quote_of", "reader_passage")
 
 
@@ -100,8 +102,7 @@ def _unwrapped(said: Said) -> list[Said]:
 @cache
 def _own_words() -> tuple[frozenset[str], tuple[str, ...], list[re.Pattern[str]]]:
     """The reader's stock lines, how any reply of its own begins, and its ways of quoting."""
-    keys = [key for key in catalogue() if key.startswith("reader_") and key not in _QUOTING]
-    stock = frozenset(say(key, language) for key in keys for language in LANGUAGES)
+    stock = frozenset(say(f"reader_{key}", language) for key in _STOCK for language in LANGUAGES)
     frames = [say(k, each, source="SOURCE", quote="QUOTE") for k in _QUOTING for each in LANGUAGES]
     openings = (*stock, *(re.split("SOURCE|QUOTE", frame)[0] for frame in frames))
     patterns = [

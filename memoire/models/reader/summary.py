@@ -1,9 +1,9 @@
 """The reader's summary: the whole sentences that carry most facts, in their order."""
 
 from memoire.language import detect
-from memoire.models.reader.finding import continues, corrects
+from memoire.models.reader.finding import continues, corrects, corrects_the_last
 from memoire.models.reader.intent import utterances
-from memoire.models.reader.parsing import USER, being, parse
+from memoire.models.reader.parsing import USER, Parsed, being, parse
 from memoire.models.reader.replying import language_of
 from memoire.models.reader.sources import Said, Sent, summary_line
 from memoire.search import lexicon, words
@@ -18,22 +18,30 @@ def summarize(sent: Sent, tokenizer: Tokenizer, limit: int | None) -> str:
     limit = max(1, _DEFAULT_LIMIT if limit is None else limit)
     facts = _facts([said for said in sent.said if said.role != "system"])
     lines = [summary_line(fact) for fact in facts]
-    worth = [_worth(fact) for fact in facts]
+    parsed = [parse(fact.text, detect(fact.text), fact.role) for fact in facts]
+    worth = [_worth(fact, sentence) for fact, sentence in zip(facts, parsed, strict=True)]
+    corrected_by = _corrections(facts, parsed)
     ranked = [n for n in sorted(range(len(facts)), key=lambda n: -worth[n]) if worth[n] > 0]
 
-    kept = []
+    kept: list[int] = []
     room = limit + 1  # the last line needs no line break
     for position in ranked:
         if room < 4:
             break
-        if (size := tokenizer.count(lines[position]) + 1) <= room:
-            kept.append(position)
+        # A fact that was corrected is kept with its corrections, or not at all.
+        together = [position]
+        while together[0] in corrected_by:
+            together.insert(0, corrected_by[together[0]])
+        new = [n for n in together if n not in kept]
+        if (size := sum(tokenizer.count(lines[n]) + 1 for n in new)) <= room:
+            kept += new
             room -= size
     while kept:
         summary = "\n".join(lines[position] for position in sorted(kept))
         if tokenizer.count(summary) <= limit:
             return summary
         kept.pop()
+    ranked = [position for position in ranked if position not in corrected_by]
     nothing = say("reader_empty_summary", language_of(sent.question, sent.said))
     return tokenizer.cut(lines[ranked[0]] if ranked else nothing, limit).strip() or "…"
 
@@ -59,9 +67,31 @@ def _facts(messages: list[Said]) -> list[Said]:
     return list(facts.values())
 
 
-def _worth(fact: Said) -> float:
+def _corrections(facts: list[Said], parsed: list[Parsed]) -> dict[int, int]:
+    """For each fact that a later one may correct, the position of that one."""
+    corrected_by: dict[int, int] = {}
+    latest: dict[tuple[str | None, ...], int] = {}
+    previous = None
+    for position, (fact, sentence) in enumerate(zip(facts, parsed, strict=True)):
+        if fact.role != "user":
+            continue
+        subjects = [
+            (fact.speaker, word.owner, topic)
+            for word in sentence.words
+            for topic in word.evokes
+            if lexicon.topics()[topic].kind == "attribute"
+        ]
+        if previous is not None and corrects_the_last(fact.text):
+            corrected_by[previous] = position
+        elif corrects(fact.text):
+            corrected_by |= {latest[key]: position for key in subjects if key in latest}
+        latest |= dict.fromkeys(subjects, position)
+        previous = position
+    return corrected_by
+
+
+def _worth(fact: Said, parsed: Parsed) -> float:
     """Facts for the length. It depends on the sentence alone, so a good one survives each round."""
-    parsed = parse(fact.text, detect(fact.text), fact.role)
     topics = lexicon.topics()
     names = figures = everyday = 0
     introduces = attribute = False
