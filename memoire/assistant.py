@@ -1,7 +1,8 @@
 """Put a question to the model through a memory, and keep the exchange."""
 
 import copy
-from collections.abc import Generator, Iterator
+import threading
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 
@@ -32,24 +33,37 @@ class Reply:
 
 
 class ReplyStream:
-    """A reply's text as it comes. `reply` is set when the last piece has been read."""
+    """A reply's text as it comes. At its end the exchange is stored, and `reply` is set."""
 
-    def __init__(self, pieces: Generator[str, None, Reply]) -> None:
-        self._pieces = pieces
+    def __init__(self, pieces: Generator[str, None, Reply], store: Callable[[Reply], None]) -> None:
+        self._pieces, self._store = pieces, store
+        self._cancelled = False
+        self._ending = threading.Lock()
         self.reply: Reply | None = None
 
     def __iter__(self) -> Iterator[str]:
         return self
 
     def __next__(self) -> str:
+        if self._cancelled:
+            self._pieces.close()
         try:
             return next(self._pieces)
         except StopIteration as end:
-            self.reply = self.reply or end.value
+            with self._ending:
+                if end.value and not self._cancelled:
+                    self._store(end.value)
+                    self.reply = end.value
             raise StopIteration from None
 
+    def cancel(self) -> bool:
+        """From any thread: store nothing, and hang up at the next piece. False if too late."""
+        with self._ending:
+            self._cancelled = self.reply is None
+            return self._cancelled
+
     def close(self) -> None:
-        """Abandon the reply and hang up. Nothing is stored."""
+        """Abandon the reply and hang up now. Nothing is stored."""
         self._pieces.close()
 
 
@@ -76,7 +90,15 @@ class Assistant:
         require_text("question", question)
         if not question.strip():
             raise BadArgumentError("blank_question")
-        return ReplyStream(self._turn(copy.copy(self.memory), question))
+        memory = copy.copy(self.memory)
+        asked = Message("user", question, at=_now())
+
+        def store(reply: Reply) -> None:
+            if memory._stop is None:
+                record = asdict(Record.of(reply.context, reply.calls, reply.standalone))
+                memory.extend([asked, Message("assistant", reply.text, at=_now(), record=record)])
+
+        return ReplyStream(self._turn(memory, asked.text), store)
 
     def stream_again(self, position: int) -> ReplyStream:
         """Put a stored question again, from the transcript as it stood before it."""
@@ -91,7 +113,6 @@ class Assistant:
         return earlier.stream(messages[position].text)
 
     def _turn(self, memory: Memory, question: str) -> Generator[str, None, Reply]:
-        asked = Message("user", question, at=_now())
         context = memory.context(question)
         request = Request(context._verdicts.prompt.messages())
         metered = Metered(memory.model, request, context.tokens)
@@ -103,9 +124,6 @@ class Assistant:
         assert metered.call is not None
         usage = metered.call.usage
         calls = [*memory._take_prepared(), *context.calls, metered.call]
-        if memory._stop is None:
-            record = asdict(Record.of(context, calls, question))
-            memory.extend([asked, Message("assistant", metered.text, at=_now(), record=record)])
         return Reply(
             text=metered.text,
             context=_checked_against(usage, context),

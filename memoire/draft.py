@@ -60,7 +60,7 @@ class Draft:
             system = self.transcript[0].text
         if not system:
             return "", 0
-        message = self.transcript.derived.get(("system", system), lambda: Message("system", system))
+        message = self.transcript.derived.system_message(system)
         return message.text, self.tokenizer.message(message)
 
     def _select(self) -> Selection:
@@ -174,7 +174,7 @@ class Draft:
     def _summary_cost(self, prompt: Prompt) -> int:
         if not prompt.summary:
             return 0
-        return self.tokenizer.framed("system", prompt.system_text()) - self.system_tokens
+        return prompt.system_tokens() - self.system_tokens
 
     def _as_window(self, prompt: Prompt, earliest: int) -> Prompt:
         """In place of the summary that is missing, as many of the latest messages as fit."""

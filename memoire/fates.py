@@ -65,6 +65,14 @@ class Verdicts:
         code = self._verdict(position)[1]
         return Note(code) if code else self._why_left_out(position)
 
+    def first_read(self) -> int | None:
+        """Where the messages sent word for word begin; `None` if no earlier one is left out."""
+        past = self.prompt.past
+        start = min(self.prompt.kept, default=len(past))
+        if not any(past.group(i)[1] for i in range(start)):
+            return None
+        return next((i for i in range(start, len(past)) if self.fate(i) == "kept"), len(past))
+
     def _verdict(self, position: int) -> tuple[Fate, str | None]:
         message = self.transcript[position]
         if message.role == "system":

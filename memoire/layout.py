@@ -35,7 +35,7 @@ class Quote:
 def block(tag: str, body: str, language: str | None = None) -> str:
     # Quoted text must not be able to close its own block.
     body = body.replace(f"</{tag}>", f"<\\/{tag}>")
-    return f"{_heading(tag, language or detect(body) or 'en')}\n<{tag}>\n{body}\n</{tag}>"
+    return f"{_heading(tag, language or detect(body[:300]) or 'en')}\n<{tag}>\n{body}\n</{tag}>"
 
 
 def joined(*pieces: str) -> str:

@@ -37,12 +37,13 @@ class Prompt:
         summary = layout.block("summary", self.summary) if self.summary else ""
         return layout.joined(self.system, summary)
 
+    def system_tokens(self) -> int:
+        return self.past.tokenizer.message(self.past.derived.system_message(self.system_text()))
+
     def parts(self, system_tokens: int) -> dict[str, int]:
         """Tokens by part. A part that shares a message is counted as what it adds to it."""
         tokenizer = self.past.tokenizer
-        with_summary = system_tokens
-        if self.summary:
-            with_summary = tokenizer.framed("system", self.system_text())
+        with_summary = self.system_tokens() if self.summary else system_tokens
         alone = tokenizer.message(self.question[0]) if self.question else 0
         with_recalled = alone
         if self.recalled:

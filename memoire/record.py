@@ -28,6 +28,8 @@ class Record:
     recalled: list[int]
     passages: list[list[str]]
     standalone: str
+    tokens: int
+    """Our own count of the request."""
     calls: list[dict[str, Any]]
     """Each call's purpose, seconds and usage. The answering one is last."""
     check: int
@@ -46,6 +48,7 @@ class Record:
             recalled=list(prompt.recalled),
             passages=[[passage.title, passage.text] for passage in prompt.passages],
             standalone=standalone,
+            tokens=context.tokens,
             calls=[
                 {"purpose": call.purpose, "seconds": round(call.seconds, 3), **asdict(call.usage)}
                 for call in calls
@@ -105,6 +108,7 @@ _SHAPE = {
     "recalled": [int],
     "passages": [(str, str)],
     "standalone": str,
+    "tokens": int,
     "calls": [_CALL],
     "check": int,
 }

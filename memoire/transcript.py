@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Any, TypeVar, overload
 
 from memoire.messages import Message
@@ -25,6 +26,8 @@ class Derived:
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self._values: dict[Hashable, Any] = {}
+        self.system_message = lru_cache(maxsize=8)(partial(Message, "system"))
+        """A system prompt, with or without its summary, as a message that is counted once."""
 
     def get(self, key: Hashable, create: Callable[[], T]) -> T:
         with self.lock:

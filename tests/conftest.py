@@ -3,7 +3,9 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.browser import chromium
 from tests.outside import SHARED
+from tests.recording_server import RecordingServer
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -19,3 +21,15 @@ def _no_settings_from_the_machine(monkeypatch):
     for name in list(os.environ):
         if name.startswith(("OPENAI_", "MEMOIRE_")):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def server():
+    with RecordingServer() as running:
+        yield running

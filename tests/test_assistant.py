@@ -5,13 +5,7 @@ import pytest
 from memoire import Assistant, Full, MemoireError, Memory, OpenAIModel, Summary, Usage, Window
 from memoire.record import Record
 from tests.fakes import Scripted, chatter, codes, holding
-from tests.recording_server import RecordingServer, broken, error, streamed, usage, web_page
-
-
-@pytest.fixture
-def server():
-    with RecordingServer() as running:
-        yield running
+from tests.recording_server import broken, error, streamed, usage, web_page
 
 
 def served(server, strategy, messages=()):

@@ -113,7 +113,8 @@ def test_the_vocabulary_is_downloaded_once_into_the_users_cache(tmp_path):
 import hashlib, os, pathlib, tiktoken.load, memoire
 def download(url):
     print("download")
-    return pathlib.Path({str(shared("data/tiktoken"))!r}, hashlib.sha1(url.encode()).hexdigest()).read_bytes()
+    name = hashlib.sha1(url.encode()).hexdigest()
+    return pathlib.Path({str(shared("data/tiktoken"))!r}, name).read_bytes()
 tiktoken.load.read_file = download
 print(memoire.Memory(memoire.Full()).context("Hi").estimated, "TIKTOKEN_CACHE_DIR" in os.environ)
 """

@@ -71,7 +71,7 @@ class Metered:
 
 
 def cause_of(error: Exception) -> Note:
-    """What to tell people of a failed call. A foreign error's text may hold a key: name its type."""
+    """Why a call failed. A foreign error's text may hold a key, so only its type is named."""
     if isinstance(error, MemoireError):
         return error.note
     return Note("model_failed", kind=type(error).__name__)

@@ -1,0 +1,1 @@
+"""Read conversations from files, and write them back."""

@@ -1,0 +1,26 @@
+"""A conversation as a file gives it."""
+
+from dataclasses import dataclass, field
+
+from memoire.errors import MemoireError
+from memoire.messages import Message
+
+
+class FileError(MemoireError, ValueError):
+    """A file that can't be read. The message names it, the cause and the place."""
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A question to put at the end, and the positions of the messages that answer it."""
+
+    question: str
+    answer: str | None = None
+    evidence: list[int] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Conversation:
+    title: str
+    messages: list[Message]
+    probes: list[Probe] = field(default_factory=list)

@@ -1,0 +1,1 @@
+"""Experiments on a conversation: replay it, bill it, probe it, and advise."""

@@ -1,0 +1,69 @@
+"""Line charts, drawn with ECharts, which costs the server least."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import streamlit as st
+
+from memoire.ui import palette
+from memoire.ui.text import t
+
+Series = dict[str, Any]
+
+
+def line(
+    name: str, points: Sequence[Sequence[float | None]], colour: str, dash: str = "solid"
+) -> Series:
+    return {
+        "type": "line",
+        "name": name,
+        "data": [list(point) for point in points],
+        "color": colour,
+        "lineStyle": {"type": dash, "width": 2.5},
+        "showSymbol": len(points) <= 20,
+        "symbolSize": 6,
+    }
+
+
+def ceiling(label: str, value: float, colour: str = palette.GREY) -> Series:
+    """A level drawn across the chart, if the lines come near enough for it to be in view."""
+    return {
+        "type": "line",
+        "data": [],
+        "markLine": {
+            "silent": True,
+            "symbol": "none",
+            "lineStyle": {"color": colour, "type": "dotted", "width": 1.5},
+            "label": {"formatter": label, "position": "insideStartTop", "color": colour},
+            "data": [{"yAxis": value}],
+        },
+    }
+
+
+def by_turn(
+    series: Sequence[Series], *, alt: str, key: str, height: int = 240, unit: str = "localized"
+) -> None:
+    st.echarts_chart(
+        {
+            "animation": False,
+            "grid": {"left": 4, "right": 16, "top": 40, "bottom": 4},
+            "legend": {"top": 0, "left": 0, "type": "scroll"},
+            "tooltip": {"trigger": "axis", "confine": True, "valueFormatter": unit},
+            "xAxis": {
+                "type": "value",
+                "name": t("turn"),
+                "nameLocation": "middle",
+                "nameGap": 24,
+                "min": 1,
+                "max": "dataMax",
+                "minInterval": 1,
+                "splitLine": {"show": False},
+                "axisPointer": {"label": {"precision": 0}},
+            },
+            "yAxis": {"type": "value", "splitNumber": 4, "axisLabel": {"formatter": unit}},
+            "series": list(series),
+        },
+        height=height,
+        key=key,
+        alt=alt,
+    )

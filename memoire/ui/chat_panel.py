@@ -1,0 +1,50 @@
+"""The chat page's left column: who answers, the conversation, and the input."""
+
+from typing import Literal
+
+import streamlit as st
+
+from memoire.assistant import Assistant
+from memoire.context import Context
+from memoire.models.reader import Reader
+from memoire.ui.conversation import conversation
+from memoire.ui.inspector import next_request
+from memoire.ui.live import INPUT, Live
+from memoire.ui.text import escaped, t
+from memoire.ui.visit import Visit
+from memoire.ui.welcome import demo_step, welcome
+
+_READER_SECONDS = 0.5
+
+
+def advance(visit: Visit) -> Context:
+    """Start any question that was just sent, and give the request that comes next."""
+    memory = visit.chat.memory
+    visit.chat.advance(Assistant(memory), _READER_SECONDS * isinstance(memory.model, Reader))
+    return next_request(memory)
+
+
+def chat_panel(visit: Visit, context: Context) -> Live:
+    chat, live = visit.chat, Live(visit)
+    model = chat.memory.model
+    who = (
+        t("answered_by_reader")
+        if isinstance(model, Reader)
+        else t("answered_by", model=escaped(model.name))
+    )
+    st.caption(f"**{escaped(chat.title[:80])}** · {who}" if chat.title.strip() else who)
+    started = bool(context.fates or chat.current)
+    gap: Literal["xsmall", "small"] = "xsmall" if started else "small"
+    with st.container(height=520, border=False, key="transcript", autoscroll=started, gap=gap):
+        if started:
+            conversation(chat, context, live)
+            live.current_turn()
+            demo_step(visit)
+        else:
+            welcome(visit)
+    st.chat_input(t("your_message"), key=INPUT, on_submit=_send, args=(visit,))
+    return live
+
+
+def _send(visit: Visit) -> None:
+    visit.chat.send(st.session_state[INPUT] or "")

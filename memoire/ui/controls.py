@@ -1,0 +1,75 @@
+"""The sidebar's controls for the strategy and the system prompt."""
+
+from collections.abc import Iterable
+
+import streamlit as st
+
+from memoire.strategies import STRATEGIES, name_of, settings_of, takes
+from memoire.strategies.base import Strategy
+from memoire.ui.settings import Settings
+from memoire.ui.text import figure, strategy_word, t
+from memoire.ui.visit import bound
+from memoire.words import catalogue
+
+BUDGETS = (100, 150, 200, *range(300, 1000, 100), *range(1000, 2001, 200), 2500, 3000, 4000, 6000, 8000, 16000, 32000)  # fmt: skip
+_COUNTS = (*range(13), 14, 16, 20, 30, 50)
+_LONGEST_SYSTEM = 20_000
+
+
+def strategy_controls(settings: Settings) -> None:
+    st.radio(
+        t("strategy"),
+        list(STRATEGIES),
+        format_func={name: strategy_word(name) for name in STRATEGIES}.__getitem__,
+        captions=[t(f"help_{n}") if f"help_{n}" in catalogue() else "" for n in STRATEGIES],
+        **bound(settings, "strategy"),
+    )
+    limit_controls(settings)
+    with st.expander(t("more_settings"), icon=":material/tune:"):
+        st.text_area(
+            t("system_prompt"),
+            placeholder=t("system_placeholder"),
+            max_chars=_LONGEST_SYSTEM,
+            **bound(settings, "system"),
+        )
+        st.caption(t("help_system"))
+        ignored = not takes(settings.strategy, "whole_turns")
+        st.toggle(t("whole_turns"), disabled=ignored, **bound(settings, "whole_turns"))
+        st.caption(t("window_only" if ignored else "help_whole_turns"))
+
+
+def limit_controls(settings: Settings) -> None:
+    for name, steps in (("max_tokens", BUDGETS), ("k", _COUNTS)):
+        options: list[int | None] = [*with_value(steps, getattr(settings, name))]
+        options += [None] if name == "k" else []
+        labels = {step: t("no_limit") if step is None else figure(step) for step in options}
+        ignored = not takes(settings.strategy, name)
+        with st.container(gap=None):
+            st.select_slider(
+                t(name),
+                options,
+                format_func=labels.__getitem__,
+                disabled=ignored,
+                **bound(settings, name),
+            )
+            strategy = strategy_word(settings.strategy)
+            st.caption(t("ignored", strategy=strategy) if ignored else t(f"help_{name}"))
+
+
+def with_value(steps: Iterable[int], value: int | None) -> list[int]:
+    """A slider's steps, and the value that an address may have set between two of them."""
+    return sorted({*steps, value} if value is not None else steps)
+
+
+def described(strategy: Strategy) -> str:
+    return described_settings(name_of(strategy), settings_of(strategy))
+
+
+def described_settings(name: str, settings: dict[str, object]) -> str:
+    """Such as "Window · 1,200 tokens · k = 6"."""
+    words = [strategy_word(name)]
+    if isinstance(budget := settings.get("max_tokens"), int):
+        words.append(t("n_tokens", count=budget))
+    if isinstance(k := settings.get("k"), int):
+        words.append(f"k = {k}")
+    return " · ".join(words)

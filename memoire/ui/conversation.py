@@ -1,0 +1,134 @@
+"""The conversation, with each message's fate and the line where the model starts reading."""
+
+from collections.abc import Sequence
+from html import escape
+from itertools import groupby
+
+import streamlit as st
+
+from memoire.context import Context
+from memoire.messages import Message
+from memoire.record import Record
+from memoire.ui import palette
+from memoire.ui.chat import Chat
+from memoire.ui.inspector import request_dialog
+from memoire.ui.live import Live
+from memoire.ui.text import escaped, reply_text, t, told
+from memoire.ui.usage import usage_line
+
+PAGE = 30
+_LONGEST_SHOWN = 6000
+_AVATARS = {
+    "user": ":material/person:",
+    "assistant": ":material/smart_toy:",
+    "tool": ":material/build:",
+    "system": ":material/settings:",
+}
+
+
+def conversation(chat: Chat, context: Context, live: Live) -> None:
+    # A reply may be stored at any moment. Until the turn is settled, it is shown as under way.
+    length = chat.current.position if chat.current else len(context.fates)
+    messages = chat.memory.messages[: min(length, len(context.fates))]
+    end = min(chat.view_end or len(messages), len(messages))
+    shown = range(max(0, end - PAGE), end)
+    line = context._verdicts.first_read()
+    if len(messages) > PAGE:
+        _pager(chat, shown, len(messages), line)
+
+    tries_after = (
+        _end_of_exchange(messages, chat.asked_again[0].position) if chat.asked_again else None
+    )
+    for fate, run in groupby(shown, key=context.fates.__getitem__):
+        positions = list(run)
+        if positions[0] == line:
+            _reading_line("reads_from_here")
+        faded = fate in ("dropped", "summarized")
+        with st.container(key=f"{'faded' if faded else 'clear'}_{positions[0]}", gap="xsmall"):
+            for position in positions:
+                _message(chat, messages, position, context, fate)
+                if position == tries_after:
+                    live.asked_again()
+    if line is not None and line >= len(messages) == end:
+        _reading_line("reads_nothing")
+    if end < len(messages):
+        st.button(
+            t("to_latest"), icon=":material/arrow_downward:", on_click=_view, args=(chat, None)
+        )
+
+
+def _end_of_exchange(messages: Sequence[Message], question: int) -> int:
+    later = range(question + 1, len(messages))
+    return next((i for i in later if messages[i].role == "user"), len(messages)) - 1
+
+
+def _reading_line(key: str) -> None:
+    st.html(f'<div class="reading-line">{escape(t(key))}</div>')
+
+
+def _pager(chat: Chat, shown: range, length: int, line: int | None) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(t("shown", first=shown.start + 1, last=shown.stop, total=length))
+        jumps = [
+            ("to_first", PAGE, shown.start > PAGE),
+            ("to_earlier", max(PAGE, shown.start), shown.start > 0),
+            ("to_later", shown.stop + PAGE, shown.stop < length),
+            (
+                "to_line",
+                (line or 0) + PAGE // 2,
+                line is not None and line < length and line not in shown,
+            ),
+        ]
+        for key, end, useful in jumps:
+            if useful:
+                target = max(end, PAGE) if end < length else None
+                st.button(t(key), key=key, size="small", on_click=_view, args=(chat, target))
+
+
+def _view(chat: Chat, end: int | None) -> None:
+    chat.view_end = end
+
+
+def _message(
+    chat: Chat, messages: Sequence[Message], position: int, context: Context, fate: str
+) -> None:
+    message = messages[position]
+    with st.chat_message(message.role, avatar=_AVATARS[message.role]):
+        _body(message, position)
+        notes = [f"#{position + 1}"] + ([escaped(message.name)] if message.name else [])
+        if record := Record.read(message):
+            notes.append(usage_line(record))
+        if fate != "kept":
+            badge = palette.fate_badge(fate, t(f"fate_{fate}"))
+            notes.append(f"{badge} {told(context.reasons[position])}")
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            st.caption(" · ".join(notes).replace("#", "\\#", 1))
+            if message.role == "user" and message.text.strip():
+                st.button(
+                    t("ask_again"),
+                    key=f"again_{position}",
+                    icon=":material/replay:",
+                    type="tertiary",
+                    size="small",
+                    on_click=chat.ask_again,
+                    args=(position,),
+                )
+            elif message.role == "assistant" and st.button(
+                t("see_request"),
+                key=f"request_{position}",
+                icon=":material/data_object:",
+                type="tertiary",
+                size="small",
+            ):
+                request_dialog(messages, position)
+
+
+def _body(message: Message, position: int) -> None:
+    text = message.text
+    cut = len(text) > _LONGEST_SHOWN and not st.session_state.get(f"whole_{position}")
+    if message.role == "assistant" and not message.tool_calls and len(text) <= _LONGEST_SHOWN:
+        reply_text(text)
+    else:
+        st.text(text[:_LONGEST_SHOWN] + "…" if cut else text)
+    if len(text) > _LONGEST_SHOWN:
+        st.toggle(t("show_whole", count=len(text)), key=f"whole_{position}")

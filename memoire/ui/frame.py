@@ -1,0 +1,62 @@
+"""What every page has around it: the navigation, the language and the settings' address."""
+
+import threading
+from importlib.resources import files
+
+import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+
+from memoire.ui import host
+from memoire.ui.text import t
+from memoire.ui.visit import Visit, apply_settings, bound, current_visit, follow_address
+from memoire.words import LANGUAGES
+
+PAGES = {"chat": ":material/forum:"}
+_LANGUAGE_NAMES = {"en": "English", "fr": "Français"}
+_STYLE = f"<style>{files(__package__).joinpath('style.css').read_text(encoding='utf-8')}</style>"
+_LOGO = files(__package__).joinpath("logo.svg").read_text(encoding="utf-8")
+_this_run = threading.local()
+
+
+def run() -> None:
+    """The whole of app.py."""
+    page = _navigation()
+    _this_run.framed = True
+    try:
+        page.run()
+    finally:
+        _this_run.framed = False
+
+
+def open_page() -> Visit:
+    """Every page starts here: on a cold server, a link straight to one skips app.py."""
+    if not getattr(_this_run, "framed", False):
+        _navigation()
+    visit = current_visit()
+    apply_settings(visit)
+    return visit
+
+
+def page(name: str) -> StreamlitPage:
+    path = host.SITE / "pages" / f"{name}.py"
+    return st.Page(path, title=t(f"page_{name}"), icon=PAGES[name], default=name == "chat")
+
+
+def language_switch(visit: Visit) -> None:
+    st.segmented_control(
+        t("language"),
+        LANGUAGES,
+        format_func=_LANGUAGE_NAMES.__getitem__,
+        required=True,
+        label_visibility="collapsed",
+        width="stretch",
+        **bound(visit.settings, "lang"),
+    )
+
+
+def _navigation() -> StreamlitPage:
+    st.set_page_config(page_title="Mémoire", page_icon=":material/neurology:", layout="wide")
+    follow_address(current_visit())
+    st.logo(_LOGO, size="large")
+    st.html(_STYLE)
+    return st.navigation([page(name) for name in PAGES], position="top")

@@ -1,0 +1,65 @@
+"""The live gauge: the next request against its budget and the model's window."""
+
+from html import escape
+
+import streamlit as st
+
+from memoire.context import Context
+from memoire.memory import Memory
+from memoire.models.base import context_window
+from memoire.ui import palette
+from memoire.ui.providers import is_simulated
+from memoire.ui.text import figure, t, told
+
+_ALWAYS_LISTED = ("system", "summary", "recent", "question")
+
+
+def gauge(memory: Memory, context: Context) -> None:
+    sign = "≈ " if context.estimated else "≤ " if context.summary_pending else ""
+    budget = f" / {figure(context.budget)}" if context.budget else ""
+    st.metric(t("next_request"), f"{sign}{figure(context.tokens)}{budget} tokens")
+    st.html(parts_bar(context) + _window_bar(memory, context))
+    notes = [_what_cuts(memory, context)]
+    notes += [t("summary_at_cap")] if context.summary_pending else []
+    notes += [f"≈ {told(context.estimate_reason)}"] if context.estimate_reason else []
+    st.caption("  \n".join(notes))
+    for warning in context.warnings:
+        if warning is not context.estimate_reason:
+            st.warning(told(warning), icon=":material/warning:")
+
+
+def parts_bar(context: Context) -> str:
+    scale = max(context.tokens, (context.budget or 0) + context.parts["passages"])
+    bar = legend = ""
+    for part, tokens in context.parts.items():
+        colour = palette.PARTS[part]
+        if tokens:
+            bar += f'<span style="width:{100 * tokens / scale:.2f}%;background:{colour}"></span>'
+        if tokens or part in _ALWAYS_LISTED:
+            swatch = f'<i style="background:{colour}"></i>'
+            legend += f"<span>{swatch}{t(f'part_{part}')} <b>{figure(tokens)}</b></span>"
+    meter = (
+        f'aria-label="{t("next_request")}" aria-valuenow="{context.tokens}" aria-valuemax="{scale}"'
+    )
+    return f'<div class="gauge" role="meter" {meter}>{bar}</div><div class="legend">{legend}</div>'
+
+
+def _window_bar(memory: Memory, context: Context) -> str:
+    window = context_window(memory.model)
+    if not window:
+        return f'<div class="gauge-note">{escape(t("window_unknown"))}</div>'
+    share = context.tokens / window
+    key = "share_of_simulated" if is_simulated(memory.model) else "share_of_window"
+    sentence = t(key, share=figure(share, ".0%" if share >= 0.1 else ".1%"), window=window)
+    sentence += f" {t('will_overflow')}" if share > 1 else ""
+    colour = palette.RED if share > 1 else palette.SLATE
+    fill = f'<span style="width:{100 * min(share, 1):.2f}%;background:{colour}"></span>'
+    return f'<div class="gauge-note">{escape(sentence)}</div><div class="gauge thin">{fill}</div>'
+
+
+def _what_cuts(memory: Memory, context: Context) -> str:
+    if context.limit is None:
+        return t("cut_by_nothing")
+    return t(
+        f"cut_by_{context.limit}", k=getattr(memory.strategy, "k", None), budget=context.budget
+    )

@@ -1,0 +1,103 @@
+"""Beside the conversation: what the model is sent."""
+
+import json
+from collections.abc import Sequence
+
+import streamlit as st
+
+from memoire.context import Context
+from memoire.lab.curve import Curve
+from memoire.lab.rehearsal import Understudy
+from memoire.memory import Memory
+from memoire.messages import ChatMessage, Message
+from memoire.models.base import context_window
+from memoire.models.reader import Reader
+from memoire.record import Record
+from memoire.strategies import name_of
+from memoire.strategies.full import Full
+from memoire.ui import charts, palette
+from memoire.ui.chat import Chat
+from memoire.ui.controls import described_settings
+from memoire.ui.gauge import gauge
+from memoire.ui.text import escaped, strategy_word, t
+
+_LONGEST_HIGHLIGHTED = 40_000
+
+
+def next_request(memory: Memory) -> Context:
+    """A server is never called for this. The reader is free, so its summary shows at once."""
+    return memory.context("") if isinstance(memory.model, Reader) else memory.preview()
+
+
+def inspector(chat: Chat, context: Context) -> None:
+    memory = chat.memory
+    with st.container(border=True):
+        gauge(memory, context)
+    _tokens_per_turn(chat, context.estimated)
+    if context.summary:
+        with st.expander(t("the_summary"), icon=":material/compress:", expanded=True):
+            st.text(context.summary)
+            st.caption(
+                t("summary_by_reader" if isinstance(memory.model, Reader) else "summary_by_model")
+            )
+    panel = st.expander(
+        t("exact_next"), icon=":material/data_object:", key="next", on_change="rerun"
+    )
+    if panel.open:
+        with panel:
+            st.caption(t("exact_next_pending" if context.summary_pending else "exact_next_help"))
+            show_request(context.messages)
+
+
+def show_request(messages: Sequence[ChatMessage]) -> None:
+    readable, raw = st.tabs([t("readable"), "JSON"])
+    text = "\n\n".join(f"── {m['role']} ──\n{Message.from_json(m).text}" for m in messages)
+    height = 360 if len(text) > 900 else "content"
+    readable.code(text or t("nothing_yet"), language=None, wrap_lines=True, height=height)  # type: ignore[arg-type]
+    exact = json.dumps(messages, ensure_ascii=False, indent=2)
+    language = "json" if len(exact) < _LONGEST_HIGHLIGHTED else None
+    raw.code(exact, language=language, wrap_lines=True, height=height)  # type: ignore[arg-type]
+
+
+def request_dialog(messages: Sequence[Message], position: int) -> None:
+    st.dialog(t("request_behind", number=position + 1), width="large")(_behind)(messages, position)
+
+
+def _behind(messages: Sequence[Message], position: int) -> None:
+    record = Record.read(messages[position])
+    if record is None:
+        st.info(t("no_record"))
+        return
+    settings = described_settings(record.strategy, record.settings)
+    model = t("the_reader") if record.model == Reader.name else record.model
+    st.caption(escaped(f"{settings} · {model}"))
+    request = record.request(messages, position)
+    if request is None:
+        st.warning(t("record_stale"))
+    else:
+        show_request(request)
+
+
+def _tokens_per_turn(chat: Chat, estimated: bool) -> None:
+    memory = chat.memory
+    messages, name = memory.messages, name_of(memory.strategy)
+    series, curves = [], {}
+    for label, strategy in {"full": Full(), name: memory.strategy}.items():
+        recipe = strategy, memory.system, Understudy.of(memory.model)
+        key = recipe, estimated
+        curves[key] = chat.curves.get(key) or Curve(*recipe)
+        with chat.lock:
+            points = curves[key].points(messages)
+        word = strategy_word(label) if label == name else t("everything")
+        dash = "solid" if label == name else "dashed"
+        series.append(charts.line(word, points, palette.strategy_colour(label), dash))
+    chat.curves = curves
+    if not points:
+        return
+    if budget := getattr(memory.strategy, "max_tokens", None):
+        series.append(charts.ceiling(t("budget"), budget))
+    if window := context_window(memory.model):
+        series.append(charts.ceiling(t("model_window"), window, palette.RED))
+    with st.container(gap=None):
+        st.markdown(f"**{t('tokens_per_turn')}**")
+        charts.by_turn(series, alt=t("tokens_per_turn"), key="tokens_per_turn", height=220)

@@ -1,0 +1,39 @@
+"""Start the app's server, for `memoire app`."""
+
+import socket
+from ipaddress import ip_address
+
+import streamlit as st
+
+from memoire.errors import MemoireError
+from memoire.ui import host
+
+
+def launch(address: str, port: int | None, *, browser: bool) -> None:
+    _require_free(address, port or 0)
+    host.personal = _is_loopback(address)
+    config: dict[str, object] = {
+        "server.address": address,
+        "server.headless": not browser,
+        "server.fileWatcherType": "none",
+    }
+    if port:
+        config["server.port"] = port
+    st.App(host.SITE / "app.py").run(config=config)
+
+
+def _is_loopback(address: str) -> bool:
+    try:
+        return ip_address(address).is_loopback
+    except ValueError:
+        return address == "localhost"
+
+
+def _require_free(address: str, port: int) -> None:
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    try:
+        socket.create_server((address, port), family=family).close()
+    except OSError as error:
+        place = f"{address}:{port}" if port else address
+        cause = (error.strerror or type(error).__name__).partition(" (")[0]
+        raise MemoireError("cannot_listen", place=place, cause=cause) from None

@@ -1,0 +1,69 @@
+"""The sidebar's controls for the model."""
+
+import zlib
+
+import streamlit as st
+
+from memoire.ui import host
+from memoire.ui.controls import with_value
+from memoire.ui.providers import HOST, PRESETS, READER, READER_WINDOW, TYPED, ModelChoice, offered
+from memoire.ui.text import escaped, t, told
+from memoire.ui.visit import Visit, bound
+
+WINDOWS = (2048, 4096, 8192, 16384, 32768, 131072, 1048576)
+
+
+def model_controls(visit: Visit) -> None:
+    choice = visit.choice
+    with st.expander(t("model"), icon=":material/smart_toy:"):
+        labels = {name: _label(name) for name in offered()}
+        st.selectbox(
+            t("provider"), list(labels), format_func=labels.__getitem__, **bound(choice, "provider")
+        )
+        if choice.provider == READER:
+            st.caption(t("help_reader", model=escaped(choice.priced_as)))
+        elif choice.provider != HOST:
+            _login(choice)
+        if choice.problem:
+            st.warning(t("server_unset", cause=told(choice.problem)))
+        if not host.personal:
+            st.caption(t("other_servers"))
+        _window(visit)
+
+
+def _label(provider: str) -> str:
+    if provider == HOST and (server := host.server()):
+        return t("provider_host", model=server.model)
+    return PRESETS[provider].label if provider in PRESETS else t(f"provider_{provider}")
+
+
+def _login(choice: ModelChoice) -> None:
+    if choice.provider == TYPED:
+        example = "http://127.0.0.1:8080/v1"
+        st.text_input(t("address"), placeholder=example, **bound(choice, "typed_address"))
+    place = zlib.crc32(choice.address.encode(errors="replace"))
+    st.text_input(t("model_name"), max_chars=200, **bound(choice.login, "name", f"name_{place}"))
+    st.text_input(
+        t("api_key"),
+        type="password",
+        autocomplete="off",
+        **bound(choice.login, "key", f"key_{place}"),
+    )
+    st.caption(t("help_api_key"))
+
+
+def _window(visit: Visit) -> None:
+    reading = visit.choice.provider == READER
+    labels: dict[int | None, str] = {
+        None: t("window_default", count=READER_WINDOW) if reading else t("window_own")
+    }
+    for size in with_value(WINDOWS, visit.settings.window):
+        labels[size] = t("n_tokens", count=size)
+    st.selectbox(
+        t("simulated_window"),
+        list(labels),
+        format_func=labels.__getitem__,
+        placeholder=labels[None],
+        **bound(visit.settings, "window"),
+    )
+    st.caption(t("help_simulated_window"))

@@ -1,0 +1,31 @@
+"""One colour for each strategy, fate and part of a request. Each reads on light and on dark."""
+
+from memoire.strategies import STRATEGIES
+
+ORANGE, BLUE, VIOLET, GREEN = "#E0762B", "#3B82D6", "#9466D8", "#2F9E5B"
+GREY, SLATE, AMBER, PINK, RED = "#9A9DA3", "#64748B", "#C99A1C", "#D6568F", "#DC4A4A"
+
+PARTS = {
+    "system": SLATE,
+    "summary": VIOLET,
+    "recent": BLUE,
+    "recalled": GREEN,
+    "passages": AMBER,
+    "question": PINK,
+}
+FATES = {"kept": BLUE, "recalled": GREEN, "summarized": VIOLET, "dropped": GREY}
+_BADGES = {
+    "kept": "blue-badge[:material/check:",
+    "recalled": "green-badge[:material/manage_search:",
+    "summarized": "violet-badge[:material/compress:",
+    "dropped": "gray-badge[:material/visibility_off:",
+}
+_IN_TURN = (ORANGE, BLUE, VIOLET, GREEN, PINK, AMBER, SLATE)
+
+
+def strategy_colour(name: str) -> str:
+    return _IN_TURN[list(STRATEGIES).index(name) % len(_IN_TURN)]
+
+
+def fate_badge(fate: str, word: str) -> str:
+    return f":{_BADGES[fate]} {word}]"

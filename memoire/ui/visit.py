@@ -1,0 +1,91 @@
+"""All that belongs to one browser session. Nothing here is shared between visitors."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import streamlit as st
+
+from memoire.formats.conversation import Conversation
+from memoire.memory import Memory
+from memoire.ui.chat import Chat
+from memoire.ui.providers import ModelChoice
+from memoire.ui.settings import SETTING_NAMES, Settings
+
+_UNSET = object()
+
+
+@dataclass
+class Visit:
+    settings: Settings
+    choice: ModelChoice
+    chat: Chat
+    previous: Chat | None = None
+    """The conversation that was last replaced, so that a wrong click loses nothing."""
+    address: dict[str, str] = field(default_factory=dict)
+    """The settings as the address last had them."""
+
+    def open(self, conversation: Conversation | None = None) -> Chat:
+        """Replace the open conversation with this one, or with an empty one."""
+        chat = Chat(Memory(self.settings.built()))
+        if conversation:
+            chat.memory.extend(conversation.messages)
+            chat.title, chat.probes = conversation.title, list(conversation.probes)
+        self._switch_to(chat)
+        return chat
+
+    def go_back(self) -> None:
+        if self.previous:
+            chat, self.previous = self.previous, None
+            self._switch_to(chat)
+
+    def _switch_to(self, chat: Chat) -> None:
+        self.chat.stop()
+        if self.chat.memory.messages:
+            self.previous = self.chat
+        self.chat = chat
+        st.session_state["memory"] = chat.memory
+
+
+def current_visit() -> Visit:
+    if "visit" not in st.session_state:
+        settings = Settings(lang=_browser_language())
+        memory = st.session_state.setdefault("memory", Memory(settings.built()))
+        st.session_state["visit"] = Visit(settings, ModelChoice.opening(), Chat(memory))
+    visit: Visit = st.session_state["visit"]
+    return visit
+
+
+def apply_settings(visit: Visit) -> Memory:
+    """The session's memory, under the settings that the controls show."""
+    memory = st.session_state.setdefault("memory", visit.chat.memory)
+    if memory is not visit.chat.memory:
+        visit.chat = Chat(memory)
+    memory.strategy = visit.settings.built()
+    memory.system = visit.settings.system
+    memory.model = visit.choice.model(visit.settings.window)
+    return visit.chat.memory
+
+
+def follow_address(visit: Visit) -> None:
+    """Take the settings from the address if it has changed, then write them back to it."""
+    found = {name: value for name, value in st.query_params.items() if name in SETTING_NAMES}
+    changed = {name: value for name, value in found.items() if visit.address.get(name) != value}
+    visit.settings.take(changed, _browser_language())
+    wanted = visit.settings.address()
+    if wanted != found:
+        others = {name: value for name, value in st.query_params.items() if name not in found}
+        st.query_params.from_dict(wanted | others)
+    visit.address = wanted
+
+
+def bound(owner: object, name: str, key: str | None = None) -> dict[str, Any]:
+    """The arguments that tie a widget to an attribute, which outlives the widget and the page."""
+    # A widget remembers its option by the label, so each language needs its own.
+    key = f"{key or name}_{current_visit().settings.lang}"
+    if st.session_state.get(key, _UNSET) != getattr(owner, name):
+        st.session_state[key] = getattr(owner, name)
+    return {"key": key, "on_change": lambda: setattr(owner, name, st.session_state[key])}
+
+
+def _browser_language() -> str:
+    return "fr" if (st.context.locale or "").lower().startswith("fr") else "en"

@@ -1,0 +1,27 @@
+"""The chat: talk, switch strategy, and see what the model is sent."""
+
+import streamlit as st
+
+from memoire.ui.chat_panel import advance, chat_panel
+from memoire.ui.controls import strategy_controls
+from memoire.ui.files import conversation_controls
+from memoire.ui.frame import language_switch, open_page
+from memoire.ui.inspector import inspector
+from memoire.ui.model_picker import model_controls
+
+visit = open_page()
+context = advance(visit)
+
+with st.sidebar:
+    strategy_controls(visit.settings)
+    model_controls(visit)
+    conversation_controls(visit)
+    language_switch(visit)
+
+left, right = st.columns([3, 2], gap="medium")
+with left:
+    live = chat_panel(visit, context)
+with right:
+    inspector(visit.chat, context)
+
+live.follow()
