@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
+from typing import Any
 
 from memoire.search.terms import LONGEST_WORD, base_form, fold
 
@@ -108,7 +109,7 @@ def _merged(meanings: Sequence[Meaning | None]) -> Meaning:
 
 @cache
 def _load() -> _Lexicon:
-    tables = {}
+    tables: dict[str, Any] = {}
     for file in sorted((files("memoire") / "data" / "lexicon").iterdir(), key=lambda f: f.name):
         if file.name.endswith(".toml"):
             tables |= tomllib.loads(file.read_text(encoding="utf-8"))

@@ -53,7 +53,8 @@ _IRREGULAR = dict(
 )
 # Words whose stem would be that of a common, unrelated word.
 _WHOLE = frozenset(
-    "care mari marie mars mere news paris parent plane pere porte repas sale site ville visa".split()
+    """care mari marie mars mere news paris parent plane pere porte repas sale site ville
+    visa""".split()
 )
 _ACCENT = re.compile("[\u0300-\u036f]")
 _ENDING = re.compile(r"(?<=\w{3})(?:iqu|[eisx])+$")

@@ -5,6 +5,8 @@ It keeps nothing between requests, so it forgets exactly when the strategy does.
     sources    what a request holds: who said what
     intent     what a sentence is: a question, a statement, a greeting, an order
     parsing    what its words mean, and whose they are
+    question   what a question asks for
+    speakers   which speaker a name stands for
     matching   how well one sentence answers one question
     finding    the best answer among all that was sent
     replying   the reply

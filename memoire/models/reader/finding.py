@@ -3,13 +3,16 @@
 import heapq
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from memoire.language import detect
 from memoire.models.reader.intent import utterances
-from memoire.models.reader.matching import Need, Question, read_question, score
-from memoire.models.reader.parsing import SHAPES, Parsed, parse
+from memoire.models.reader.matching import score
+from memoire.models.reader.parsing import SHAPES, Parsed, being, parse
+from memoire.models.reader.question import Need, Question, read_question
 from memoire.models.reader.sources import Said
+from memoire.models.reader.speakers import with_speakers
 from memoire.search import fold, lexicon, term, words
 from memoire.search.terms import base_form, unaccented
 
@@ -25,10 +28,12 @@ _CORRECTS = re.compile(
 )
 _BARE_CORRECTION = re.compile(
     r"\W*(?:(?:actually|sorry|oops|no|wait|correction|en fait|non|pardon|oups|finalement)\W+)+"
-    r"(?:it\b|that\b|i prefer|je prefere|make (?:it|that)|i meant?\b|c'|ce sera|plutot|je voulais dire|\w+\W*$)"
+    r"(?:it\b|that\b|i prefer|je prefere|"
+    r"make (?:it|that)|i meant?\b|c'|ce sera|plutot|je voulais dire|\w+\W*$)"
 )
 _BY_ORDER = re.compile(
-    r"\b(?:(?:say|said|tell you|told you|dit) (?:(?P<first>first|en premier|au debut)|last|en dernier)"
+    r"\b(?:(?:say|said|tell you|told you|dit) "
+    r"(?:(?P<first>first|en premier|au debut)|last|en dernier)"
     r"|i just (?:say|said|tell you|told you)|viens(?: je)? de (?:te |vous )?dire)$"
 )
 _CONTINUES = re.compile(r"(?:he|she|it|they|his|her|its|their|ils?|elles?|son|sa|ses|c)\b")
@@ -48,19 +53,42 @@ def find(text: str, said: Sequence[Said], language: str) -> Said | None:
         in_turn = mine if order["first"] else reversed(mine)
         return next((sentence for each in in_turn for sentence in statements(each)), None)
     question = read_question(text, language)
-    if not question.needs:
+    names = [need.word.text for need in question.needs if need.word.proper and not need.word.evokes]
+    said = with_speakers(said, names[:3])
+    best = _best(question, said)
+    if best is None and (renamed := _by_name(question, said)):
+        best = _best(renamed, said)
+    return best and (_bare_correction(best, said) or best.said)
+
+
+def _by_name(question: Question, said: Sequence[Said]) -> Question | None:
+    """The same question about Oscar, if it is about my son and that is his name."""
+    if question.about not in lexicon.topics():
         return None
+    naming = _best(read_question(f"What is my {question.about} called?", "en"), said)
+    for word in naming.parsed.words if naming else ():
+        if word.proper and word.owner == question.about:
+            others = [need for need in question.needs if being(need.word) != question.about]
+            named = Need(word, term(word.text), 0.5, frozenset())
+            return replace(question, needs=[*others, named], about=None) if others else None
+    return None
+
+
+def _best(question: Question, said: Sequence[Said]) -> _Candidate | None:
     candidates: dict[tuple[str, str | None], _Candidate] = {}
-    for position in _shortlist(question, said):
-        for sentence in statements(said[position]):
-            spoken = detect(sentence.text) or detect(said[position].text)
-            parsed = parse(sentence.text, spoken, sentence.role)
-            if value := score(question, parsed, sentence):
-                key = (sentence.text, sentence.speaker)
-                # Quoting a fact again doesn't make it newer than its correction.
-                if not (sentence.echo and key in candidates):
-                    candidates.pop(key, None)
-                    candidates[key] = _Candidate(value, position, sentence, parsed)
+    for position in _shortlist(question, said) if question.needs else ():
+        found = list(statements(said[position]))
+        usual = detect(said[position].text)
+        parsed = [parse(each.text, detect(each.text) or usual, each.role) for each in found]
+        for n, sentence in enumerate(found):
+            around = parsed[max(0, n - 1) : n] + parsed[n + 1 : n + 2]
+            key = (sentence.text, sentence.speaker)
+            # Quoting a fact again doesn't make it newer than its correction.
+            if not (sentence.echo and key in candidates) and (
+                value := score(question, parsed[n], sentence, around)
+            ):
+                candidates.pop(key, None)
+                candidates[key] = _Candidate(value, position, sentence, parsed[n])
     if not candidates:
         return None
     top = max(candidate.score for candidate in candidates.values())
@@ -69,7 +97,7 @@ def find(text: str, said: Sequence[Said], language: str) -> Said | None:
     for later in ordered[ordered.index(best) + 1 :]:
         if later.said.role == "user" and later.score > top - 0.35 and corrects(later.said.text):
             best = later
-    return _bare_correction(best, said) or best.said
+    return best
 
 
 def corrects(sentence: str) -> bool:
@@ -130,19 +158,19 @@ def _shortlist(question: Question, said: Sequence[Said]) -> list[int]:
     vocabulary = set().union(*bags)
     chances: dict[int, float] = {}
     for need in question.needs:
-        holders = _holders(need, said, bags, vocabulary)
+        shaped = _shaped(need, said)
+        holders = shaped | _holders(need, bags, vocabulary)
         for position in holders:
             # Between two messages that meet as much, the one with the rarer word goes first.
-            chances[position] = chances.get(position, 0.0) + need.weight + 0.2 / len(holders)
+            gain = need.weight + 0.2 / len(shaped if position in shaped else holders)
+            chances[position] = chances.get(position, 0.0) + gain
     best = heapq.nlargest(
         _READ_CLOSELY, chances, key=lambda n: (chances[n], said[n].role != "assistant", n)
     )
     return sorted(best)
 
 
-def _holders(
-    need: Need, said: Sequence[Said], bags: list[set[str]], vocabulary: set[str]
-) -> list[int]:
+def _holders(need: Need, bags: list[set[str]], vocabulary: set[str]) -> set[int]:
     topics = need.word.names | need.near
     wanted = {
         word
@@ -153,11 +181,20 @@ def _holders(
     }
     phrases = [phrase for phrase in lexicon.phrases_about(topics) if phrase <= vocabulary]
     cues = {max(sorted(phrase), key=len) for phrase in phrases}
-    shapes = [SHAPES[topic] for topic in sorted(topics) if topic in SHAPES]
-    return [
+    return {
         position
         for position, bag in enumerate(bags)
         if not wanted.isdisjoint(bag)
         or (not cues.isdisjoint(bag) and any(phrase <= bag for phrase in phrases))
-        or any(shape.search(unaccented(said[position].text)) for shape in shapes)
-    ]
+    }
+
+
+def _shaped(need: Need, said: Sequence[Said]) -> set[int]:
+    """The messages that may meet a need by a form alone, as "I'm 34" does for an age."""
+    shapes = [SHAPES[topic] for topic in need.word.names | need.near if topic in SHAPES]
+    return {
+        position
+        for shape in shapes
+        for position, each in enumerate(said)
+        if shape.search(unaccented(each.text))
+    }

@@ -44,7 +44,8 @@ _COULD_YOU = r"(?:(?:can|could|would|will) you (?:please )?|(?:peux|pourrais) tu
 _ORDER = re.compile(
     _COULD_YOU
     + _any_of(
-        """write(?!_(?:this_|that_)?down) compose draft create generate make(?!_(?:that|it|a_note)) draw translate calculate
+        """write(?!_(?:this_|that_)?down) compose draft create generate make(?!_(?:that|it|a_note))
+        draw translate calculate
         compute solve code implement fix debug explain summari[sz]e invent imagine sing suggest
         recommend rewrite brainstorm help ecri(?:s|vez|re) redige[rz]? compose[rz]? cree[rz]?
         genere[rz]? dessine[rz]? tradui(?:s|sez|re) calcule[rz]? resous corrige[rz]? explique[rz]?
@@ -66,9 +67,10 @@ _ASKING = re.compile(
         (?:rappelle|rappelez|dis|dites|redis|redites|donne|donnez|redonne|indique|cite)_moi(?!_de\\b)
         rappeler dire repete[rz]? je_me_demande j_ai_oublie_(?:ou|quel\\w*|comment|mon_(?:pre)?nom)
         (?:j_aimerais|je_voudrais|je_veux)_savoir tu_te_(?:souviens|rappelles)
+        (?:tu_sais|vous_savez)_(?:ou|quel\\w*|qui|quand|comment|combien)
         vous_(?:vous_)?(?:souvenez|rappelez) te_(?:souviens|rappelles)_tu"""
     )
-    + r"|(?:(?:in|at|on|for|to|from|with) )?(?:what(?! an? )|which|who|whose|why"
+    + r"|(?:(?:in|at|on|for|to|from|with) )?(?:whats|wheres|what(?! an? )|which|who|whose|why"
     + r"|(?:when|where)(?! (?:i|we|my|you|he|she|they|it|the) )|how(?! (?:nice|lovely|cool)))\b"
     + r"|(?:do|does|did|am|is|are|was|were|have|has|can|should) (?:i|you|we|my|he|she|there)\b"
     + r"|(?:(?:a|de|d|dans|en|pour|avec|chez|depuis|sur|par) )?"
@@ -80,7 +82,8 @@ _ASKING = re.compile(
 )
 _EXCLAIMING = re.compile(r"(?:how|quel(?:le)?s?)\b")
 _AND_ASKS = re.compile(
-    r",? (?:and|et) (?=(?:wh(?:at|ich|o|ere|en)|how|quel(?:le)?s?|qui|où|quand|com(?:ment|bien))\b)"
+    r",? (?:and|et) "
+    r"(?=(?:wh(?:at|ich|o|ere|en)|how|quel(?:le)?s?|qui|où|quand|com(?:ment|bien))\b)"
 )
 _QUESTION_MARK = re.compile(r"\?[\s!?\"”»)*_]*$")
 _CLAUSE_BREAK = re.compile(r"[,;:] +| [-–—] | (?=(?:and|but|so|et|mais|alors) )")

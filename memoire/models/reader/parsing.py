@@ -10,7 +10,7 @@ from memoire.search.terms import STOP_WORDS, WORD, unaccented
 USER, ASSISTANT, SOMEONE = "user", "assistant", "someone"
 _LONGEST = 2000
 
-_I = frozenset("i we je j nous moi me us myself".split())
+_I = frozenset("i we je j nous moi me m us myself".split())
 _MY = frozenset("my our mine mon ma mes notre nos".split())
 _YOU = frozenset("you tu vous toi te your ton ta tes votre vos".split())
 _THIRD = frozenset("he she they his her their il elle ils elles".split())
@@ -36,8 +36,9 @@ _CLAUSE_END = r"(?=\s*(?:[.,;!)]|$|and\b|now\b|last\b|this\b|next\b|in\b|on\b|to
 SHAPES = {
     topic: re.compile(pattern)
     for topic, pattern in {
-        "name": r"(?:\b(?i:i'?m|i am|je suis|moi,? c'est|ici|the name'?s)|^(?i:(?:hi|hello|hey|bonjour|salut)"
-        rf"[ ,!]+(?:this is|it's|c'est))) {_NAME}\b(?!'s)|\b(?=[A-Z][a-z]+ (?:here|speaking)\b)",
+        "name": r"(?:\b(?i:i'?m|i am|je suis|moi,? c'est|ici|the name'?s|my name is|m'appelle)"
+        r"|^(?i:(?:hi|hello|hey|bonjour|salut)[ ,!]+(?:this is|it's|c'est)))"
+        rf" {_NAME}\b(?!'s)|\b(?=[A-Z][a-z]+ (?:here|speaking)\b)",
         "age": rf"(?i)(?<!pour )(?<!depuis )(?<!dans )(?<!pendant )(?<!y a )(?<!fait )(?<!les )"
         rf"\b{_COUNT}(?: ans\b(?! d[e'])|[- ]years?[- ]old\b|[- ]?(?:yo|y/o)\b)"
         rf"|(?:\bi'?m|\bam|\bis|'s|\bare|\bturn(?:ed|ing|s)?|\bi'll be) (?:just |now |only )?"
@@ -45,6 +46,8 @@ SHAPES = {
         "job": r"(?i:'m|\bam|\bis|\bwas|\bbe|\bas) an? (?:[a-z]+ )??"
         r"(?P<at>[a-z]{3,}(?:er|or|ist|ian|man|ant))\b|\b(?:suis|est|etait|etais|comme) "
         r"(?P<or>[a-z]{3,}(?:eur|euse|rice|iste|ien|ienne|ier|iere|logue))\b",
+        "travel": r"\b(?:go(?:ing)?|went|been|head(?:ing|ed)|off|spending \w+|vais|allons|allee?s?"
+        r"|irai|passer\w* \w+) (?:to|in|a|aux?|en) (?:the )?(?P<at>[A-Z][a-z])",
         "email": r"\b[\w.+-]{1,64}@[\w-]+\.\w",
         "phone": r"(?<![\d-])(?!\d{4}-\d\d-\d\d)(?:\d[ .()-]{0,2}){8,14}\d\b|\b\d{3}-\d{4}\b",
         "money": r"(?<=[$€£])\s?\d|\b\d[\d.,]{0,12}(?: \d{3})* ?k? ?"
@@ -53,10 +56,12 @@ SHAPES = {
         rf"|\bat (?P<at>{_COUNT})\b",
         "date": r"(?i)\b\d\d?/\d\d?\b|\b\d{4}-\d\d-\d\d|\b\d\d?(?:st|nd|rd|th|er)\b|\ble \d\d?\b",
         "year": r"\b(?:19|20)\d\d\b",
-        "height": r"(?i)\b[12] ?m ?\d\d\b|\b[12][.,]\d\d ?m|\b[12]\d\d ?cm\b|\b[4-7] ?(?:'\d|f[eo]*t)",
+        "height": r"(?i)\b[12] ?m ?\d\d\b|\b[12][.,]\d\d ?m|\b[12]\d\d ?cm\b"
+        r"|\b[4-7] ?(?:'\d|f[eo]*t)",
         "weight": r"(?i)\b\d{1,3}(?:[.,]\d)? ?(?:kg|kilos?|lbs)\b",
     }.items()
 }
+_WITHOUT_FIGURES = ("name", "age", "job", "travel", "email", "time")
 _DIGIT = re.compile(r"\d")
 _GREETED = re.compile(
     rf"^(?i:hello|hi|welcome|(?:nice|pleased|good) to meet you|bonjour|bonsoir|salut|bienvenue"
@@ -124,7 +129,7 @@ def parse(sentence: str, language: str | None, role: str = "user") -> Parsed:
             if token in _I or token in _MY or (token == "on" and language == "fr"):
                 people.add(i)
                 # In "my sister calls me", the clause is still about her.
-                if owner is None or token not in ("me", "us") or size > 1:
+                if owner is None or token not in ("me", "m", "us") or size > 1:
                     owner, direct = i, True
             elif token in _YOU:
                 people.add(you)
@@ -141,7 +146,7 @@ def parse(sentence: str, language: str | None, role: str = "user") -> Parsed:
         small = token in STOP_WORDS or (language == "fr" and token in _FRENCH_ONLY_STOPS)
         if size == 1 and small and not (language == "fr" and token in ("the", "ete")):
             noun = token in _DETERMINERS or (token == "s" and noun)
-            if token not in _OF and token != "s":
+            if token not in _OF:
                 group, owned = group + 1, token in _MY
         elif "chatter" in meaning.names:
             if words and words[-1].group == group and not words[-1].of_kind("light"):
@@ -151,11 +156,15 @@ def parse(sentence: str, language: str | None, role: str = "user") -> Parsed:
             proper = (
                 capital and (position > 0 or not meaning.evokes) and "date" not in meaning.evokes
             )
-            if "name" in shaped and meaning.evokes & {"nationality", "job", "diet", "language"}:
+            if (
+                "name" in shaped
+                and (size > 1 or before in ("m", "am", "suis"))
+                and meaning.evokes & {"nationality", "job", "diet", "language"}
+            ):
                 shaped -= {"name"}
             member_of = meaning.member_of | shaped
             if before in _THE:  # "my dentist" tells nobody's job
-                member_of -= {"job"}
+                member_of = member_of - {"job"} | {"trade"} if "job" in member_of else member_of
             if meaning.evokes and "job" in shaped - meaning.member_of:
                 member_of -= {"job"}
             word = Word(
@@ -183,6 +192,10 @@ def parse(sentence: str, language: str | None, role: str = "user") -> Parsed:
                 direct = direct and (word.proper or owner not in (USER, ASSISTANT))
                 if before in _MY and owner in (USER, ASSISTANT):
                     _hand_over(words, tokens, position, None)
+            if "name" in word.names and (before in ("i", "we", "j", "the", "le") and size == 1):
+                word.direct = False  # "I called a taxi", "the name of the file"
+            if words and not words[-1].evokes and word.of_kind("attribute"):
+                word.group, word.owned = -position, False  # "my penfriend | lives"
             words.append(word)
         position += size
     return Parsed(words, tokens, frozenset(people))
@@ -203,15 +216,15 @@ def _acts(tokens: list[str], language: str | None) -> bool:
     if len(tokens) < 3:
         return False
     verb = tokens[1]
-    return verb in ("is", "est", "a", "has", "s") or any(
-        lexicon.topics()[topic].kind == "attribute" and (language == "fr" or verb.endswith("s"))
-        for topic in lexicon.meaning(verb, language).names
+    known = bool(lexicon.meaning(verb, language).names)
+    return verb in ("is", "est", "a", "has", "s") or (
+        known and (language == "fr" or verb[-1] == "s")
     )
 
 
 def _hand_over(words: list[Word], tokens: list[str], position: int, owner: str | None) -> None:
     """In "le nom de mon chien", the name turns out to be the dog's."""
-    if words and not _OF.isdisjoint(tokens[max(0, position - 2) : position]):
+    if words and words[-1].noun and not _OF.isdisjoint(tokens[max(0, position - 2) : position]):
         words[-1].direct = owner is not None
         words[-1].owner = owner or words[-1].owner
 
@@ -220,9 +233,7 @@ def _shapes(text: str, starts: list[int], role: str) -> dict[int, set[str]]:
     """The topics that words have by their form, such as a price or an age, by position."""
     shapes: dict[int, set[str]] = {}
     figures = bool(_DIGIT.search(text))
-    patterns = [
-        p for p in SHAPES.items() if figures or p[0] in ("name", "age", "job", "email", "time")
-    ]
+    patterns = [p for p in SHAPES.items() if figures or p[0] in _WITHOUT_FIGURES]
     if role == "assistant":
         patterns.append(("name", _GREETED))
     for topic, pattern in patterns:

@@ -47,7 +47,7 @@ def reply(sent: Sent) -> str:
 
 def language_of(text: str, said: Sequence[Said]) -> str:
     """The language of a text or, if it gives no sign, of the conversation."""
-    latest = sorted(reversed(said[-50:]), key=lambda each: each.role != "user")
+    latest = sorted(said[:-50:-1], key=lambda each: each.role != "user")
     return detect(text) or next(filter(None, (detect(each.text) for each in latest)), "en")
 
 

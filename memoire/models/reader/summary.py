@@ -103,9 +103,13 @@ def _worth(fact: Said, parsed: Parsed) -> float:
         introduces |= "name" in word.evokes and word.owner == USER and word.direct
     value = min(names, 3) + min(figures, 3) + 0.5 * min(everyday, 3)
     value += 0.1 * min(len(parsed.words), 6)
+    if value < 0.25 and USER not in parsed.people:
+        return 0.0  # "Good idea."
     if fact.role == "user":
         if USER in parsed.people:
             value += 1 + 1.5 * attribute + 6 * introduces
+        elif figures >= 3 and not fact.text.endswith((".", "!")):
+            value *= 0.1  # a line of a pasted log or table is all figures, and seldom a fact
         value = 3 * (value + (value > 1 and corrects(fact.text)))
     elif not names + figures:
         value *= 0.3

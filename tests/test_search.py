@@ -1,0 +1,110 @@
+"""The keyword engine: terms, sentences, the lexicon and the index."""
+
+import subprocess
+import sys
+import tomllib
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memoire.search import Index, lexicon, sentences, term, terms
+from tests.outside import ROOT
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        "l'hôtel HOTELS l’Hôtel",
+        "habite habitez habiter habitait",
+        "live lives living lived",
+        "allergie allergique allergy allergic",
+        "remboursé remboursement rembourser remboursait",
+        "préférée prefere préférés",
+        "sœur soeurs",
+        "bought buying",
+        "story stories",
+    ],
+)
+def test_forms_of_a_word_share_a_term(forms):
+    assert len(set(terms(forms))) == 1
+
+
+def test_unrelated_words_keep_their_own_terms():
+    assert len(set(terms("Paris parent mari mars mère mer car care"))) == 8
+
+
+def test_a_word_has_one_term_whatever_surrounds_it():
+    assert terms("the trains are") == terms("les trains sont") == terms("trains")
+
+
+def test_stemming_is_safe_across_threads():
+    words = [f"{a}{b}{c}issements" for a in "bcdfg" for b in "aeiou" for c in "lmnprtvz"]
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            stems = list(pool.map(term, words))
+    finally:
+        sys.setswitchinterval(interval)
+    assert all(stem[:3] == word[:3] for stem, word in zip(stems, words, strict=True))
+
+
+def test_the_stemmer_is_loaded_on_first_use_only():
+    code = "import sys, memoire.search; sys.exit('snowballstemmer' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        ["M. Petit paie 3.50 €.", "Et vous ?", "Oui !"],
+        ["See Dr. Lee at 9 a.m. tomorrow.", "Write to a.b@example.org."],
+        ["My size is M.", "I like it."],
+        ["Il a dit « Non. »", "Voir art. 4.2."],
+    ],
+)
+def test_sentences_end_where_a_person_would_end_them(expected):
+    assert sentences(" ".join(expected)) == expected
+
+
+def test_list_items_are_sentences():
+    assert sentences("Plan:\n- eggs\n2. milk\n---") == ["Plan:", "eggs", "milk"]
+
+
+def test_lexicon_tells_false_friends_apart():
+    assert "cat" in lexicon.meaning("chats", "fr").names
+    assert "cat" not in lexicon.meaning("chats", "en").names
+
+
+def test_lexicon_is_consistent():
+    files = (ROOT / "memoire" / "data" / "lexicon").glob("*.toml")
+    names = [name for file in files for name in tomllib.loads(file.read_text(encoding="utf-8"))]
+    assert len(names) == len(set(names))
+    for topic in lexicon.topics().values():
+        assert topic.near <= set(names)
+        assert topic.kind in ("thing", "attribute", "being", "type", "light")
+
+
+def test_rare_words_count_for_more():
+    index = Index(["hotel in Paris", "hotel in Berlin", "hotel rules", "taxi rules"])
+    assert [number for number, _ in index.best("Berlin hotels", 2)] == [1, 0]
+
+
+def test_related_words_are_found_after_the_word_itself():
+    index = Index(["I play the violin", "a fine instrument", "a red sofa"])
+    assert [number for number, _ in index.best("instrument")] == [1, 0]
+    assert list(index.scores("instrument", related=0)) == [1]
+
+
+def test_one_city_does_not_find_another():
+    assert Index(["Paris"]).scores("Berlin") == {}
+
+
+TEXT = st.lists(st.sampled_from("dog puppy Lyon city the hôtel hotels 42".split())).map(" ".join)
+
+
+@given(st.lists(TEXT), TEXT, st.integers(0, 12))
+def test_first_texts_score_as_an_index_of_only_those(texts, query, first):
+    assert Index(texts).scores(query, first=first) == Index(texts[:first]).scores(query)
