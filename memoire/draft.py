@@ -124,7 +124,7 @@ class Draft:
             prompt = self._as_window(prompt, 0)
         elif selection.summarized:
             held = self.summary_in_hand()
-            prompt = replace(prompt, summary=held and self._fitted(held.text, prompt))
+            prompt = replace(prompt, summary=self._fitted(held.text, prompt) if held else None)
             if failure:
                 warnings.append(Note("summary_failed", cause=failure))
                 prompt = self._as_window(prompt, held.covers if held else 0)

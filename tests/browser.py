@@ -15,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.outside import ROOT, free_port, missing
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 _QUIET = "gpu quic background-networking component-update sync".split()
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -84,7 +84,7 @@ class Tab:
         self.page = browser.new_context(
             locale=locale, viewport=size, color_scheme=scheme
         ).new_page()
-        self.page.set_default_timeout(60_000)
+        self.page.set_default_timeout(30_000)
         self.requested = []
         self.page.on("request", lambda request: self.requested.append(request.url))
         self.page.goto(url)

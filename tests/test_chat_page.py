@@ -43,10 +43,9 @@ def test_a_control_that_the_strategy_ignores_is_disabled_with_the_reason():
 def test_each_slider_changes_what_an_example_sends(topic, language):
     app = press(opened(lang=language), example(topic, language).title[:6])
     first = app.metric[0].value
-    for slider, value, back in [(0, 600, 1200), (1, 4, None)]:
+    for slider, value, back in [(0, 600, 1200), (1, 4, 50)]:
         assert ran(app.select_slider[slider].set_value(value)).metric[0].value[:4] != first[:4]
-        app.select_slider[slider]._value = [back] if back is None else back
-        assert ran(app).metric[0].value == first
+        assert ran(app.select_slider[slider].set_value(back)).metric[0].value == first
     assert memory_of(app).messages == example(topic, language).messages
 
 

@@ -21,8 +21,9 @@ def name_of(strategy: Strategy) -> str:
 
 def settings_of(strategy: Strategy) -> dict[str, Any]:
     """The strategy's settings, as far as JSON can hold them."""
-    names = [field.name for field in fields(strategy)] if is_dataclass(strategy) else []
-    every = {name: getattr(strategy, name) for name in names}
+    every = {
+        name: getattr(strategy, name) for name in getattr(strategy, "__dataclass_fields__", ())
+    }
     return {key: v for key, v in every.items() if v is None or isinstance(v, int | float | str)}
 
 

@@ -11,7 +11,8 @@ from memoire.ui.text import figure, strategy_word, t
 from memoire.ui.visit import bound
 from memoire.words import catalogue
 
-BUDGETS = (100, 150, 200, *range(300, 1000, 100), *range(1000, 2001, 200), 2500, 3000, 4000, 6000, 8000, 16000, 32000)  # fmt: skip
+_LARGE = (2500, 3000, 4000, 6000, 8000, 16000, 32000)
+BUDGETS = (100, 150, *range(200, 1000, 100), *range(1000, 2001, 200), *_LARGE)
 _COUNTS = (*range(13), 14, 16, 20, 30, 50)
 _LONGEST_SYSTEM = 20_000
 

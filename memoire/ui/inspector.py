@@ -19,6 +19,7 @@ from memoire.ui import charts, palette
 from memoire.ui.chat import Chat
 from memoire.ui.controls import described_settings
 from memoire.ui.gauge import gauge
+from memoire.ui.providers import READER
 from memoire.ui.text import escaped, strategy_word, t
 
 _LONGEST_HIGHLIGHTED = 40_000
@@ -69,7 +70,7 @@ def _behind(messages: Sequence[Message], position: int) -> None:
         st.info(t("no_record"))
         return
     settings = described_settings(record.strategy, record.settings)
-    model = t("the_reader") if record.model == Reader.name else record.model
+    model = t("the_reader") if record.model == READER else record.model
     st.caption(escaped(f"{settings} · {model}"))
     request = record.request(messages, position)
     if request is None:
@@ -81,7 +82,8 @@ def _behind(messages: Sequence[Message], position: int) -> None:
 def _tokens_per_turn(chat: Chat, estimated: bool) -> None:
     memory = chat.memory
     messages, name = memory.messages, name_of(memory.strategy)
-    series, curves = [], {}
+    series = []
+    curves: dict[object, Curve] = {}
     for label, strategy in {"full": Full(), name: memory.strategy}.items():
         recipe = strategy, memory.system, Understudy.of(memory.model)
         key = recipe, estimated

@@ -1,6 +1,7 @@
 """Start the app's server, for `memoire app`."""
 
 import socket
+import tomllib
 from ipaddress import ip_address
 
 import streamlit as st
@@ -12,7 +13,9 @@ from memoire.ui import host
 def launch(address: str, port: int | None, *, browser: bool) -> None:
     _require_free(address, port or 0)
     host.personal = _is_loopback(address)
-    config: dict[str, object] = {
+    # Streamlit looks for its configuration in the working folder, which is not the app's.
+    shipped = (host.SITE / ".streamlit" / "config.toml").read_text(encoding="utf-8")
+    config = _dotted(tomllib.loads(shipped)) | {
         "server.address": address,
         "server.headless": not browser,
         "server.fileWatcherType": "none",
@@ -20,6 +23,14 @@ def launch(address: str, port: int | None, *, browser: bool) -> None:
     if port:
         config["server.port"] = port
     st.App(host.SITE / "app.py").run(config=config)
+
+
+def _dotted(table: dict[str, object], prefix: str = "") -> dict[str, object]:
+    options: dict[str, object] = {}
+    for name, value in table.items():
+        nested = isinstance(value, dict) and _dotted(value, f"{prefix}{name}.")
+        options |= nested or {prefix + name: value}
+    return options
 
 
 def _is_loopback(address: str) -> bool:

@@ -1,15 +1,15 @@
 """The line under a reply: tokens in and out, time, and any other call that it took."""
 
 from memoire.assistant import Reply
-from memoire.models.reader import Reader
 from memoire.record import Record
+from memoire.ui.providers import READER
 from memoire.ui.text import figure, t
 
 
 def usage_line(source: Record | Reply) -> str:
     record = source if isinstance(source, Record) else Record.of(source.context, source.calls, "")
     usage = record.usage()
-    simulated = record.model == Reader.name
+    simulated = record.model == READER
     sign = "≈\u00a0" if usage.estimated and not simulated else ""
     words = [
         sign + t("usage_in", count=usage.input_tokens),

@@ -24,14 +24,13 @@ class Visit:
     address: dict[str, str] = field(default_factory=dict)
     """The settings as the address last had them."""
 
-    def open(self, conversation: Conversation | None = None) -> Chat:
+    def open(self, conversation: Conversation | None = None) -> None:
         """Replace the open conversation with this one, or with an empty one."""
         chat = Chat(Memory(self.settings.built()))
         if conversation:
             chat.memory.extend(conversation.messages)
             chat.title, chat.probes = conversation.title, list(conversation.probes)
         self._switch_to(chat)
-        return chat
 
     def go_back(self) -> None:
         if self.previous:

@@ -53,9 +53,9 @@ def _start(visit: Visit) -> None:
     roles = ("user", "assistant")
     opening = [Message(roles[i % 2], t(f"demo_{i}")) for i in range(_OPENING)]
     visit.settings.strategy = "full"
-    chat = visit.open(Conversation("Alice", opening))
-    chat.in_demo = True
-    chat.send(t("demo_question"))
+    visit.open(Conversation("Alice", opening))
+    visit.chat.in_demo = True
+    visit.chat.send(t("demo_question"))
 
 
 def _again(visit: Visit, changes: dict[str, object]) -> None:
