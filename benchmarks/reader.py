@@ -88,6 +88,7 @@ def print_speed() -> None:
     jobs: dict[str, Callable[[], object]] = {
         "answer among 700 messages": lambda: written(requests[700]),
         "answer among 5,000 messages": lambda: written(requests[5000]),
+        "answer a 240 kB sentence": lambda: written(told(["my dog, " * 30_000 + "how old?"])[:1]),
         "summarize 20 messages": lambda: written([earlier], "summary"),
         "index 10,000 texts": lambda: Index(texts),
         "search 10,000 texts": lambda: index.best(question["content"]),

@@ -160,7 +160,7 @@ class Tab:
 
     def download(self, name):
         with self.page.expect_download() as started:
-            self.page.get_by_role("button", name=name).last.click()
+            self.page.get_by_test_id("stDownloadButton").get_by_text(name).last.click()
         return Path(started.value.path()).read_bytes()
 
     def tokens(self):

@@ -1,6 +1,7 @@
 import pytest
 
 from memoire import Full, Memory, Summary, Window
+from memoire import words as catalogue
 from memoire.examples import TOPICS, example
 from memoire.lab.curve import Curve
 from memoire.lab.rehearsal import Understudy
@@ -102,3 +103,11 @@ def test_the_chart_shows_what_a_chat_would_have_sent(strategy):
         memory.extend([message])
         points = curve.points(memory.messages)
     assert points == list(enumerate(sent, start=1))
+
+
+@pytest.mark.parametrize("lang", ["en", "fr"])
+def test_the_demonstration_forgets_in_both_languages(lang):
+    app = press(press(opened(lang=lang), "Alice"), "k = 2")
+    [again] = app.session_state["visit"].chat.asked_again
+    assert again.job.done.wait(30)
+    assert again.job.text == catalogue.say("reader_not_found", lang)

@@ -1,6 +1,6 @@
 """The strategies, one file each. A line in `STRATEGIES` adds one to the app and the command."""
 
-from dataclasses import fields, is_dataclass
+from dataclasses import fields
 from typing import Any
 
 from memoire.strategies.base import Strategy

@@ -17,7 +17,7 @@ _LINE_START = re.compile(r" {0,8}(?:[-*+]|\d{1,3}[.)]) +(?=\S)|> ")
 _HEADING = re.compile(r"#{1,6} +(\S.*)")
 _TABLE_RULE = re.compile(r"\|(?: *:?-+:? *\|)+ *")
 _SPAN = re.compile(
-    r"(?P<code>`[^`\[<$:|\\\n]{1,200}`)"
+    r"(?<!`)(?P<code>`(?! )[^`\[<$:|\\\n]{1,200}`)(?!`)"
     r"|(?<![\w*])(?P<stars>\*\*?)(?P<inner>[^\s*][^*\n]{0,300}?)(?<!\s)(?P=stars)(?![\w*])"
 )
 

@@ -133,6 +133,9 @@ def _told_then_asked(sentence: str) -> tuple[str, str] | None:
             continue
         if intent_of(told) != "statement":
             return None
-        if len(words(asked)) > 2 and intent_of(asked.rstrip("? \u00a0")) in ("question", "order"):
+        if len(words(asked[:200])) > 2 and intent_of(asked.rstrip("? \u00a0")) in (
+            "question",
+            "order",
+        ):
             return told, asked
     return None
