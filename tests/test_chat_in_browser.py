@@ -182,4 +182,4 @@ def test_messages_and_replies_stay_text(browser, hosted):
             expect(reply.locator("li strong")).to_have_text("one")
             expect(reply.locator("pre")).to_contain_text("graph TD")
         expect(tab.messages.locator("img, .katex, b")).to_have_count(0)
-        assert all(address.startswith((url, "data:", "blob:")) for address in tab.requested)
+        assert [at for at in tab.requested if not at.startswith((url, "data:", "blob:"))] == []

@@ -15,6 +15,8 @@ PAGES = {"chat": ":material/forum:"}
 _LANGUAGE_NAMES = {"en": "English", "fr": "Français"}
 _STYLE = f"<style>{files(__package__).joinpath('style.css').read_text(encoding='utf-8')}</style>"
 _LOGO = files(__package__).joinpath("logo.svg").read_text(encoding="utf-8")
+# The browser would fetch a Material page icon from Google.
+_ICON = files(__package__).joinpath("icon.svg").read_text(encoding="utf-8")
 _this_run = threading.local()
 
 
@@ -55,7 +57,7 @@ def language_switch(visit: Visit) -> None:
 
 
 def _navigation() -> StreamlitPage:
-    st.set_page_config(page_title="Mémoire", page_icon=":material/neurology:", layout="wide")
+    st.set_page_config(page_title="Mémoire", page_icon=_ICON, layout="wide")
     follow_address(current_visit())
     st.logo(_LOGO, size="large")
     st.html(_STYLE)

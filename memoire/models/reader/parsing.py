@@ -36,7 +36,8 @@ _CLAUSE_END = r"(?=\s*(?:[.,;!)]|$|and\b|now\b|last\b|this\b|next\b|in\b|on\b|to
 SHAPES = {
     topic: re.compile(pattern)
     for topic, pattern in {
-        "name": r"(?:\b(?i:i'?m|i am|je suis|moi,? c'est|ici|the name'?s|my name is|go by|m'appelle)"
+        "name": r"(?:\b(?i:i'?m|i am|je suis|moi,? c'est|ici|the name'?s|my name is|go by"
+        r"|m'appelle)"
         r"|^(?i:(?:hi|hello|hey|bonjour|salut)[ ,!]+(?:this is|it's|c'est)))"
         rf" {_NAME}\b(?!'s)|\b(?=[A-Z][a-z]+ (?:here|speaking)\b)",
         "age": rf"(?i)(?<!pour )(?<!depuis )(?<!dans )(?<!pendant )(?<!y a )(?<!fait )(?<!les )"
