@@ -12,6 +12,7 @@ from memoire.models.reader import Reader
 from memoire.stores.base import History
 from memoire.strategies.base import Selection, Strategy, Turn
 from memoire.strategies.full import Full
+from memoire.strategies.recall import Recall
 from memoire.strategies.summary import Summary
 from memoire.strategies.window import Window
 from memoire.tokens import count_tokens
@@ -28,6 +29,7 @@ __all__ = [
     "Model",
     "OpenAIModel",
     "Reader",
+    "Recall",
     "Reply",
     "Request",
     "Selection",

@@ -87,6 +87,13 @@ class Transcript(Sequence[Message]):
             start = first
         return Tail(0, None)
 
+    def fits(self, start: int, tokens: int | None = None, messages: int | None = None) -> bool:
+        """Whether all from `start` on fits both limits. `start` must not split a tool call."""
+        if tokens is not None and self._total() - self.before(start)._total() > tokens:
+            return False
+        rest = range(start, self._stop)
+        return messages is None or len(rest) <= messages or len(self.sendable(rest)) <= messages
+
     def next_user(self, start: int) -> int:
         """The first user message from `start` on, or the end."""
         later = range(start, self._stop)

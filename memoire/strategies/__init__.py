@@ -5,6 +5,7 @@ from typing import Any
 
 from memoire.strategies.base import Strategy
 from memoire.strategies.full import Full
+from memoire.strategies.recall import Recall
 from memoire.strategies.summary import Summary
 from memoire.strategies.window import Window
 
@@ -12,6 +13,7 @@ STRATEGIES: dict[str, Any] = {
     "full": Full,
     "window": Window,
     "summary": Summary,
+    "recall": Recall,
 }
 
 
