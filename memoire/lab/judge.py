@@ -1,0 +1,270 @@
+"""Judge, with no model, whether an expected answer is in a text such as a summary or a reply.
+
+This compares words, not meanings: it misses a synonym, and it doesn't see a negation.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from memoire.search import fold, sentences, term
+from memoire.search.lexicon import meaning
+from memoire.search.terms import STOP_WORDS, unaccented
+
+MONTHS = {
+    name: number
+    for number, names in enumerate(
+        """january jan janvier janv, february feb fevrier fevr fev, march mar mars,
+        april apr avril avr, may mai, june jun juin, july jul juillet juil, august aug aout,
+        september sept sep septembre, october oct octobre, november nov novembre,
+        december dec decembre""".split(","),
+        start=1,
+    )
+    for name in names.split()
+}
+CURRENCIES = {"€": "euro", "eur": "euro", "$": "dollar", "usd": "dollar", "£": "pound"}
+CURRENCIES |= {"gbp": "pound", "%": "percent"}
+_SPELLED = {
+    name: number
+    for number, names in zip(
+        [*range(21), *range(30, 100, 10), 100, 1000, 10**6],
+        """zero, one once first premier, two deux twice, three trois third, four quatre, five cinq,
+        six, seven sept, eight huit, nine neuf, ten dix, eleven onze, twelve douze, thirteen treize,
+        fourteen quatorze, fifteen quinze, sixteen seize, seventeen, eighteen, nineteen,
+        twenty vingt vingts, thirty trente, forty quarante, fifty cinquante, sixty soixante,
+        seventy, eighty, ninety, hundred cent cents, thousand mille, million millions""".split(","),
+        strict=True,
+    )
+    for name in names.split()
+}
+_MONTH = "|".join(MONTHS).replace("fev", "f[eé]v").replace("dec", "d[eé]c").replace("ou", "o[uû]")
+_DAY = r"(?:3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th|er)?\b"
+_UNTIL = r"(?: ?[-–] ?| (?:to|au|and|et) )"
+_FIGURE = re.compile(
+    rf"""(?=\d)(?<!\w)(?:
+      (?P<iso>\d{{4}}[-/]\d\d[-/]\d\d)(?:T|\b)
+    | (?P<slashed>\d\d?/\d\d?/(?:\d\d){{1,2}}|\d\d?[.-]\d\d?[.-]\d{{4}}|\d\d/\d\d)\b
+    | (?P<days>{_DAY}(?:(?-x:{_UNTIL}){_DAY})?)\s(?:of\s)?(?P<month>{_MONTH})\b
+    | (?P<clock>\d\d?(?:(?:[:.]\d\d)?\s?[ap]\.?m|:\d\d(?::\d\d)?|\s?h(?:\s?\d\d)?))\b
+    | (?P<phone>0\d(?:[ .-]?\d\d){{4}}|0\d{{2,4}}(?:[ ]\d{{3,6}}){{1,2}})\b
+    | (?P<number>\d{{1,3}}(?:[ ,.\u00a0\u202f]\d{{3}}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*)
+      (?P<kilo>k\b)?(?:(?:st|nd|rd|th|er|e|[eè]me)\b)?)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_MONTH_BEFORE = re.compile(rf"\b({_MONTH})\.? (?:the )?$", re.IGNORECASE)
+_DAYS = re.compile(rf"{_DAY}(?:{_UNTIL}{_DAY})?(?![.,:]\d)")
+_WORD = re.compile(r"[^\W_]+|[€$£%]|[.!?\n]")
+_CODE = re.compile(r"\b([A-Z]{1,5})-?(?=\d\d)")
+_FILLERS = frozenset(
+    """actually appelle bonjour called hello hey hi merci name named please really thank thanks
+    well wow yeah""".split()
+)
+
+
+class Figure(NamedTuple):
+    """A number, date or time in a text. Any of its `readings` is the same in every spelling."""
+
+    start: int
+    end: int
+    kind: str
+    readings: tuple[str, ...]
+
+
+class _Word(NamedTuple):
+    forms: frozenset[str]
+    written: str
+    exact: bool = False  # a name or a number
+    minor: bool = False
+
+
+def holds(text: str, answer: str) -> bool:
+    """Whether `text` gives `answer`, whatever the case, accents, endings and spelling of figures.
+
+    All the numbers and names of a short answer must be there, and most of its other words, close
+    together. A long answer may lack a few of its names.
+    """
+    wanted = _wanted(answer)
+    if not wanted:
+        return bool(answer.strip()) and answer.strip() in text
+    places = _places(text)
+    exact = sum(word.exact for word in wanted)
+    exact_needed = exact if exact <= 4 else exact - exact // 4
+    # Next to a figure or a name, one more word is a unit or a label that may go unsaid.
+    needed = 1 if (exact, len(wanted)) == (1, 2) and _stands_alone(wanted) else len(wanted) // 2 + 1
+    hits = sorted(
+        (place, index)
+        for index, word in enumerate(wanted)
+        for form in word.forms
+        for place in places.get(form, ())
+    )
+    near: Counter[int] = Counter()
+    first = 0
+    for place, index in hits:
+        near[index] += 1
+        while place - hits[first][0] > 4 + 4 * len(wanted):
+            gone = hits[first][1]
+            near[gone] -= 1
+            if not near[gone]:
+                del near[gone]
+            first += 1
+        if len(near) >= needed and sum(wanted[i].exact for i in near) >= exact_needed:
+            return True
+    return False
+
+
+def gist(message: str, question: str) -> str:
+    """What `message` adds to `question`: the words to look for when no answer was given."""
+    asked = {form for word in _read(question) if not word.minor for form in word.forms}
+    topics = frozenset().union(*(meaning(fold(word.written)).evokes for word in _read(question)))
+
+    def fit(words: list[_Word]) -> int:
+        return sum(
+            2 * bool(word.forms & asked) or bool(meaning(fold(word.written)).evokes & topics)
+            for word in words
+        )
+
+    def new(words: list[_Word]) -> list[_Word]:
+        return [w for w in words if not w.forms & asked and fold(w.written) not in _FILLERS]
+
+    def best(parts: list[str]) -> int:
+        content = [[word for word in _read(part) if not word.minor] for part in parts]
+        ranks = [(bool(new(c)), fit(c), any(w.exact for w in new(c))) for c in content]
+        return ranks.index(max(ranks))
+
+    told = sentences(message) or [message]
+    told = [sentence for sentence in told if not sentence.endswith("?")] or told
+    # One sentence often gives two facts, and a summary may keep only the one that was asked for.
+    clauses = re.split(
+        r"; |(?:,| and| et| but| mais| so) (?=(?:I|[Jj]e?|my|m(?:on|a|es)|we|nous|on|it)\b)",
+        told[best(told)],
+    )
+    words = new([word for word in _read(clauses[best(clauses)]) if not word.minor])
+    exact = [word for word in words if word.exact]
+    if len(exact) * 4 >= len(words) or len(words) > 8:
+        words = exact or words
+    return ", ".join(dict.fromkeys(word.written for word in words)) or message.strip()
+
+
+def figures(text: str) -> Iterator[Figure]:
+    """Each figure written in digits. A date reads "month/day", both ways if it is ambiguous."""
+    end = 0
+    while found := _FIGURE.search(text, end):
+        start, end = found.span()
+        digits = re.findall(r"\d+", found[0])
+        if found["iso"] or found["slashed"]:
+            year, a, b = digits if found["iso"] else ("".join(digits[2:]), digits[1], digits[0])
+            orders = [(int(a), int(b))] if found["iso"] else [(int(a), int(b)), (int(b), int(a))]
+            yield Figure(start, end, "date", tuple(f"{m}/{d}" for m, d in orders))
+            if year:
+                yield Figure(start, end, "number", (year if len(year) == 4 else f"20{year}",))
+        elif found["month"]:
+            for day in digits:
+                yield Figure(start, end, "date", (f"{MONTHS[fold(found['month'])]}/{int(day)}",))
+        elif found["clock"]:
+            half = found[0].lower().replace(".", "")[-2:]
+            hour = int(digits[0])
+            hour = hour % 12 + 12 * (half == "pm") if half in ("am", "pm") else hour
+            yield Figure(start, end, "time", (f"{hour}:{digits[1] if digits[1:] else '00'}",))
+        elif found["phone"]:
+            yield Figure(start, end, "number", ("".join(digits),))
+        elif (days := _DAYS.match(text, start)) and (
+            month := _MONTH_BEFORE.search(text, max(0, start - 16), start)
+        ):
+            end = days.end()
+            for day in re.findall(r"\d+", days[0]):
+                yield Figure(month.start(), end, "date", (f"{MONTHS[fold(month[1])]}/{int(day)}",))
+        else:
+            yield Figure(start, end, "number", (_plain(found["number"], bool(found["kilo"])),))
+
+
+def _plain(number: str, kilo: bool) -> str:
+    number = re.sub(r"(?<!^0)[\s,.](?=\d{3}(?!\d))", "", number).replace(",", ".")
+    if number.count(".") == 1:
+        number = number.rstrip("0").rstrip(".")
+    return f"{float(number) * 1000:.0f}" if kilo and number.count(".") <= 1 else number
+
+
+def _read(text: str) -> list[_Word]:
+    text = _CODE.sub(r"\1-", unaccented(text))
+    read: list[_Word] = []
+    done = 0
+    for start, end, kind, readings in figures(text):
+        read += _read_words(text, done, start)
+        read.append(_Word(frozenset(readings), text[start:end], exact=True))
+        if kind != "number":  # "in May" and "at 7" are given by "7 May" and "7 pm"
+            left, right = re.split("[/:]", readings[0])
+            parts = {f"{left}/", right} if kind == "date" else {left, str(int(left) % 12)}
+            read.append(_Word(frozenset(parts), "", minor=True))
+        done = end
+    return read + _read_words(text, done, len(text))
+
+
+def _read_words(text: str, start: int, end: int) -> list[_Word]:
+    read: list[_Word] = []
+    opening, count, counted_to = start == 0, 0, -9
+    for found in _WORD.finditer(text, start, end):
+        written, word = found[0], found[0].lower()
+        if word in ".!?\n":
+            opening = text[max(0, found.start() - 4) : found.start()].strip() not in ("Dr", "Mr")
+            continue
+        joined = text[counted_to : found.start()] in (" ", "-") if counted_to > 0 else False
+        if word in _SPELLED or (joined and word in ("un", "une")):
+            value = _SPELLED.get(word, 1)
+            total = _counted(count, value) if joined else None
+            if total is not None:
+                written = f"{read.pop().written} {written}"
+            count, counted_to = total or value, found.end()
+            vague = written.lower() in ("one", "once", "first", "premier", "neuf", "cents")
+            read.append(_Word(frozenset({str(count)}), written, exact=not vague))
+        elif joined and word in ("and", "et") and count >= (100 if word == "and" else 20):
+            counted_to = found.end()
+        elif word in MONTHS:
+            forms = frozenset({f"{MONTHS[word]}/"} if written != "may" else ())
+            read.append(_Word(forms, written, exact=True, minor=not forms))
+        else:
+            code = written.isupper() and (len(word) > 1 or text.startswith("-", found.end()))
+            minor = word in STOP_WORDS and not code
+            name = code or not word.isalpha() or (written[0].isupper() and not opening)
+            forms = frozenset({term(CURRENCIES.get(word, word))})
+            read.append(_Word(forms, written, name and word not in CURRENCIES, minor))
+        opening = False
+    return read
+
+
+def _counted(so_far: int, value: int) -> int | None:
+    """The number that one more word makes, if it goes with those before: "quatre vingt douze"."""
+    if value >= 100 or (value == 20 and so_far % 100 == 4):
+        low = so_far % (1000 if value >= 1000 else 100)
+        return so_far - low + low * value if low else so_far + value
+    room = 1000 if so_far % 1000 == 0 else 100 if so_far % 100 == 0 else 20
+    fits = so_far >= 10 and so_far % 10 == 0 and value < room and value != 10 * (so_far == 10)
+    return so_far + value if fits else None
+
+
+def _stands_alone(wanted: tuple[_Word, ...]) -> bool:
+    """Whether the name or number says enough by itself: 1,800 does, and the 2 of "2 days" not."""
+    first = wanted[0]
+    if not first.exact:
+        return first.written.islower() or first.written in CURRENCIES
+    return all(len(form) >= 3 for form in first.forms)
+
+
+@lru_cache(maxsize=2048)
+def _wanted(answer: str) -> tuple[_Word, ...]:
+    read = [word for word in _read(answer) if word.written]
+    content = [word for word in read if not word.minor] or read
+    return tuple({word.forms: word for word in content}.values())
+
+
+@lru_cache(maxsize=64)
+def _places(text: str) -> dict[str, list[int]]:
+    """Where each form occurs, counted in content words."""
+    places = defaultdict(list)
+    place = 0
+    for word in _read(text):
+        place += not word.minor
+        for form in word.forms:
+            places[form].append(place)
+    return dict(places)
