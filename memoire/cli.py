@@ -1,11 +1,17 @@
 """The `memoire` command."""
 
 import argparse
+import io
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NoReturn
 
 from memoire.errors import MemoireError
+from memoire.lab import terminal
+from memoire.lab.advice import DEFAULT_KEEP
+from memoire.strategies import STRATEGIES
 
 
 class _Parser(argparse.ArgumentParser):
@@ -15,8 +21,13 @@ class _Parser(argparse.ArgumentParser):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a title may not fit the terminal's encoding
     try:
         options.run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except MemoireError as error:
         print("memoire:", " ".join(str(error).split()), file=sys.stderr)
         return 2
@@ -35,7 +46,61 @@ def _parser() -> argparse.ArgumentParser:
     app.add_argument("--host", default="127.0.0.1", help="beyond loopback, the app is shared")
     app.add_argument("--no-browser", action="store_true", help="only print the address")
     app.set_defaults(run=_app)
+
+    compare = commands.add_parser("compare", help="replay conversations under several strategies")
+    _replay_options(compare)
+    compare.add_argument(
+        "--strategy",
+        action="append",
+        metavar="NAME",
+        help=f"{', '.join(STRATEGIES)}, or such as window:evict_to=0.75; may be repeated",
+    )
+    compare.add_argument(
+        "--max-tokens", type=_whole(1), default=1200, metavar="N", help="default: 1200"
+    )
+    compare.add_argument("--k", type=_whole(0), metavar="N", help="messages kept word for word")
+    compare.set_defaults(run=terminal.compare)
+
+    advise = commands.add_parser("advise", help="recommend a strategy and a budget")
+    _replay_options(advise)
+    advise.add_argument(
+        "--keep",
+        type=_share,
+        default=DEFAULT_KEEP,
+        metavar="SHARE",
+        help=f"of the probes, from 0 to 1; default: {DEFAULT_KEEP}",
+    )
+    advise.set_defaults(run=terminal.advise)
     return parser
+
+
+def _replay_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("path", metavar="PATH", help="a file, or a folder of files")
+    add("--conversation", type=int, metavar="N", help="only this one, counted from 1")
+    add("--system", metavar="FILE", help="the system prompt")
+    add("--price-as", metavar="NAME", help="default: the model, or gpt-4o-mini")
+    add("--no-cache", action="store_true", help="bill without the provider's prompt cache")
+    add("--model", metavar="NAME", help="call this model; without it, no server is called")
+    add("--base-url", metavar="URL", help="default: OPENAI_BASE_URL, or OpenAI's")
+    add("--json", action="store_true", help="print JSON")
+
+
+def _whole(least: int) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from {least} up")
+        return int(text)
+
+    return read
+
+
+def _share(text: str) -> float:
+    with suppress(ValueError):
+        share = float(text.removesuffix("%").replace(",", ".")) / (100 if "%" in text else 1)
+        if 0 <= share <= 1:
+            return share
+    raise argparse.ArgumentTypeError(f"{text!r} is not a share from 0 to 1, such as 0.9 or 90%")
 
 
 def _port(text: str) -> int:

@@ -1,9 +1,13 @@
-"""Stand-ins that let a summarizing strategy be replayed without paying for a summary."""
+"""Stand-ins that let work be tried, or priced, without paying for a call."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from memoire.models.base import Model, Request, context_window, priced_as
+from memoire.lab.study import Case, Study
+from memoire.models.base import Model, Request, Usage, context_window, priced_as
+from memoire.strategies.base import Strategy
+
+USUAL_REPLY = 150
 
 
 @dataclass(frozen=True)
@@ -18,4 +22,16 @@ class Understudy:
         return cls(priced_as(model), context_window(model))
 
     def stream(self, request: Request) -> Iterator[str]:
-        yield "and " * (request.max_tokens or 1)
+        yield "and " * (request.max_tokens or USUAL_REPLY)
+
+
+def expected_calls(
+    study: Study, cases: Sequence[Case], strategies: Sequence[Strategy], *, ask: bool
+) -> list[Usage]:
+    """About what `study.run` would spend on what it has not done yet."""
+    rehearsal = Study(Understudy.of(study.model), study.system)
+    for strategy in strategies:
+        if ask or hasattr(strategy, "summary_tokens"):
+            left = [case for case in cases if not study.has([case], [strategy], ask)]
+            rehearsal.run(left, [strategy], ask=ask)
+    return rehearsal.spent

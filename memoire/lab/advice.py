@@ -1,0 +1,124 @@
+"""Sweep strategies and budgets, and recommend the cheapest setting that keeps enough."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memoire.errors import Note
+from memoire.lab.bill import CACHE_FROM, Tariff
+from memoire.lab.figures import NEARLY_ALL, Figures, caveats, figures, share_within
+from memoire.lab.study import Case, Study
+from memoire.strategies import STRATEGIES, create, takes
+from memoire.strategies.base import Strategy
+from memoire.strategies.full import Full
+
+BUDGETS = (300, 600, 1200, 2000, 4000, 8000, 16000, 32000)
+USUAL_BUDGET = 1200
+DEFAULT_KEEP = 0.9
+BAND = (0.15, 0.25)
+"""Rules of thumb: the history's share of the model's window, and two counts of turns."""
+FULL_TURNS, SUMMARY_TURNS = 10, 20
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A rule of thumb, held against the measures."""
+
+    said: Note
+    agrees: bool
+
+
+@dataclass(frozen=True)
+class Advice:
+    sweep: list[Figures]
+    best: Figures | None
+    """`None` when no setting keeps the share that was asked for."""
+    reasons: list[Note]
+    rules: list[Rule]
+    provisional: list[Note]
+    """Why it may not hold on a real model. Empty if nothing was simulated."""
+
+
+def candidates(study: Study, cases: Sequence[Case]) -> list[Strategy]:
+    """Every strategy at each budget that cuts something. Above those, all send what Full does."""
+    study.run(cases, [Full()])
+    steps = [step for case in cases for step in study.trial(case, Full()).replay.steps]
+    largest = max((step.tokens + step.reply_tokens for step in steps), default=0)
+    found: list[Strategy] = [Full()]
+    for name in STRATEGIES:
+        for budget in (b for b in BUDGETS if b < largest and takes(name, "max_tokens")):
+            shares = (1.0, 0.75) if budget * 0.75 > CACHE_FROM else (1.0,)
+            found += [create(name, max_tokens=budget, evict_to=share) for share in shares]
+    return list(dict.fromkeys(found))
+
+
+def advise(
+    study: Study, cases: Sequence[Case], swept: Sequence[Strategy], tariff: Tariff, keep: float
+) -> Advice:
+    """From a study that has run the candidates, Full first."""
+    sweep = [figures(study, cases, strategy, tariff) for strategy in swept]
+    full, possible = sweep[0], [row for row in sweep if not row.overflowing]
+    # With no probe, only a setting that forgets nothing is known to keep enough.
+    enough = [r for r in possible if r.probes_kept >= keep * r.probes - 1e-9]
+    enough = [row for row in enough if row.probes or row is full]
+    best = min(enough, key=lambda row: (row.spent, -row.probes_kept), default=None)
+    within = share_within(study, cases, USUAL_BUDGET)
+    if len(cases) > 1 and within >= NEARLY_ALL and full in enough:
+        reasons = [Note("full_is_enough", share=within, budget=USUAL_BUDGET)]
+        if best and best is not full:
+            reasons.append(Note("advice_small_saving", saving=1 - best.spent / full.spent))
+        best = full
+    else:
+        reasons = _reasons(best, full, possible, keep)
+    if full.overflowing:
+        reasons.append(Note("advice_full_overflows", window=tariff.window))
+    if tariff.price is None:
+        reasons.append(Note("advice_by_tokens"))
+    turns = statistics.median(len(study.trial(case, Full()).replay.steps) for case in cases)
+    # A summary that lost may have lost only because it was the reader's.
+    rivals = [row for row in sweep if best is None or row.spent <= best.spent]
+    doubts = [n for n in caveats(study, cases, rivals) if n.code != "questions_over_budget"]
+    return Advice(sweep, best, reasons, _rules(sweep, best, round(turns), tariff), doubts)
+
+
+def _reasons(best: Figures | None, full: Figures, rows: list[Figures], keep: float) -> list[Note]:
+    if not full.probes:
+        return [Note("advice_no_probes" if best else "advice_none_known")]
+    if best is None:
+        most = max((row.evidence_kept or 0 for row in rows), default=0)
+        return [Note("advice_none", keep=keep, most=most)]
+    reasons = [Note("advice_keeps", kept=best.probes_kept, total=best.probes, keep=keep)]
+    if best.spent < full.spent:
+        reasons.append(Note("advice_saves", saving=1 - best.spent / full.spent))
+    if cheaper := [row.evidence_kept or 0 for row in rows if row.spent < best.spent]:
+        reasons.append(Note("advice_cheaper_lose", most=max(cheaper)))
+    return reasons
+
+
+def _rules(sweep: list[Figures], best: Figures | None, turns: int, tariff: Tariff) -> list[Rule]:
+    full, rules = sweep[0], []
+    if best and tariff.window:
+        share = best.p95_peak / tariff.window
+        place = "under" if share < BAND[0] else "within" if share <= BAND[1] else "over"
+        rules.append(Rule(Note(f"rule_band_{place}", share=share), place != "over"))
+    if best:
+        length = "long" if turns > FULL_TURNS else "short"
+        verdict = "bounded" if best is not full else "full"
+        if (length, verdict) == ("long", "full") and any(r.spent < full.spent for r in sweep):
+            verdict = "needed" if full.probes else "unknown"
+        agrees = (length == "long") == (verdict in ("bounded", "unknown"))
+        rules.append(Rule(Note(f"rule_{length}_{verdict}", turns=turns), agrees))
+    summaries = [row for row in sweep if row.summary_calls]
+    if summaries:
+        usual = min(summaries, key=lambda row: abs(_budget(row) - USUAL_BUDGET))
+        ratio, due = usual.spent / full.spent if full.spent else 1, turns > SUMMARY_TURNS
+        code = f"rule_summary_{'due' if due else 'early'}_{'pays' if ratio < 1 else 'costs'}"
+        said = Note(code, turns=turns, budget=_budget(usual), ratio=ratio)
+        rules.append(Rule(said, due == (ratio < 1)))
+    else:
+        rules.append(Rule(Note("rule_summary_idle"), turns <= SUMMARY_TURNS))
+    return rules
+
+
+def _budget(row: Figures) -> int:
+    return getattr(row.strategy, "max_tokens", None) or 0

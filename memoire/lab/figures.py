@@ -1,0 +1,136 @@
+"""A strategy's figures over one conversation or many. The pages and the command all show these."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from memoire.errors import Note
+from memoire.lab.bill import Tariff
+from memoire.lab.study import Case, Study
+from memoire.strategies.base import Strategy
+from memoire.strategies.full import Full
+
+NEARLY_ALL = 0.95
+_WORST = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Figures:
+    strategy: Strategy
+    input_tokens: int
+    """Summary calls included."""
+    output_tokens: int
+    peak_tokens: int
+    """The largest request for an answer."""
+    summary_calls: int
+    cached_share: float | None
+    cost: float | None
+    spent: float
+    """The cost or, where the price is unknown, the tokens: what settings are ranked by."""
+    probes: int
+    probes_kept: int
+    evidence_kept: float | None
+    answered: float | None
+    """`None` until the probes have been put to a model."""
+    cost_per_1000: float | None
+    median_peak: int
+    p95_peak: int
+    never_limited: float
+    """The share of conversations that never reach the strategy's limits."""
+    overflowing: int
+    """How many conversations overflow the model's window."""
+    over_budget: int
+    """How many questions are too large for the budget on their own."""
+
+
+def figures(study: Study, cases: Sequence[Case], strategy: Strategy, tariff: Tariff) -> Figures:
+    trials = [study.trial(case, strategy) for case in cases]
+    steps = [step for trial in trials for step in trial.replay.steps]
+    summaries = [usage for step in steps for usage in step.summaries]
+    peaks = sorted(max((s.tokens for s in t.replay.steps), default=0) for t in trials)
+    checks = [(t, check) for case, t in zip(cases, trials, strict=True) for check in case.checks]
+    kept = sum(trial.outcomes[check].kept for trial, check in checks)
+    answers = [trial.answers[check] for trial, check in checks if check in trial.answers]
+    asked = checks and len(answers) == len(checks)
+    sent = sum(step.tokens for step in steps) + sum(usage.input_tokens for usage in summaries)
+    spent = sum(map(tariff.spent, steps))
+    return Figures(
+        strategy=strategy,
+        input_tokens=sent,
+        output_tokens=sum(s.reply_tokens for s in steps) + sum(u.output_tokens for u in summaries),
+        peak_tokens=peaks[-1],
+        summary_calls=len(summaries),
+        cached_share=sum(map(tariff.cached, steps)) / sent if sent else None,
+        cost=spent if tariff.price else None,
+        spent=spent,
+        probes=len(checks),
+        probes_kept=kept,
+        evidence_kept=kept / len(checks) if checks else None,
+        answered=sum(answer.right for answer in answers) / len(answers) if asked else None,
+        cost_per_1000=1000 * spent / len(cases) if tariff.price else None,
+        median_peak=round(statistics.median(peaks)),
+        p95_peak=peaks[math.ceil(0.95 * len(peaks)) - 1],
+        never_limited=statistics.fmean(not any(s.limited for s in t.replay.steps) for t in trials),
+        overflowing=sum(tariff.overflow_turn(trial.replay) is not None for trial in trials),
+        over_budget=sum(step.over_budget for step in steps),
+    )
+
+
+def against_full(study: Study, case: Case, strategy: Strategy, tariff: Tariff) -> list[Note]:
+    """When it becomes cheaper than sending everything, and when it overflows."""
+    replay, full = study.trial(case, strategy).replay, study.trial(case, Full()).replay
+    notes = []
+    if strategy != Full() and replay.steps:
+        if turn := tariff.cheaper_from(replay, full):
+            notes.append(Note("cheaper_from" if tariff.price else "lighter_from", turn=turn))
+        elif tariff.running_total(replay) == tariff.running_total(full):
+            notes.append(Note("same_as_full"))
+        else:
+            notes.append(Note("never_cheaper", count=len(replay.steps)))
+    if turn := tariff.overflow_turn(replay):
+        notes.append(Note("overflows_at", turn=turn, window=tariff.window))
+    return notes
+
+
+def share_within(study: Study, cases: Sequence[Case], budget: int) -> float:
+    """The share of conversations that, sent whole, never reach this budget."""
+    replays = [study.trial(case, Full()).replay for case in cases]
+    return statistics.fmean(all(step.tokens <= budget for step in r.steps) for r in replays)
+
+
+@dataclass(frozen=True)
+class Hard:
+    number: int
+    """The conversation's, from 1."""
+    title: str
+    turns: int
+    peak_tokens: int
+    """When everything is sent."""
+    misses: int
+    """Probes lost, over all the strategies."""
+
+
+def worst(study: Study, cases: Sequence[Case], strategies: Sequence[Strategy]) -> list[Hard]:
+    """Those that lose most probes, then the largest."""
+    found = []
+    for number, case in enumerate(cases, start=1):
+        steps = study.trial(case, Full()).replay.steps
+        trials = [study.trial(case, strategy) for strategy in strategies]
+        misses = sum(not trial.outcomes[check].kept for trial in trials for check in case.checks)
+        peak = max((step.tokens for step in steps), default=0)
+        found.append(Hard(number, case.conversation.title, len(steps), peak, misses))
+    return sorted(found, key=lambda hard: (-hard.misses, -hard.peak_tokens))[:_WORST]
+
+
+def caveats(study: Study, cases: Sequence[Case], rows: Sequence[Figures]) -> list[Note]:
+    """What the figures rest on, where a reader could take them for more."""
+    origins = [check.origin for case in cases for check in case.checks]
+    notes = [] if origins else [Note("no_probes")]
+    if count := origins.count("automatic"):
+        notes.append(Note("automatic_probes", count=count, total=len(origins)))
+    if study.simulated and any(row.summary_calls for row in rows):
+        notes.append(Note("readers_summaries"))
+    if count := max((row.over_budget for row in rows), default=0):
+        notes.append(Note("questions_over_budget", count=count))
+    return notes

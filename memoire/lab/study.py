@@ -1,0 +1,145 @@
+"""Conversations put through strategies. Each replay, probe and answer is made once, and kept."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from memoire.context import Context
+from memoire.errors import MemoireError
+from memoire.formats.conversation import Conversation
+from memoire.lab import probes
+from memoire.lab.judge import holds
+from memoire.lab.probes import Check, Outcome
+from memoire.lab.replay import Replay, replay, require_summary
+from memoire.memory import Memory
+from memoire.models.base import Model, Request, Usage
+from memoire.models.calls import Metered
+from memoire.models.reader import Reader
+from memoire.strategies.base import Strategy
+
+Progress = Callable[[float], None]
+"""Told the share that is done, before each step. It stops the work by raising."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    right: bool
+    """Whether the expected answer is in its text."""
+
+
+@dataclass
+class Trial:
+    """One conversation under one strategy."""
+
+    replay: Replay
+    outcomes: dict[Check, Outcome] = field(default_factory=dict)
+    answers: dict[Check, Answer] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class Case:
+    """A conversation and its probes: the file's, or else automatic ones."""
+
+    conversation: Conversation
+    checks: list[Check]
+
+    @classmethod
+    def of(cls, conversation: Conversation) -> "Case":
+        return cls(conversation, probes.from_file(conversation) or probes.automatic(conversation))
+
+
+class Study:
+    def __init__(self, model: Model, system: str = "") -> None:
+        self.model, self.system = model, system
+        self.spent: list[Usage] = []
+        """Every call made to the model."""
+        self._trials: dict[tuple[Case, Strategy], Trial] = {}
+        self._memories: dict[Case, Memory] = {}
+
+    @property
+    def simulated(self) -> bool:
+        return isinstance(self.model, Reader)
+
+    def trial(self, case: Case, strategy: Strategy) -> Trial:
+        """As `run` left it."""
+        return self._trials[case, strategy]
+
+    def has(self, cases: Sequence[Case], strategies: Sequence[Strategy], ask: bool = False) -> bool:
+        trials = [(c, self._trials.get((c, s))) for c in cases for s in strategies]
+        return all(
+            trial and all(check in (trial.answers if ask else trial.outcomes) for check in c.checks)
+            for c, trial in trials
+        )
+
+    def run(
+        self,
+        cases: Sequence[Case],
+        strategies: Sequence[Strategy],
+        *,
+        ask: bool = False,
+        progress: Progress = lambda _: None,
+    ) -> None:
+        """Replay and probe what isn't yet. With `ask`, the model also answers each probe."""
+        total = len(strategies) * sum(_turns(case) + len(case.checks) for case in cases)
+        done = 0
+
+        def step(context: Context) -> None:
+            nonlocal done
+            self.spent += [call.usage for call in context.calls]
+            done += 1
+            progress(done / total)
+
+        for case in cases:
+            for strategy in strategies:
+                goal = done + _turns(case) + len(case.checks)
+                if (case, strategy) not in self._trials:
+                    self._trials[case, strategy] = Trial(replay(self._view(case, strategy), step))
+                self._probe(case, self._trials[case, strategy], ask, step)
+                done = goal
+
+    def keep_only(self, cases: Sequence[Case], strategies: Sequence[Strategy]) -> None:
+        wanted = {(case, strategy) for case in cases for strategy in strategies}
+        self._trials = {key: trial for key, trial in self._trials.items() if key in wanted}
+        self._memories = {case: self._memories[case] for case in cases if case in self._memories}
+
+    def _view(self, case: Case, strategy: Strategy) -> Memory:
+        # Strategies share a search index, but each pays for its own summaries.
+        shares = not hasattr(strategy, "summary_tokens")
+        memory = self._memories.get(case) if shares else None
+        if memory is None:
+            memory = Memory(strategy, system=self.system, model=self.model)
+            memory.extend(case.conversation.messages)
+            self._memories |= {case: memory} if shares else {}
+        view = memory.as_of(len(case.conversation.messages))
+        view.strategy = strategy
+        return view
+
+    def _probe(self, case: Case, trial: Trial, ask: bool, step: Callable[[Context], None]) -> None:
+        replies: dict[object, str | None] = {}
+        for check in list(case.checks):
+            if check in (trial.answers if ask else trial.outcomes):
+                continue
+            context = probes.request_for(check, trial.replay)
+            step(context)
+            require_summary(context)
+            trial.outcomes.setdefault(check, probes.outcome(check, context, trial.replay))
+            if ask:
+                asked = check.question, check.asked_at
+                text = replies[asked] = replies.get(asked) or self._reply(context)
+                trial.answers[check] = Answer(text or "", holds(text or "", check.answer))
+
+    def _reply(self, context: Context) -> str | None:
+        """`None` if the request overflows, which is a result and no failure."""
+        metered = Metered(self.model, Request(context.messages), context.tokens)
+        try:
+            return metered.finish()
+        except MemoireError as error:
+            if error.code != "context_overflow":
+                raise
+            return None
+        finally:
+            self.spent += [metered.call.usage] if metered.call else []
+
+
+def _turns(case: Case) -> int:
+    return sum(message.role == "user" for message in case.conversation.messages)
