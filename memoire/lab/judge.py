@@ -43,7 +43,7 @@ _MONTH = "|".join(MONTHS).replace("fev", "f[eé]v").replace("dec", "d[eé]c").re
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th|er)?\b"
 _UNTIL = r"(?: ?[-–] ?| (?:to|au|and|et) )"
 _FIGURE = re.compile(
-    rf"""(?=\d)(?<!\w)(?:
+    rf"""(?:
       (?P<iso>\d{{4}}[-/]\d\d[-/]\d\d)(?:T|\b)
     | (?P<slashed>\d\d?/\d\d?/(?:\d\d){{1,2}}|\d\d?[.-]\d\d?[.-]\d{{4}}|\d\d/\d\d)\b
     | (?P<days>{_DAY}(?:(?-x:{_UNTIL}){_DAY})?)\s(?:of\s)?(?P<month>{_MONTH})\b
@@ -53,13 +53,22 @@ _FIGURE = re.compile(
       (?P<kilo>k\b)?(?:(?:st|nd|rd|th|er|e|[eè]me)\b)?)""",
     re.IGNORECASE | re.VERBOSE,
 )
-_MONTH_BEFORE = re.compile(rf"\b({_MONTH})\.? (?:the )?$", re.IGNORECASE)
+_FIRST_DIGIT = re.compile(r"[0-9](?<!\w.)")
+_WORD_BEFORE = re.compile(r"\b(?!the )(\w{3,9})\.? (?:the )?$")
 _DAYS = re.compile(rf"{_DAY}(?:{_UNTIL}{_DAY})?(?![.,:]\d)")
 _WORD = re.compile(r"[^\W_]+|[€$£%]|[.!?\n]")
-_CODE = re.compile(r"\b([A-Z]{1,5})-?(?=\d\d)")
+_CODE = re.compile(r"\b([A-Z]{1,5}-?(?=\d\d)|[a-z]{1,5}(?=\d\d))")
+_MINOR = STOP_WORDS | {"mr", "mrs", "ms", "dr", "mme", "around", "environ", "approximately"}
 _FILLERS = frozenset(
-    """actually appelle bonjour called hello hey hi merci name named please really thank thanks
-    well wow yeah""".split()
+    """actually appelle bonjour called hello hey hi important merci name named one please point
+    really thank thanks thing well wow yeah""".split()
+)
+_APPOSITION = re.compile(
+    r"^([A-ZÀ-Þ][\w-]+(?: [A-ZÀ-Þ][\w-]+)?), (?:my|his|her|mon|ma|son|sa) \w+$"
+)
+_ASKS_FIGURE = re.compile(r"\b(?:how (?:much|many|old|long)|when|combien|quand|budget|code|num)")
+_CLAUSE_END = re.compile(
+    r"; |(?:,| and| et| but| mais| so) (?=(?:I|[Jj]e?|my|m(?:on|a|es)|we|nous|on|it)\b)"
 )
 
 
@@ -91,8 +100,9 @@ def holds(text: str, answer: str) -> bool:
     places = _places(text)
     exact = sum(word.exact for word in wanted)
     exact_needed = exact if exact <= 4 else exact - exact // 4
-    # Next to a figure or a name, one more word is a unit or a label that may go unsaid.
-    needed = 1 if (exact, len(wanted)) == (1, 2) and _stands_alone(wanted) else len(wanted) // 2 + 1
+    # A telling number needs no unit or label beside it: 1,800 is one, and the 2 of "2 days" not.
+    telling = any(re.fullmatch(r"(?!(?:19|20)\d\d$)[\d.]{3,}", f) for w in wanted for f in w.forms)
+    needed = 1 if telling and len(wanted) == 2 else len(wanted) // 2 + 1
     hits = sorted(
         (place, index)
         for index, word in enumerate(wanted)
@@ -117,7 +127,9 @@ def holds(text: str, answer: str) -> bool:
 def gist(message: str, question: str) -> str:
     """What `message` adds to `question`: the words to look for when no answer was given."""
     asked = {form for word in _read(question) if not word.minor for form in word.forms}
-    topics = frozenset().union(*(meaning(fold(word.written)).evokes for word in _read(question)))
+    meanings = [meaning(fold(word.written)) for word in _read(question) if not word.minor]
+    topics = {topic for each in meanings for topic in each.evokes}
+    named = {topic for each in meanings for topic in each.names}
 
     def fit(words: list[_Word]) -> int:
         return sum(
@@ -136,21 +148,31 @@ def gist(message: str, question: str) -> str:
     told = sentences(message) or [message]
     told = [sentence for sentence in told if not sentence.endswith("?")] or told
     # One sentence often gives two facts, and a summary may keep only the one that was asked for.
-    clauses = re.split(
-        r"; |(?:,| and| et| but| mais| so) (?=(?:I|[Jj]e?|my|m(?:on|a|es)|we|nous|on|it)\b)",
-        told[best(told)],
-    )
-    words = new([word for word in _read(clauses[best(clauses)]) if not word.minor])
+    clauses = _CLAUSE_END.split(told[best(told)])
+    clause = clauses[best(clauses)]
+    words = new([word for word in _read(clause) if not word.minor])
     exact = [word for word in words if word.exact]
-    if len(exact) * 4 >= len(words) or len(words) > 8:
+    numbers = [w for w in exact if any(form[0].isdigit() for form in w.forms if form)]
+    members = [w for w in words if meaning(fold(w.written)).member_of & named]
+    if numbers and _ASKS_FIGURE.search(fold(question)):
+        words = numbers
+    elif members and not any(word.exact for word in members):
+        words = members
+    elif len(exact) * 5 >= len(words) or len(words) > 8:
         words = exact or words
-    return ", ".join(dict.fromkeys(word.written for word in words)) or message.strip()
+    # The letters of a reference go with its digits.
+    whole = {digits: code for code, digits in re.findall(r"\b([A-Z]{1,5}-?(\d\d+))\b", clause)}
+    kept = [whole.get(word.written, word.written) for word in words]
+    letters = {code.rstrip("-0123456789") for code in whole.values() if code in kept}
+    return ", ".join(dict.fromkeys(w for w in kept if w not in letters)) or message.strip()
 
 
 def figures(text: str) -> Iterator[Figure]:
     """Each figure written in digits. A date reads "month/day", both ways if it is ambiguous."""
     end = 0
-    while found := _FIGURE.search(text, end):
+    while (first := _FIRST_DIGIT.search(text, end)) and (
+        found := _FIGURE.match(text, first.start())
+    ):
         start, end = found.span()
         digits = re.findall(r"\d+", found[0])
         if found["iso"] or found["slashed"]:
@@ -161,7 +183,9 @@ def figures(text: str) -> Iterator[Figure]:
                 yield Figure(start, end, "number", (year if len(year) == 4 else f"20{year}",))
         elif found["month"]:
             for day in digits:
-                yield Figure(start, end, "date", (f"{MONTHS[fold(found['month'])]}/{int(day)}",))
+                yield Figure(
+                    start, end, "date", (f"{MONTHS.get(fold(found['month']))}/{int(day)}",)
+                )
         elif found["clock"]:
             half = found[0].lower().replace(".", "")[-2:]
             hour = int(digits[0])
@@ -169,12 +193,14 @@ def figures(text: str) -> Iterator[Figure]:
             yield Figure(start, end, "time", (f"{hour}:{digits[1] if digits[1:] else '00'}",))
         elif found["phone"]:
             yield Figure(start, end, "number", ("".join(digits),))
-        elif (days := _DAYS.match(text, start)) and (
-            month := _MONTH_BEFORE.search(text, max(0, start - 16), start)
+        elif (
+            (before := _WORD_BEFORE.search(text, max(0, start - 16), start))
+            and (month := MONTHS.get(fold(before[1])))
+            and (days := _DAYS.match(text, start))
         ):
             end = days.end()
             for day in re.findall(r"\d+", days[0]):
-                yield Figure(month.start(), end, "date", (f"{MONTHS[fold(month[1])]}/{int(day)}",))
+                yield Figure(before.start(), end, "date", (f"{month}/{int(day)}",))
         else:
             yield Figure(start, end, "number", (_plain(found["number"], bool(found["kilo"])),))
 
@@ -187,7 +213,7 @@ def _plain(number: str, kilo: bool) -> str:
 
 
 def _read(text: str) -> list[_Word]:
-    text = _CODE.sub(r"\1-", unaccented(text))
+    text = _CODE.sub(lambda code: code[0].upper().rstrip("-") + "-", unaccented(text))
     read: list[_Word] = []
     done = 0
     for start, end, kind, readings in figures(text):
@@ -212,7 +238,7 @@ def _read_words(text: str, start: int, end: int) -> list[_Word]:
         joined = text[counted_to : found.start()] in (" ", "-") if counted_to > 0 else False
         if word in _SPELLED or (joined and word in ("un", "une")):
             value = _SPELLED.get(word, 1)
-            total = _counted(count, value) if joined else None
+            total = _counted(count, value) if joined and len(read[-1].written) < 80 else None
             if total is not None:
                 written = f"{read.pop().written} {written}"
             count, counted_to = total or value, found.end()
@@ -225,7 +251,7 @@ def _read_words(text: str, start: int, end: int) -> list[_Word]:
             read.append(_Word(forms, written, exact=True, minor=not forms))
         else:
             code = written.isupper() and (len(word) > 1 or text.startswith("-", found.end()))
-            minor = word in STOP_WORDS and not code
+            minor = word in _MINOR and not code
             name = code or not word.isalpha() or (written[0].isupper() and not opening)
             forms = frozenset({term(CURRENCIES.get(word, word))})
             read.append(_Word(forms, written, name and word not in CURRENCIES, minor))
@@ -243,18 +269,13 @@ def _counted(so_far: int, value: int) -> int | None:
     return so_far + value if fits else None
 
 
-def _stands_alone(wanted: tuple[_Word, ...]) -> bool:
-    """Whether the name or number says enough by itself: 1,800 does, and the 2 of "2 days" not."""
-    first = wanted[0]
-    if not first.exact:
-        return first.written.islower() or first.written in CURRENCIES
-    return all(len(form) >= 3 for form in first.forms)
-
-
 @lru_cache(maxsize=2048)
 def _wanted(answer: str) -> tuple[_Word, ...]:
-    read = [word for word in _read(answer) if word.written]
+    read = [word for word in _read(_APPOSITION.sub(r"\1", answer)) if word.written]
     content = [word for word in read if not word.minor] or read
+    # The first word's capital proves nothing, unless only names and numbers follow it.
+    if content and content[0].written.istitle() and all(word.exact for word in content[1:]):
+        content[0] = content[0]._replace(exact=True)
     return tuple({word.forms: word for word in content}.values())
 
 

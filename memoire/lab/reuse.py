@@ -1,7 +1,7 @@
 """Automatic probes: the names, numbers and references that a reply takes from earlier messages.
 
-The probe's question is the user's own message at that turn. It shares no word with its evidence
-by design, so it doesn't favour a strategy that searches.
+The probe's question is the user's own message at that turn. It copies nothing from its evidence,
+so it doesn't favour a strategy that searches.
 """
 
 import re
@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from string import punctuation
 from typing import NamedTuple
 
 from memoire.lab.judge import CURRENCIES, MONTHS, figures
@@ -27,7 +28,9 @@ _NO_NAMES = STOP_WORDS | MONTHS.keys() | CURRENCIES.keys() | frozenset(
     monsieur sir mom mum dad god lol omg btw asap tv id pdf url faq ai ia pc sms gps usb pin api pm
     internet wi fi wifi web email mail english french anglais francais step option day note tip
     etape jour total settings parametres support service team client customer account compte order
-    commande ttc ht""".split()
+    commande ttc ht error info warn warning debug congrats congratulations regards cordialement bon
+    bonne best good great happy let american british european canadian german spanish italian
+    portuguese chinese japanese""".split()
 )  # fmt: skip
 # What a small number counts without being a fact to remember.
 _NO_UNITS = STOP_WORDS | frozenset(
@@ -35,8 +38,14 @@ _NO_UNITS = STOP_WORDS | frozenset(
     idees tips conseils reasons raisons times fois possibilites solutions examples exemples
     minutes minute min seconds secondes business working""".split()
 )
-_CAPITALIZED = r"[A-ZÀ-ÖØ-ÞĀ-Ž][^\W\d_]{1,30}"
-_RUN = re.compile(rf"[A-ZÀ-ÖØ-ÞĀ-Ž](?<!\w.)[^\W\d_]{{1,30}}(?:[ -]{_CAPITALIZED}){{0,8}}\b")
+_RUN = re.compile(
+    r"""[A-ZÀ-ÖØ-ÞĀ-Ž](?<!\w.)[^\W\d_]{1,30}
+    (?:(?:[ -]|[ ](?:of[ ]the|das?|del|van|von)[ ])[A-ZÀ-ÖØ-ÞĀ-Ž][^\W\d_]{1,30}){0,8}\b""",
+    re.VERBOSE,
+)
+_LAST_DIGITS = re.compile(r"(?<!\d)\d{4,}$")
+_DIGIT = re.compile("[0-9]")
+_DIGIT_OR_JOINT = re.compile(r"[0-9._](?:(?<=[0-9])|\w)")
 _MID_SENTENCE = re.compile(r"(?:[^\W\d_],? |\d,? |\b(?:Mrs?|Ms|Dr|M)\. |\b[dl]['’])[*_(\"“]{0,3}$")
 _COMPOUND = re.compile(r"\w+(?:[-.@/+]\w+)*")
 _REFERENCE = re.compile(
@@ -44,7 +53,8 @@ _REFERENCE = re.compile(
     | .+\.(?:pdf|csv|xlsx?|docx?|pptx?|txt|json|ya?ml|toml|xml|html|py|ts|sql|log|zip|png|jpe?g
         |ini|conf|cfg|md|sh|exe)
     | (?-i:[A-Z]+(?:_[A-Z0-9]+)+) | \d+(?:\.\d+){2,} | \d{3,}(?:-\d{3,})+(?<!^\d{4}-\d{4})
-    | [a-z]+(?:[-_][a-z]+)?[-_]?\d[\w.-]* | \d+-?[a-z]+-?\d{3}[\w-]* | (?=.*[a-f])(?=.*\d)[\da-f-]{7,}
+    | [a-z]+(?:[-_][a-z]+)?[-_/]?\d[\w./-]* | \d+-?[a-z]+-?\d{3}[\w-]*
+    | (?=.*[a-f])(?=.*\d)[\da-f-]{7,}
     """,
     re.IGNORECASE | re.VERBOSE,
 )
@@ -55,7 +65,9 @@ _LABEL = re.compile(
     re.VERBOSE,
 )
 _INTRODUCED = re.compile(r"\b(?:name is|called|named|appelle|live in|habite [aà]|vis [aà]) (\w+)")
-_BREAKS = str.maketrans(dict.fromkeys("!\"#$%&'()*+,-./:;<=>?@[\\]^`{|}~’“”«»…—–", " "))
+_PUNCTUATION = punctuation.encode()
+_BREAKS = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))  # far faster than str.translate
+_WIDE_BREAK = re.compile("[’‘“”«»…—–]")
 
 
 @dataclass(frozen=True)
@@ -81,24 +93,26 @@ def reuses(messages: Sequence[Message]) -> list[Reuse]:
     """Each value that a reply could only get from memory, in the order of the turns."""
     scans = [_scan(message.text) for message in messages]
     names = _names(messages, scans)
-    held = [s.keys | {names[word] for word in names.keys() & s.words} for s in scans]
+    spellings = set(names)
+    held = [s.keys | {names[word] for word in s.words & spellings} for s in scans]
     holders = defaultdict(list)
     for position, keys in enumerate(held):
         if messages[position].role != "system":
             for key in keys:
                 holders[key].append(position)
+    held_first = {key: places[0] for key, places in holders.items()}
     prompt = held[0] if messages and messages[0].role == "system" else set()
 
     found: dict[str, dict[int, str]] = defaultdict(dict)
     for asked_at, rest in _turns(messages):
         given = held[asked_at].union(*(held[i] for i in rest if messages[i].role == "tool"))
         for scan in (scans[i] for i in rest if messages[i].role == "assistant"):
-            for keys, written in _values(scan, names):
-                if given.isdisjoint(keys) and prompt.isdisjoint(keys):
-                    key = min(
-                        keys[:1] if keys[0] in scan.values else keys, key=lambda k: holders[k][0]
-                    )
-                    if holders[key][0] < asked_at:
+            for signs, written in _values(scan, names):
+                known = [key for key in signs if held_first.get(key, asked_at) < asked_at]
+                if known and given.isdisjoint(signs) and prompt.isdisjoint(signs):
+                    # Of "Jean Dupont", the rarer word is the one that tells him from another Jean.
+                    key = min(known, key=lambda key: len(holders[key]))
+                    if key in scan.values or signs[0] not in scan.values:
                         found[key].setdefault(asked_at, written)
 
     probes = []
@@ -111,8 +125,8 @@ def reuses(messages: Sequence[Message]) -> list[Reuse]:
             end = bisect_left(places, asked_at)
             also = tuple(places[max(1, end - MOST_ALSO) : end])
             answer = turns[asked_at]
-            if key in name_keys and not any(answer in run for run in scans[places[0]].runs):
-                answer = next(word for word in re.split("[ -]", answer) if names.get(word) == key)
+            if key in name_keys and fold(answer) not in fold("|".join(scans[places[0]].runs)):
+                answer = next(word for word in _parts(answer) if names.get(word) == key)
             probes.append(Reuse(answer, places[0], asked_at, also))
     return sorted(set(probes), key=lambda probe: (probe.asked_at, probe.evidence, probe.answer))
 
@@ -126,10 +140,12 @@ def _turns(messages: Sequence[Message]) -> Iterator[tuple[int, range]]:
 def _values(scan: _Scan, names: dict[str, str]) -> Iterator[tuple[list[str], str]]:
     """Each value of a reply: the keys of which any gives it away, and how it is written."""
     for key, written in scan.values.items():
-        yield [key, key.partition(" ")[0]], written
+        yield [key, key.partition(" ")[0], *_LAST_DIGITS.findall(key)], written
+    if names.keys().isdisjoint(scan.words):
+        return
     for run in scan.runs:
-        if known := [word for word in re.split("[ -]", run) if word in names]:
-            start = 0 if scan.names.issuperset(re.split("[ -]", run)) else run.index(known[0])
+        if known := [word for word in _parts(run) if word in names]:
+            start = 0 if _parts(run)[0] in scan.names else run.index(known[0])
             yield [names[word] for word in known], run[start:]
 
 
@@ -146,41 +162,56 @@ def _names(messages: Sequence[Message], scans: Sequence[_Scan]) -> dict[str, str
             careful |= scan.words
         elif message.role == "user" and not text[:1].islower():
             careful |= scan.words.difference(_INTRODUCED.findall(text))
-    keys -= {fold(word) for word in careful if word.islower()}
-    spellings = set().union(*(scan.words for scan in scans))
-    return {word: key for word in spellings if (key := fold(word)) in keys}
+    everyone: set[str] = set().union(*(scan.words for scan in scans))
+    names = {word: key for word in everyone if (key := fold(word)) in keys}
+    common = {key for word, key in names.items() if word.islower() and word in careful}
+    return {word: key for word, key in names.items() if key not in common}
 
 
 def _scan(text: str) -> _Scan:
     values: dict[str, str] = {}
-    chunks = text.replace("\n", " \n ").replace("\\n", " ").split(" ")
-    for index, chunk in enumerate(chunks):
-        if len(chunk) > 2 and not chunk[:-1].isalpha() or chunk[-1:].isdigit():
-            chunks[index], references = (_split if len(chunk) < 200 else _split.__wrapped__)(chunk)
-            values.update(references)
-    text = " ".join(chunks)
+    lines = text.replace("\\n", " ").split("\n")
+    for number, line in enumerate(lines):
+        if _DIGIT_OR_JOINT.search(line):
+            chunks = line.split(" ")
+            for index in [i for i, chunk in enumerate(chunks) if not chunk.isalpha()]:
+                split = _split if len(chunks[index]) < 200 else _split.__wrapped__
+                chunks[index], references = split(chunks[index])
+                values.update(references)
+            lines[number] = " ".join(chunks)
+    text = "\n".join(lines)
     # "Order 48213" gives the reference BK-48213 away.
-    keys = {digits for key in values for digits in re.findall(r"\d{4,}", key)}
-    if any(digit in text for digit in "0123456789"):
+    keys = {digits for key in values for digits in _LAST_DIGITS.findall(key)}
+    if _DIGIT.search(text):
         for key, written in _figures(text):
             keys.add(key.partition(" ")[0])
             if written:
                 values.setdefault(key, written)
     runs, names = [], set()
-    for line in text.split("\n"):
-        heading = line.lstrip().startswith("#") or _is_title(line)
+    for line in lines:
+        heading = _is_title(line)
         for run in _RUN.finditer(line):
-            start, parts = run.start(), re.split("[ -]", run[0])
+            start, parts = run.start(), _parts(run[0])
             runs.append(run[0])
-            if not heading and not line.startswith((":", "**:", " :"), run.end()):
-                mid = _MID_SENTENCE.search(line, max(0, start - 7), start)
-                names.update(parts if mid else parts[1:])
-    return _Scan(values, keys.union(values), set(text.translate(_BREAKS).split()), runs, names)
+            opens = not start or line.endswith(("! ", "? "), 0, start)
+            if opens or not _MID_SENTENCE.search(line, max(0, start - 7), start):
+                del parts[0]
+            if parts and not heading and not line.startswith((":", "**:", " :"), run.end()):
+                names.update(parts)
+    plain = text if text.isascii() else _WIDE_BREAK.sub(" ", text)
+    spellings = set(plain.encode().translate(_BREAKS).decode().split())
+    return _Scan(values, keys.union(values), spellings, runs, names)
+
+
+def _parts(run: str) -> list[str]:
+    return run.replace("-", " ").split()
 
 
 def _is_title(line: str) -> bool:
     """A line in Title Case or in capitals, where a capital says nothing."""
     line = line.strip()
+    if line.startswith("#"):
+        return True
     if line.endswith((".", "!", "?")):
         return line.isupper()
     return len(line) < 100 and not any(w.islower() and len(w) > 4 for w in line.split())
@@ -217,10 +248,11 @@ def _figures(text: str) -> Iterator[tuple[str, str]]:
         year = len(key) == 4 and "1900" <= key < "2100" and not money and not label
         if year:
             yield key, ""
-        elif len(key) > 3 and key != "1000" or len(key) == 3 and key.isdigit() and key[-1] != "0":
+        elif (len(key) > 3 and key != "1000") or re.fullmatch(r"\d\d[1-9]", key):
             yield key, written
         elif money or label:
-            yield f"{key} {term(CURRENCIES.get(noun, noun))}", written * (written != "100%")
+            idiom = (key, noun) == ("100", "%")
+            yield f"{key} {term(CURRENCIES.get(noun, noun))}", "" if idiom else written
         elif unit and noun not in _NO_UNITS and key != "1":
             yield f"{key} {term(noun)}", text[start : unit.end()]
         else:
