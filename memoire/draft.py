@@ -197,7 +197,9 @@ class Draft:
                 return prompt, parts
             excess = used - self.room
             while recalled and excess > 0:
-                excess -= self.tokenizer.message(self.past[recalled.pop()])
+                members = self.past.group(recalled[-1])[1]
+                recalled = [position for position in recalled if position not in members]
+                excess -= self.past.tokens(members)
 
 
 def _within(positions: Sequence[int], length: int) -> bool:

@@ -19,6 +19,7 @@ from memoire.messages import Message, Passage
 from memoire.words import LANGUAGES, say
 
 TAGS = ("summary", "earlier", "documents")
+NO_DAY = "[?]"
 _DAY = re.compile(r"\[(\d{4}-\d\d-\d\d)\]")
 _SPEAKER = re.compile(r"\[([^\]\n]+)\] (.*)")
 
@@ -35,7 +36,11 @@ class Quote:
 def block(tag: str, body: str, language: str | None = None) -> str:
     # Quoted text must not be able to close its own block.
     body = body.replace(f"</{tag}>", f"<\\/{tag}>")
-    return f"{_heading(tag, language or detect(body[:300]) or 'en')}\n<{tag}>\n{body}\n</{tag}>"
+    return f"{_heading(tag, language or language_of(body))}\n<{tag}>\n{body}\n</{tag}>"
+
+
+def language_of(body: str) -> str:
+    return detect(body[:300]) or "en"
 
 
 def joined(*pieces: str) -> str:
@@ -58,7 +63,7 @@ def quoted(messages: Iterable[Message]) -> str:
     for message in messages:
         day = day_line(message)
         if day != current:
-            lines.append(day or "[?]")
+            lines.append(day or NO_DAY)
             current = day
         lines.append(quote_line(message))
     return "\n".join(lines)
@@ -85,8 +90,8 @@ def read_quoted(body: str) -> list[Quote]:
     found: list[tuple[str, str | None, list[str]]] = []
     day = None
     for line in body.split("\n"):
-        if line == "[?]" or _DAY.fullmatch(line):
-            day = None if line == "[?]" else line[1:-1]
+        if line == NO_DAY or _DAY.fullmatch(line):
+            day = None if line == NO_DAY else line[1:-1]
         elif spoken := _SPEAKER.fullmatch(line):
             found.append((spoken[1], day, [spoken[2]]))
         elif found:

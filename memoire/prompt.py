@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from memoire import layout
+from memoire import layout, quotes
 from memoire.language import detect
 from memoire.messages import ChatMessage, Message, Passage
 from memoire.tokens import PER_REPLY, Tokenizer
@@ -47,7 +47,8 @@ class Prompt:
         alone = tokenizer.message(self.question[0]) if self.question else 0
         with_recalled = alone
         if self.recalled:
-            with_recalled = tokenizer.framed("user", self._question_text(()))
+            by_line = quotes.question_with(self.past, self.recalled, self._asked())
+            with_recalled = by_line or tokenizer.framed("user", self._question_text(()))
         with_passages = with_recalled
         if self.passages:
             with_passages = tokenizer.framed("user", self._question_text(self.passages))
@@ -60,9 +61,12 @@ class Prompt:
             "question": question_tokens(self.question, tokenizer),
         }
 
+    def _asked(self) -> str:
+        return self.question[0].text if self.question else ""
+
     def _question_text(self, passages: Sequence[Passage]) -> str:
         # What changes each turn comes last, so that the start of the prompt can be cached.
-        question = self.question[0].text if self.question else ""
+        question = self._asked()
         language = detect(question)
         earlier = layout.quoted(self.past[i] for i in sorted(self.recalled))
         return layout.joined(

@@ -1,50 +1,101 @@
-"""Fill a number of tokens with quoted messages, each line counted once and for all."""
+"""What it takes to quote older messages, from lines that are each counted once and for all."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from memoire import layout
-from memoire.prompt import block_overhead
+from memoire.language import detect
 from memoire.tokens import Tokenizer
 from memoire.transcript import Transcript
+from memoire.words import LANGUAGES
 
 _MISSES = 12
 """How many messages may prove too long before the block counts as full."""
+_BY_LINE = ("o200k_base", "cl100k_base")
+"""No token of these holds a line break and then a bracket, so the counts of our lines add up."""
+# The first is escaped in a block, and a long run is counted in slices that depend on its place.
+_IRREGULAR = re.compile(r"</earlier>|[^\W\d_]{256}|[\W_]{256}|\A[\W_]+\Z")
 
 
-class Quotes:
-    """The messages of an `<earlier>` block that is being filled, and the tokens that it takes."""
+class _Line(NamedTuple):
+    tokens: int
+    day: str
+    adds_up: bool
+    alone: bool
+    """Whether it can be sent without another message."""
 
-    def __init__(self, transcript: Transcript, room: int) -> None:
-        self._transcript, self._room = transcript, room
-        self.positions: list[int] = []
-        self.tokens = 0
 
-    def fill(self, candidates: Iterable[int]) -> None:
-        """Take, in order, those that fit. A tool call and its results go together."""
-        transcript, tokenizer = self._transcript, self._transcript.tokenizer
-        used, misses = block_overhead(tokenizer, "earlier"), 0
-        days: set[str | None] = {None}
-        seen: set[int] = set()
-        for position in candidates:
-            if position in seen:
-                continue
+class _Lines(dict[int, _Line]):
+    def count(self, transcript: Transcript, position: int) -> _Line:
+        message = transcript[position]
+        text = layout.quote_line(message)
+        self[position] = line = _Line(
+            tokens=transcript.tokenizer.count(text + "\n"),
+            day=layout.day_line(message) or layout.NO_DAY,
+            adds_up=not _IRREGULAR.search(text),
+            alone=message.role in ("user", "assistant") and not message.tool_calls,
+        )
+        return line
+
+
+def fitting(transcript: Transcript, candidates: Iterable[int], room: int) -> tuple[list[int], int]:
+    """Those that fit in `room`, taken in order, and about how many tokens they take.
+
+    A tool call and its results go together.
+    """
+    tokenizer, lines = transcript.tokenizer, _lines_of(transcript)
+    used, misses = _frame_tokens(tokenizer), 0
+    taken: dict[int, None] = {}
+    days = {layout.NO_DAY}
+    for position in candidates:
+        cost, day, _, alone = lines.get(position) or lines.count(transcript, position)
+        members: tuple[int, ...] = (position,)
+        if not alone:
             members = transcript.group(position)[1]
-            seen.update(members)
-            if position not in members:
+            if position in taken or position not in members:
                 continue
-            group = [transcript[member] for member in members]
-            new_days = set(map(layout.day_line, group)) - days
-            cost = sum(tokenizer.count(layout.quote_line(m) + "\n") for m in group)
-            cost += sum(_day_tokens(tokenizer, day) for day in new_days)
-            if used + cost <= self._room:
-                self.positions += members
-                self.tokens = used = used + cost
-                days |= new_days
-            elif (misses := misses + 1) == _MISSES:
-                break
+            cost = sum((lines.get(i) or lines.count(transcript, i)).tokens for i in members)
+        if day not in days:
+            cost += _day_tokens(tokenizer, day)
+        if used + cost <= room:
+            taken.update(dict.fromkeys(members))
+            days.add(day)
+            used += cost
+        elif (misses := misses + 1) >= _MISSES and taken:
+            break
+    return list(taken), used if taken else 0
+
+
+def question_with(transcript: Transcript, recalled: Sequence[int], question: str) -> int | None:
+    """The exact tokens of a question under its quotes; `None` if it must be counted whole."""
+    tokenizer, lines = transcript.tokenizer, _lines_of(transcript)
+    if tokenizer.name not in _BY_LINE or _IRREGULAR.search(question):
+        return None
+    total, current, positions = 0, layout.NO_DAY, sorted(recalled)
+    for position in positions:
+        tokens, day, adds_up, _ = lines.get(position) or lines.count(transcript, position)
+        if not adds_up:
+            return None
+        total += tokens if day == current else tokens + _day_tokens(tokenizer, day)
+        current = day
+    language = detect(question) or layout.language_of(
+        layout.quoted(transcript[i] for i in positions)
+    )
+    around = layout.joined(layout.block("earlier", layout.NO_DAY, language), question)
+    return total + tokenizer.framed("user", around) - _day_tokens(tokenizer, layout.NO_DAY)
+
+
+def _lines_of(transcript: Transcript) -> _Lines:
+    return transcript.derived.get(("quoted lines", transcript.tokenizer.name), _Lines)
 
 
 @lru_cache(maxsize=4096)
 def _day_tokens(tokenizer: Tokenizer, day: str) -> int:
     return tokenizer.count(day + "\n")
+
+
+@lru_cache(maxsize=64)
+def _frame_tokens(tokenizer: Tokenizer) -> int:
+    return 1 + max(tokenizer.count(layout.block("earlier", "", each)) for each in LANGUAGES)

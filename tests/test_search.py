@@ -4,12 +4,14 @@ import subprocess
 import sys
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from memoire.search import Index, lexicon, sentences, term, terms
+from memoire.search.dates import Period, periods
 from tests.outside import ROOT
 
 
@@ -108,3 +110,27 @@ TEXT = st.lists(st.sampled_from("dog puppy Lyon city the hôtel hotels 42".split
 @given(st.lists(TEXT), TEXT, st.integers(0, 12))
 def test_first_texts_score_as_an_index_of_only_those(texts, query, first):
     assert Index(texts).scores(query, first=first) == Index(texts[:first]).scores(query)
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("What happened on May 8th, 2023?", [Period(2023, 5, 8)]),
+        ("Et le 1er août ?", [Period(None, 8, 1)]),
+        ("En février 2024 ou en mars ?", [Period(2024, 2), Period(None, 3)]),
+        ("Where was I in May?", [Period(None, 5)]),
+        ("Anything in 2022?", [Period(2022)]),
+        ("May I march on?", []),
+    ],
+)
+def test_dates_are_read_in_both_languages(question, expected):
+    assert periods(question) == expected
+
+
+def test_a_day_that_does_not_exist_is_close_to_none():
+    assert [p.closeness(date(2026, 3, 1)) for p in periods("Le 31 février 2026 ?")] == [0]
+
+
+def test_a_search_short_of_effort_keeps_its_rarest_terms():
+    index = Index(["train"] * 20 + ["zebra"])
+    assert list(index.scores_for(dict.fromkeys(terms("train zebra"), 1), effort=1)) == [20]

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as some
@@ -124,3 +126,47 @@ def test_bad_settings_are_named(settings):
     with pytest.raises(ValueError, match=next(iter(settings))) as raised:
         Window(**settings)
     assert isinstance(raised.value, MemoireError)
+
+
+@pytest.mark.parametrize("share", [0, -0.5, 1.5, True, "0.75", None, float("nan")])
+def test_evict_to_must_be_a_share(share):
+    with pytest.raises(MemoireError, match="evict_to must be a share"):
+        Window(evict_to=share)
+
+
+def each_turn(window, messages, **options):
+    memory = holding(window, messages, **options)
+    return [memory.as_of(i).context(messages[i].text) for i in range(0, len(messages), 2)]
+
+
+def test_k_fills_up_then_empties_to_its_share():
+    turns = each_turn(Window(k=8, max_tokens=None, evict_to=0.5), chatter(22))
+    assert [len(turn.messages) - 1 for turn in turns] == [0, 2, 4, 6, 8, 4, 6, 8, 4, 6, 8]
+    assert codes(turns[5].reasons[5:7]) == ["evicted_ahead", "sent"]
+
+
+@pytest.mark.parametrize("whole_turns", [False, True])
+def test_evicting_ahead_keeps_the_start_of_the_prompt_in_place(whole_turns):
+    window = Window(max_tokens=4000, evict_to=0.75, whole_turns=whole_turns)
+    turns = each_turn(window, chatter(400), system="Be brief.")
+    repeated = 0
+    for before, after in pairwise(turns):
+        if after.messages[: len(before.messages)] == before.messages:
+            repeated += before.tokens
+        else:
+            assert 2850 < after.tokens < 3050
+        assert after.tokens <= 4000
+        assert not whole_turns or roles(after)[1] == "user"
+    assert repeated / sum(turn.tokens for turn in turns) >= 0.9
+
+
+def test_evicting_ahead_spares_the_last_exchange():
+    turns = each_turn(Window(k=2, evict_to=0.5), chatter(10))
+    assert [len(turn.messages) for turn in turns[1:]] == [3] * 4
+
+
+def test_a_long_question_that_was_never_stored_evicts_nothing():
+    memory = holding(Window(evict_to=0.75), chatter(100))
+    before = memory.context("And?").messages
+    assert len(memory.context("word " * 900).messages) < len(before)
+    assert memory.context("And?").messages == before

@@ -4,14 +4,14 @@ import heapq
 import math
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from memoire.search import lexicon
 from memoire.search.terms import STOP_WORDS, term, words
 
 _SATURATION = 1.2
 _LENGTH_EFFECT = 0.75
-_RELATED = 0.4
+RELATED = 0.4
 """What a related word counts for, against 1 for the word itself."""
 
 
@@ -29,12 +29,13 @@ class Index:
     def __len__(self) -> int:
         return len(self._totals) - 1
 
-    def add(self, text: str) -> int:
-        """Index a text, and return its number."""
+    def add(self, text: str, topics: Iterable[str] = ()) -> int:
+        """Index a text, under these topics as well as its words', and return its number."""
         number = len(self)
         found = _content(text)
         keys = Counter(map(term, found))
         keys.update("#" + topic for word in found for topic in lexicon.meaning(word).evokes)
+        keys.update("#" + topic for topic in topics)
         for key, count in keys.items():
             numbers, counts = self._postings.setdefault(key, ([], []))
             counts.append(count)
@@ -44,12 +45,22 @@ class Index:
         return number
 
     def scores(
-        self, query: str, *, first: int | None = None, related: float = _RELATED
+        self, query: str, *, first: int | None = None, related: float = RELATED
     ) -> dict[int, float]:
         """The score, above 0, of each text that shares a term or a topic with the query.
 
         With `first`, exactly what an index of only that many texts would give. `related=0`
         leaves the lexicon out.
+        """
+        return self.scores_for(_weighted_keys(query, related), first=first)
+
+    def scores_for(
+        self, keys: Mapping[str, float], *, first: int | None = None, effort: float = math.inf
+    ) -> dict[int, float]:
+        """The same, for terms and `#topics` that each come with a weight.
+
+        The keys that tell most go first. Once `effort` texts have been read, the rest are left
+        out: they are the commonest, which cost most and change least.
         """
         size = len(self) if first is None else max(0, min(first, len(self)))
         scores: dict[int, float] = {}
@@ -58,18 +69,22 @@ class Index:
         base = _SATURATION * (1 - _LENGTH_EFFECT)
         per_word = _SATURATION * _LENGTH_EFFECT * size / self._totals[size]
         lengths = self._lengths
-        for key, weight in _weighted_keys(query, related).items():
-            numbers, counts = self._postings.get(key, ([], []))
-            holders = bisect_left(numbers, size)
-            rarity = math.log(1 + (size - holders + 0.5) / (holders + 0.5))
-            ceiling = weight * rarity * (_SATURATION + 1)
+        known = []
+        for key, weight in keys.items():
+            if key in self._postings and (holders := bisect_left(self._postings[key][0], size)):
+                rarity = math.log(1 + (size - holders + 0.5) / (holders + 0.5))
+                known.append((weight * rarity * (_SATURATION + 1), key, holders))
+        for ceiling, key, holders in sorted(known, reverse=True):
+            numbers, counts = self._postings[key]
             for number, count in zip(numbers[:holders], counts, strict=False):
                 gain = ceiling * count / (count + base + per_word * lengths[number])
                 scores[number] = scores.get(number, 0.0) + gain
+            if (effort := effort - holders) <= 0:
+                break
         return scores
 
     def best(
-        self, query: str, limit: int = 5, *, first: int | None = None, related: float = _RELATED
+        self, query: str, limit: int = 5, *, first: int | None = None, related: float = RELATED
     ) -> list[tuple[int, float]]:
         """Up to `limit` pairs of number and score, best first; of two equals, the earlier."""
         scores = self.scores(query, first=first, related=related)
@@ -80,7 +95,7 @@ def _content(text: str) -> list[str]:
     return [word for word in words(text) if word not in STOP_WORDS]
 
 
-def _weighted_keys(query: str, related: float) -> dict[str, float]:
+def _weighted_keys(query: str, related: float = RELATED) -> dict[str, float]:
     found = _content(query)
     keys = dict.fromkeys(map(term, found), 1.0)
     if related > 0:

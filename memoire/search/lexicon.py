@@ -62,10 +62,18 @@ def meaning(word: str, language: str | None = None) -> Meaning:
 
 def phrase_at(words: Sequence[str], start: int, language: str | None) -> tuple[int, Meaning]:
     """The longest expression that begins at `start`: how many words it has, and its meaning."""
+    following = words[start + 1] if start + 1 < len(words) else None
     for phrase in _load().phrases.get(words[start], ()):
-        if tuple(words[start : start + len(phrase)]) == phrase:
+        if phrase[1] == following and tuple(words[start : start + len(phrase)]) == phrase:
             return len(phrase), _merged([e.get("_".join(phrase)) for e in _load().entries.values()])
     return 1, meaning(words[start], language)
+
+
+def phrases_in(words: Sequence[str]) -> list[Meaning]:
+    """The meaning of each expression of several words."""
+    openings = _load().phrases
+    found = (phrase_at(words, i, None) for i, word in enumerate(words) if word in openings)
+    return [sense for length, sense in found if length > 1]
 
 
 def phrases_about(wanted: frozenset[str]) -> list[frozenset[str]]:

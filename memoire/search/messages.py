@@ -1,24 +1,178 @@
-"""Search one conversation for the messages that bear on a question."""
+"""Rank the messages of one conversation by how much they bear on a question.
 
+Keywords give each message a score. It is then weighed by what a conversation has and a pile of
+texts lacks: who spoke, on which day, and what was said just before and after.
+"""
+
+import re
 import threading
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from datetime import date
 
 from memoire.messages import Message
-from memoire.search.index import Index
+from memoire.search import lexicon
+from memoire.search.dates import periods
+from memoire.search.index import RELATED, Index
+from memoire.search.terms import STOP_WORDS, terms, unaccented, words
+
+_NEIGHBOUR = 0.2
+"""The share of a score that passes to the two messages on each side, and to those of its day."""
+_ANSWER = 0.6
+"""The share that passes from a question to its answer, which seldom repeats its words."""
+_ON_THE_DATE = 0.3
+"""What being said on the date asked about is worth, against 1 for the best match of words."""
+_OPENING = 0.5
+"""The same for being the user's first message, when they ask about themselves."""
+_LOOSELY = 0.15
+"""The weight of a speaker's name in a text, and of a topic that is only near the question's."""
+_NOT_NAMED = 0.35
+"""What a message counts for when the question names another speaker."""
+_NOT_MEANT = 0.6
+"""The same when it only says "I" or "you", which is a weaker sign."""
+_EFFORT = 6
+"""How many messages to read for each match wanted, besides a tenth of the conversation."""
+_PRONOUNS = {
+    "user": frozenset("i my mine je j mon ma mes".split()),
+    "assistant": frozenset("you your tu ta tes vous votre vos".split()),
+}
+_I_AM = r"\b(?i:i'm|i am|this is|je suis|moi,? c'est|ici) "
+_FORMS = {
+    "name": re.compile(_I_AM + "[A-Z][a-z]"),
+    "age": re.compile(r"\b(?i:i'm|i am|turn\w*) \d\d?\b|\b(?i:j'ai|mes) [\w-]+ ans\b"),
+    "phone": re.compile(r"\b0\d(?:[ .-]?\d){8}|\+\d(?:[ .-]?\d){8}|\d{3}-\d{3}-\d{4}"),
+    "email": re.compile(r"@\w[\w-]*\.\w"),
+}
+"""Facts that show by their form, not by a word: "I'm Tom", "j'ai 29 ans"."""
 
 
 class MessageIndex:
-    def __init__(self) -> None:
-        self._index = Index()
-        self._lock = threading.Lock()
+    """Grows with its conversation, and ranks any start of it as if the rest didn't exist."""
 
-    def ranked(self, question: str, messages: Sequence[Message]) -> list[int]:
-        size = len(messages)
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._texts = Index()
+        self._messages: list[Message] = []
+        self._days: list[date | None] = []
+        self._worth: list[float] = []
+        self._said_on: dict[date, list[int]] = {}
+        self._speakers: dict[str, tuple[int, frozenset[str]]] = {}  # first position, name's terms
+        self._opening: int | None = None
+        self._term_uses: Counter[str] = Counter()
+        self._text_uses: Counter[str] = Counter()
+
+    def ranked(self, question: str, messages: Sequence[Message], matches: int) -> list[int]:
+        """The positions of the best `matches` and of their neighbours, the most useful first."""
+        if not question.strip():
+            return []
         with self._lock:
-            for message in messages[len(self._index) :]:
-                self._index.add(f"{message.name or ''} {message.text}")
-        scores: dict[int, float] = {}
-        for position, score in self._index.best(question, 100, first=size):
-            for near in range(max(0, position - 2), min(size, position + 3)):
-                scores[near] = scores.get(near, 0.0) + score * 0.5 ** abs(near - position)
-        return sorted(scores, key=scores.__getitem__, reverse=True)
+            for message in messages[len(self._messages) :]:
+                self._add(message)
+            return self._ranked(question, len(messages), matches)
+
+    def _add(self, message: Message) -> None:
+        position, text = len(self._messages), "" if message.role == "system" else message.text
+        day = message.at.date() if message.at else None
+        self._texts.add(text, _topics_implied(text))
+        self._messages.append(message)
+        self._days.append(day)
+        if self._opening is None and message.role == "user":
+            self._opening = position
+        if day:
+            self._said_on.setdefault(day, []).append(position)
+        if message.name and message.name not in self._speakers:
+            self._speakers[message.name] = position, frozenset(terms(message.name))
+
+        # A message is worth its room if it says something new in few words.
+        used = dict.fromkeys(terms(text), 1)
+        self._term_uses.update(used.keys())
+        self._text_uses[text] += 1
+        news = sum(1 / self._term_uses[term] for term in used)
+        self._worth.append((1 + news) ** 0.25 / (20 + len(text)) ** 0.3 / self._text_uses[text])
+
+    def _ranked(self, question: str, size: int, matches: int) -> list[int]:
+        keys, role = _keys(question), _role_meant(question)
+        if role == "user" and not keys:  # "Who am I?"
+            keys = {"#name": RELATED}
+        named = {
+            name: found
+            for name, (first, found) in self._speakers.items()
+            if first < size and not found.isdisjoint(keys)
+        }
+        # A speaker's name is mostly in what others say to them.
+        keys |= {term: _LOOSELY for found in named.values() for term in found if term in keys}
+        scores = self._texts.scores_for(keys, first=size, effort=_EFFORT * matches + size // 10)
+        top = max(scores.values(), default=1.0)
+        dated = self._dated(question, size)
+        for position, closeness in dated.items():
+            scores[position] = scores.get(position, 0.0) + top * _ON_THE_DATE * closeness
+
+        messages, worth, days = self._messages, self._worth, self._days
+        best = sorted(scores, key=lambda i: scores[i] * worth[i], reverse=True)[:matches]
+        shared: defaultdict[int, float] = defaultdict(float)
+        best_of_day: dict[date | None, float] = {}
+        for position in best:
+            score = scores[position]
+            passed = score * _NEIGHBOUR
+            shared[position] += score
+            shared[position + 1] += score * _ANSWER if _asks(messages[position]) else passed
+            for near in (position - 2, position - 1, position + 2):
+                shared[near] += passed
+            best_of_day.setdefault(days[position], passed)
+
+        # People say who they are first, often in words that no question shares: "I'm Alice".
+        if role == "user" and self._opening is not None:
+            shared[self._opening] += top * _OPENING
+
+        useful = {}
+        for position, score in shared.items():
+            if 0 <= position < size:
+                message = messages[position]
+                score += best_of_day.get(days[position], 0.0)
+                score *= worth[position] * (1 + dated.get(position, 0.0))
+                if named:
+                    score *= 1.0 if message.name in named else _NOT_NAMED
+                elif role and message.role != role:
+                    score *= _NOT_MEANT
+                useful[position] = score
+        return sorted(useful, key=useful.__getitem__, reverse=True)
+
+    def _dated(self, question: str, size: int) -> dict[int, float]:
+        """The messages said on or near a date that the question names, and how near."""
+        found: dict[int, float] = {}
+        for period in periods(question):
+            for day, positions in self._said_on.items():
+                if near := period.closeness(day):
+                    found |= {i: max(near, found.get(i, 0.0)) for i in positions if i < size}
+        return found
+
+
+def _topics_implied(text: str) -> list[str]:
+    """The topics that no single word of the text gives away."""
+    topics = [topic for sense in lexicon.phrases_in(words(text)) for topic in sense.evokes]
+    plain = unaccented(text)
+    return topics + [topic for topic, form in _FORMS.items() if form.search(plain)]
+
+
+def _keys(question: str) -> dict[str, float]:
+    found = words(question)
+    senses = [lexicon.meaning(word) for word in found if word not in STOP_WORDS]
+    senses += lexicon.phrases_in(found)
+    named = {topic for sense in senses for topic in sense.names}
+    loose = {topic for sense in senses for topic in sense.member_of}
+    loose.update(*(lexicon.topics()[topic].near for topic in named))
+    return (
+        {"#" + topic: _LOOSELY for topic in loose}
+        | {"#" + topic: RELATED for topic in named}
+        | dict.fromkeys(terms(question), 1.0)
+    )
+
+
+def _asks(message: Message) -> bool:
+    return bool(message.tool_calls) or "?" in (message.content or "")
+
+
+def _role_meant(question: str) -> str | None:
+    found = words(question)
+    roles = [role for role, pronouns in _PRONOUNS.items() if not pronouns.isdisjoint(found)]
+    return roles[0] if len(roles) == 1 else None

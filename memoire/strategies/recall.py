@@ -6,11 +6,13 @@ to the window.
 
 from dataclasses import dataclass
 
-from memoire.quotes import Quotes
+from memoire import quotes
 from memoire.search.messages import MessageIndex
 from memoire.strategies.base import Selection, Turn, check_limits, share_of
 
 WINDOW_SHARE = 0.1
+USUAL_MESSAGE = 40
+"""In tokens: it tells how many matches could fit, and so how many are worth ranking."""
 ROOM_WITHOUT_BUDGET = 1200
 """The tokens to recall when only `k` is a limit."""
 
@@ -35,18 +37,19 @@ class Recall:
         start = transcript.next_user(start)
 
         spare = ROOM_WITHOUT_BUDGET if room is None else room - transcript.tokens(range(start, end))
-        quotes = Quotes(transcript, spare)
-        quotes.fill(position for position in _most_useful_first(turn) if position < start)
+        index = transcript.derived.get("message index", MessageIndex)
+        ranked = index.ranked(turn.question, transcript, matches=10 + spare // USUAL_MESSAGE)
+        recalled = [position for position in ranked if position < start]
+        recalled, spent = quotes.fitting(transcript, recalled, spare)
 
-        if room is not None:
-            tail = transcript.tail(tokens=room - quotes.tokens, messages=self.k)
-        start = transcript.next_user(tail.start)
-        recalled = [position for position in quotes.positions if position < start]
+        # The window takes back the room that is left, and that of any quote that it then reaches.
+        while True:
+            tail = transcript.tail(None if room is None else room - spent, self.k)
+            start = transcript.next_user(tail.start)
+            older = [position for position in recalled if position < start]
+            if older == recalled:
+                break
+            recalled, spent = quotes.fitting(transcript, older, spent)
         return Selection(
             kept=range(start, end), recalled=recalled, limit=tail.limit, cut=tail.start
         )
-
-
-def _most_useful_first(turn: Turn) -> list[int]:
-    index = turn.transcript.derived.get("message index", MessageIndex)
-    return index.ranked(turn.question, turn.transcript)
