@@ -6,9 +6,10 @@ from datetime import date
 
 from memoire.search.terms import fold
 
-_NAMES = """january jan janvier janv, february feb fevrier fevr fev, march mars, april apr avril avr,
-    may mai, june jun juin, july jul juillet juil, august aug aout, september sept sep septembre,
-    october oct octobre, november nov novembre, december dec decembre"""
+_NAMES = """january jan janvier janv, february feb fevrier fevr fev, march mars,
+    april apr avril avr, may mai, june jun juin, july jul juillet juil, august aug aout,
+    september sept sep septembre, october oct octobre, november nov novembre,
+    december dec decembre"""
 _MONTHS = {name: n for n, names in enumerate(_NAMES.split(","), start=1) for name in names.split()}
 _AMBIGUOUS = frozenset({"may", "march", "jan", "jun", "sept"})
 _BEFORE_A_MONTH = re.compile(r"\b(?:in|of|since|during|last|early|late|mid|until)[ -]$")
