@@ -130,6 +130,15 @@ class Memory:
         view._stop, view._prepared = position, []
         return view
 
+    def _detached(self) -> "Memory":
+        """A copy in the process, summaries included. Nothing done to it reaches this one."""
+        other = Memory(self.strategy, system=self.system, model=self.model)
+        other.extend(self.messages)
+        for chain in list(self._log.read().summaries.values()):
+            for summary in list(chain):
+                other._log.add_summary(other._log.read(), summary)
+        return other
+
     def _take_prepared(self) -> list[Call]:
         return [self._prepared.pop(0) for _ in range(len(self._prepared))]
 

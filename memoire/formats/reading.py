@@ -30,7 +30,7 @@ def read_data(data: bytes, file: str) -> list[Conversation]:
         lines = [line for line in data.splitlines() if line.strip()]
         pieces = lines if lines and all(line.rstrip()[-1:] == b"}" for line in lines) else [data]
     else:
-        many = isinstance(document, list) and document
+        many = isinstance(document, list) and bool(document)
         many = many and all(isinstance(item, dict) and "messages" in item for item in document)
         pieces = [json.dumps(item).encode() for item in document] if many else [data]
     read = [native.read(piece, file) for piece in pieces]

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from memoire.lab.rehearsal import Understudy
 from memoire.memory import Memory
 from memoire.messages import Message
+from memoire.models.base import Model
+from memoire.models.reader import Reader
 from memoire.record import Record
 from memoire.strategies import name_of, settings_of
 from memoire.strategies.base import Strategy
@@ -15,8 +17,11 @@ _POINTS = 60
 class Curve:
     """One strategy's requests over a conversation that only grows."""
 
-    def __init__(self, strategy: Strategy, system: str, model: Understudy) -> None:
-        self._memory = Memory(strategy, system=system, model=model)
+    def __init__(self, strategy: Strategy, system: str, model: Model) -> None:
+        free = (
+            Reader(priced_as=model.priced_as) if isinstance(model, Reader) else Understudy.of(model)
+        )
+        self._memory = Memory(strategy, system=system, model=free)
         self._held = 0
         self._questions: list[int] = []
         self._tokens: dict[int, int] = {}

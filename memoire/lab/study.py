@@ -16,6 +16,8 @@ from memoire.models.calls import Metered
 from memoire.models.reader import Reader
 from memoire.strategies.base import Strategy
 
+_STEPS_KEPT, _OVERHEAD = 10_000, 50
+
 Progress = Callable[[float], None]
 """Told the share that is done, before each step. It stops the work by raising."""
 
@@ -55,6 +57,7 @@ class Study:
         """Every call made to the model."""
         self._trials: dict[tuple[Case, Strategy], Trial] = {}
         self._memories: dict[Case, Memory] = {}
+        self._latest = 0
 
     @property
     def simulated(self) -> bool:
@@ -81,7 +84,7 @@ class Study:
     ) -> None:
         """Replay and probe what isn't yet. With `ask`, the model also answers each probe."""
         total = len(strategies) * sum(_turns(case) + len(case.checks) for case in cases)
-        done = 0
+        done, self._latest = 0, len(cases) * len(strategies)
 
         def step(context: Context) -> None:
             nonlocal done
@@ -92,15 +95,20 @@ class Study:
         for case in cases:
             for strategy in strategies:
                 goal = done + _turns(case) + len(case.checks)
-                if (case, strategy) not in self._trials:
-                    self._trials[case, strategy] = Trial(replay(self._view(case, strategy), step))
-                self._probe(case, self._trials[case, strategy], ask, step)
+                trial = self._trials.pop((case, strategy), None)
+                trial = trial or Trial(replay(self._view(case, strategy), step))
+                self._trials[case, strategy] = trial
+                self._probe(case, trial, ask, step)
                 done = goal
 
-    def keep_only(self, cases: Sequence[Case], strategies: Sequence[Strategy]) -> None:
-        wanted = {(case, strategy) for case in cases for strategy in strategies}
-        self._trials = {key: trial for key, trial in self._trials.items() if key in wanted}
-        self._memories = {case: self._memories[case] for case in cases if case in self._memories}
+    def forget_old(self) -> None:
+        """Drop the trials that were asked for longest ago, but none of the latest run's."""
+        size = sum(len(trial.replay.steps) + _OVERHEAD for trial in self._trials.values())
+        for key in list(self._trials)[: -self._latest or None]:
+            if size > _STEPS_KEPT:
+                size -= len(self._trials.pop(key).replay.steps) + _OVERHEAD
+        cases = {case for case, _ in self._trials}
+        self._memories = {case: held for case, held in self._memories.items() if case in cases}
 
     def _view(self, case: Case, strategy: Strategy) -> Memory:
         # Strategies share a search index, but each pays for its own summaries.

@@ -38,8 +38,9 @@ class Summary:
         if paid < len(turn.summaries):
             start = turn.summaries[paid].covers
         else:
-            start = transcript.start_of_tail(share_of(room, 0.25), share_of(self.k, 0.5))
+            # A share of the budget, not of the room, so that the question doesn't move the fold.
+            start = transcript.start_of_tail(share_of(self.max_tokens, 0.17), share_of(self.k, 0.5))
             # The last exchange stays if it fits: a follow-up leans on its exact words.
-            start = min(start, max(tail.start, transcript.last_user() or 0))
-            start = transcript.next_user(start)
+            start = min(start, transcript.last_user() or 0)
+            start = transcript.next_user(max(start, tail.start))
         return Selection(kept=range(start, end), summarized=start, limit=tail.limit)

@@ -1,5 +1,6 @@
 """Line charts, drawn with ECharts, which costs the server least."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -40,14 +41,38 @@ def ceiling(label: str, value: float, colour: str = palette.GREY) -> Series:
     }
 
 
+def mark(label: str, turn: int, value: float) -> Series:
+    """To merge into a line: one point of it, labelled."""
+    return {
+        "markPoint": {
+            "symbol": "diamond",
+            "symbolSize": 14,
+            "itemStyle": {"color": palette.RED},
+            "label": {
+                "formatter": label,
+                "position": "right",
+                "color": palette.RED,
+                "offset": [0, 12],
+            },
+            "data": [{"coord": [turn, value]}],
+        }
+    }
+
+
+def dollars(largest: float) -> str:
+    """The format of an axis that goes up to this amount."""
+    decimals = max(2, 1 - math.floor(math.log10(largest or 1)))
+    return t("dollars", amount=f"%.{decimals}f")
+
+
 def by_turn(
     series: Sequence[Series], *, alt: str, key: str, height: int = 240, unit: str = "localized"
 ) -> None:
     st.echarts_chart(
         {
             "animation": False,
-            "grid": {"left": 4, "right": 16, "top": 40, "bottom": 4},
-            "legend": {"top": 0, "left": 0, "type": "scroll"},
+            "grid": {"left": 4, "right": 16, "top": 40 if len(series) <= 4 else 64, "bottom": 4},
+            "legend": {"top": 0, "left": 0},
             "tooltip": {"trigger": "axis", "confine": True, "valueFormatter": unit},
             "xAxis": {
                 "type": "value",

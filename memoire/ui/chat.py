@@ -9,6 +9,7 @@ from memoire.errors import Note
 from memoire.formats.conversation import Conversation, Probe
 from memoire.lab.curve import Curve
 from memoire.memory import Memory
+from memoire.models.reader import Reader
 from memoire.strategies.base import Strategy
 from memoire.ui.job import Job
 
@@ -83,7 +84,9 @@ class Chat:
                 job.done.wait(patience)
             if self.current is None and self.waiting:
                 question, position = self.waiting.popleft(), len(self.memory.messages)
-                job = Job(assistant.stream(question), afterwards=self.memory.prepare)
+                # The reader summarizes at once, so it has nothing to gain from a head start.
+                slow = not isinstance(self.memory.model, Reader)
+                job = Job(assistant.stream(question), self.memory.prepare if slow else None)
                 self.current = Asking(question, position, self.memory.strategy, job)
                 self.warnings = []
                 job.done.wait(patience)

@@ -13,6 +13,7 @@ from memoire.ui import palette
 from memoire.ui.chat import Chat
 from memoire.ui.inspector import request_dialog
 from memoire.ui.live import Live
+from memoire.ui.tables import excerpt
 from memoire.ui.text import escaped, reply_text, t, told
 from memoire.ui.usage import usage_line
 
@@ -39,7 +40,11 @@ def conversation(chat: Chat, context: Context, live: Live) -> None:
     tries_after = (
         _end_of_exchange(messages, chat.asked_again[0].position) if chat.asked_again else None
     )
-    for fate, run in groupby(shown, key=context.fates.__getitem__):
+    # What is recalled depends on the question, and the next one is not typed yet.
+    recalled = chat.memory.preview(None)._verdicts.prompt.recalled
+    fates = {i: context.fates[i] for i in shown}
+    fates |= {i: "recalled" for i in recalled if fates.get(i) == "dropped"}
+    for fate, run in groupby(shown, key=fates.__getitem__):
         positions = list(run)
         if positions[0] == line:
             _reading_line("reads_from_here")
@@ -100,7 +105,8 @@ def _message(
             notes.append(usage_line(record))
         if fate != "kept":
             badge = palette.fate_badge(fate, t(f"fate_{fate}"))
-            notes.append(f"{badge} {told(context.reasons[position])}")
+            reason = t("recalled_last") if fate == "recalled" else told(context.reasons[position])
+            notes.append(f"{badge} {reason}")
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             st.caption(" · ".join(notes).replace("#", "\\#", 1))
             if message.role == "user" and message.text.strip():
@@ -121,6 +127,10 @@ def _message(
                 size="small",
             ):
                 request_dialog(messages, position)
+        if record and (recalled := sorted(i for i in record.recalled if 0 <= i < position)):
+            label = palette.fate_badge("recalled", t("recalled_for", count=len(recalled)))
+            with st.expander(label, type="compact"):
+                st.text("\n".join(f"#{i + 1} {excerpt(messages[i].text)}" for i in recalled))
 
 
 def _body(message: Message, position: int) -> None:

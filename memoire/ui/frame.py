@@ -1,17 +1,25 @@
 """What every page has around it: the navigation, the language and the settings' address."""
 
 import threading
+from functools import cache
 from importlib.resources import files
 
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
+from memoire.prices import price_of
+from memoire.search import Index
+from memoire.tokens import DEFAULT_MODEL
 from memoire.ui import host
 from memoire.ui.text import t
 from memoire.ui.visit import Visit, apply_settings, bound, current_visit, follow_address
 from memoire.words import LANGUAGES
 
-PAGES = {"chat": ":material/forum:"}
+PAGES = {
+    "chat": ":material/forum:",
+    "compare": ":material/view_column:",
+    "advice": ":material/lightbulb:",
+}
 _LANGUAGE_NAMES = {"en": "English", "fr": "Français"}
 _STYLE = f"<style>{files(__package__).joinpath('style.css').read_text(encoding='utf-8')}</style>"
 _LOGO = files(__package__).joinpath("logo.svg").read_text(encoding="utf-8")
@@ -22,6 +30,7 @@ _this_run = threading.local()
 
 def run() -> None:
     """The whole of app.py."""
+    _warm_up()
     page = _navigation()
     _this_run.framed = True
     try:
@@ -33,7 +42,9 @@ def run() -> None:
 def open_page() -> Visit:
     """Every page starts here: on a cold server, a link straight to one skips app.py."""
     if not getattr(_this_run, "framed", False):
+        # From here on the server goes through app.py, where widgets have other identities.
         _navigation()
+        st.rerun()
     visit = current_visit()
     apply_settings(visit)
     return visit
@@ -62,3 +73,14 @@ def _navigation() -> StreamlitPage:
     st.logo(_LOGO, size="large")
     st.html(_STYLE)
     return st.navigation([page(name) for name in PAGES], position="top")
+
+
+@cache
+def _warm_up() -> None:
+    """Load the word lists and the prices while the first visitor reads the page."""
+
+    def load() -> None:
+        Index(["dogs"])
+        price_of(DEFAULT_MODEL)
+
+    threading.Timer(0.5, load).start()

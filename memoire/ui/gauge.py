@@ -1,5 +1,6 @@
 """The live gauge: the next request against its budget and the model's window."""
 
+from collections.abc import Sequence
 from html import escape
 
 import streamlit as st
@@ -21,6 +22,7 @@ def gauge(memory: Memory, context: Context) -> None:
     st.html(parts_bar(context) + _window_bar(memory, context))
     notes = [_what_cuts(memory, context)]
     notes += [t("summary_at_cap")] if context.summary_pending else []
+    notes += [t("recall_waits")] if memory.preview(None).parts["recalled"] else []
     notes += [f"≈ {told(context.estimate_reason)}"] if context.estimate_reason else []
     st.caption("  \n".join(notes))
     for warning in context.warnings:
@@ -28,14 +30,14 @@ def gauge(memory: Memory, context: Context) -> None:
             st.warning(told(warning), icon=":material/warning:")
 
 
-def parts_bar(context: Context) -> str:
+def parts_bar(context: Context, listed: Sequence[str] = _ALWAYS_LISTED) -> str:
     scale = max(context.tokens, (context.budget or 0) + context.parts["passages"])
     bar = legend = ""
     for part, tokens in context.parts.items():
         colour = palette.PARTS[part]
         if tokens:
             bar += f'<span style="width:{100 * tokens / scale:.2f}%;background:{colour}"></span>'
-        if tokens or part in _ALWAYS_LISTED:
+        if tokens or part in listed:
             swatch = f'<i style="background:{colour}"></i>'
             legend += f"<span>{swatch}{t(f'part_{part}')} <b>{figure(tokens)}</b></span>"
     meter = (

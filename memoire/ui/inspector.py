@@ -8,6 +8,7 @@ import streamlit as st
 from memoire.context import Context
 from memoire.lab.curve import Curve
 from memoire.lab.rehearsal import Understudy
+from memoire.lab.wording import described_settings
 from memoire.memory import Memory
 from memoire.messages import ChatMessage, Message
 from memoire.models.base import context_window
@@ -17,10 +18,9 @@ from memoire.strategies import name_of
 from memoire.strategies.full import Full
 from memoire.ui import charts, palette
 from memoire.ui.chat import Chat
-from memoire.ui.controls import described_settings
 from memoire.ui.gauge import gauge
 from memoire.ui.providers import READER
-from memoire.ui.text import escaped, strategy_word, t
+from memoire.ui.text import escaped, language, strategy_word, t
 
 _LONGEST_HIGHLIGHTED = 40_000
 
@@ -56,8 +56,8 @@ def show_request(messages: Sequence[ChatMessage]) -> None:
     height = 360 if len(text) > 900 else "content"
     readable.code(text or t("nothing_yet"), language=None, wrap_lines=True, height=height)  # type: ignore[arg-type]
     exact = json.dumps(messages, ensure_ascii=False, indent=2)
-    language = "json" if len(exact) < _LONGEST_HIGHLIGHTED else None
-    raw.code(exact, language=language, wrap_lines=True, height=height)  # type: ignore[arg-type]
+    syntax = "json" if len(exact) < _LONGEST_HIGHLIGHTED else None
+    raw.code(exact, language=syntax, wrap_lines=True, height=height)  # type: ignore[arg-type]
 
 
 def request_dialog(messages: Sequence[Message], position: int) -> None:
@@ -69,7 +69,7 @@ def _behind(messages: Sequence[Message], position: int) -> None:
     if record is None:
         st.info(t("no_record"))
         return
-    settings = described_settings(record.strategy, record.settings)
+    settings = described_settings(record.strategy, record.settings, language())
     model = t("the_reader") if record.model == READER else record.model
     st.caption(escaped(f"{settings} · {model}"))
     request = record.request(messages, position)
@@ -85,9 +85,8 @@ def _tokens_per_turn(chat: Chat, estimated: bool) -> None:
     series = []
     curves: dict[object, Curve] = {}
     for label, strategy in {"full": Full(), name: memory.strategy}.items():
-        recipe = strategy, memory.system, Understudy.of(memory.model)
-        key = recipe, estimated
-        curves[key] = chat.curves.get(key) or Curve(*recipe)
+        key = strategy, memory.system, memory.model.name, Understudy.of(memory.model), estimated
+        curves[key] = chat.curves.get(key) or Curve(strategy, memory.system, memory.model)
         with chat.lock:
             points = curves[key].points(messages)
         word = strategy_word(label) if label == name else t("everything")

@@ -8,13 +8,13 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from memoire.errors import Note
+from memoire.lab.wording import described
 from memoire.strategies import takes
-from memoire.ui.controls import described
 from memoire.ui.inspector import show_request
 from memoire.ui.job import Job
 from memoire.ui.model_picker import WINDOWS
 from memoire.ui.providers import is_simulated
-from memoire.ui.text import reply_text, safe_markdown, t, told
+from memoire.ui.text import language, reply_text, safe_markdown, t, told
 from memoire.ui.usage import usage_line
 from memoire.ui.visit import Visit
 
@@ -28,9 +28,13 @@ class Live:
     def __init__(self, visit: Visit) -> None:
         self._visit, self._chat = visit, visit.chat
         self._slots: list[tuple[Job, DeltaGenerator]] = []
+        self._shows_chat = False
+
+    def stream_here(self, job: Job) -> None:
+        self._slots.append((job, st.empty()))
 
     def current_turn(self) -> None:
-        chat = self._chat
+        chat, self._shows_chat = self._chat, True
         for warning in chat.warnings:
             if warning.code != "no_vocabulary":  # the gauge says so
                 st.warning(told(warning), icon=":material/warning:")
@@ -40,7 +44,7 @@ class Live:
                 if asking.job.error:
                     self._failure(asking.job.error)
                 else:
-                    self._slots.append((asking.job, st.empty()))
+                    self.stream_here(asking.job)
                     st.button(t("stop"), icon=":material/stop:", size="small", on_click=chat.stop)
         for question in list(chat.waiting):
             with st.chat_message("user", avatar=":material/person:"):
@@ -51,13 +55,12 @@ class Live:
         for number, asking in enumerate(self._chat.asked_again):
             job = asking.job
             with st.container(border=True, gap="xsmall", key=f"asked_again_{number}"):
-                st.caption(
-                    f":material/replay: {t('asked_again', settings=described(asking.strategy))}"
-                )
+                settings = described(asking.strategy, language())
+                st.caption(f":material/replay: {t('asked_again', settings=settings)}")
                 if job.error:
                     st.error(told(job.error))
                 elif job.reply is None:
-                    self._slots.append((job, st.empty()))
+                    self.stream_here(job)
                 else:
                     reply_text(job.reply.text)
                     for warning in job.reply.context.warnings:
@@ -77,7 +80,7 @@ class Live:
                     f"{safe_markdown(job.text)} ▍" if job.text else f":shimmer[{t('writing')}]"
                 )
             time.sleep(_FRAME_SECONDS)
-        if self._chat.waiting and self._chat.current is None:
+        if self._shows_chat and self._chat.waiting and self._chat.current is None:
             st.rerun()
 
     def _failure(self, error: Note) -> None:

@@ -11,6 +11,14 @@ from memoire.ui.text import escaped, t, told
 from memoire.ui.visit import Visit, bound
 
 WINDOWS = (2048, 4096, 8192, 16384, 32768, 131072, 1048576)
+_PRICED = (
+    "gpt-4o-mini",
+    "gpt-4.1",
+    "gpt-5-mini",
+    "gpt-5",
+    "claude-sonnet-4-5",
+    "mistral-small-latest",
+)
 
 
 def model_controls(visit: Visit) -> None:
@@ -22,6 +30,7 @@ def model_controls(visit: Visit) -> None:
         )
         if choice.provider == READER:
             st.caption(t("help_reader", model=escaped(choice.priced_as)))
+            priced_as_control(choice)
         elif choice.provider != HOST:
             _login(choice)
         if choice.problem:
@@ -29,6 +38,16 @@ def model_controls(visit: Visit) -> None:
         if not host.personal:
             st.caption(t("other_servers"))
         _window(visit)
+
+
+def priced_as_control(choice: ModelChoice, key: str | None = None) -> None:
+    if choice.provider == READER:
+        st.selectbox(
+            t("priced_as"),
+            list(dict.fromkeys([*_PRICED, choice.priced_as])),
+            accept_new_options=True,
+            **bound(choice, "priced_as", key),
+        )
 
 
 def _label(provider: str) -> str:

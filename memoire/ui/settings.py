@@ -18,14 +18,14 @@ class Settings:
     max_tokens: int = 1200
     k: int | None = None
     whole_turns: bool = False
+    evict_to: float = 1.0
     window: int | None = None
     """A simulated context window. `None` is the model's own."""
     system: str = ""
     """Never in the address: a link must not be able to give orders to a visitor's model."""
 
     def built(self) -> Strategy:
-        limits = {name: getattr(self, name) for name in ("k", "max_tokens", "whole_turns")}
-        return create(self.strategy, **limits)
+        return create(self.strategy, **vars(self))
 
     def address(self) -> dict[str, str]:
         """The main settings always, and the others when they are not at their default."""
@@ -56,12 +56,19 @@ def _whole(least: int) -> Callable[[str], int]:
     return read
 
 
+def _share(text: str) -> float:
+    if not 0 < float(text) <= 1:
+        raise ValueError(text)
+    return float(text)
+
+
 _ALWAYS = ("strategy", "max_tokens", "k", "lang")
 _READERS: dict[str, Callable[[str], Any]] = {
     "strategy": lambda text: {name: name for name in STRATEGIES}[text],
     "max_tokens": _whole(1),
     "k": _whole(0),
     "whole_turns": {"true": True, "1": True, "false": False, "0": False}.__getitem__,
+    "evict_to": _share,
     "window": _whole(256),
     "lang": {language: language for language in LANGUAGES}.__getitem__,
 }

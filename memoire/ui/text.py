@@ -6,8 +6,9 @@ from typing import Any
 import streamlit as st
 
 from memoire.errors import MemoireError, Note
+from memoire.lab.wording import strategy_name
 from memoire.ui.visit import current_visit
-from memoire.words import catalogue, number, say
+from memoire.words import number, say
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>$:&~|#=!{}^+\-.)]")
 # Streamlit swaps :shortcodes: and arrows even when they are escaped. A word joiner stops it.
@@ -35,8 +36,7 @@ def figure(value: float, spec: str = ",") -> str:
 
 
 def strategy_word(name: str) -> str:
-    """A strategy that the catalogue doesn't know goes by its own name."""
-    return t(f"strategy_{name}") if f"strategy_{name}" in catalogue() else name
+    return strategy_name(name, language())
 
 
 def told(note: Note | MemoireError) -> str:

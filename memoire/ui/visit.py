@@ -7,6 +7,7 @@ import streamlit as st
 
 from memoire.formats.conversation import Conversation
 from memoire.memory import Memory
+from memoire.ui.bench import Bench
 from memoire.ui.chat import Chat
 from memoire.ui.providers import ModelChoice
 from memoire.ui.settings import SETTING_NAMES, Settings
@@ -19,6 +20,7 @@ class Visit:
     settings: Settings
     choice: ModelChoice
     chat: Chat
+    bench: Bench = field(default_factory=Bench)
     previous: Chat | None = None
     """The conversation that was last replaced, so that a wrong click loses nothing."""
     address: dict[str, str] = field(default_factory=dict)

@@ -1,0 +1,108 @@
+"""Every message's fate under each strategy, at any turn of the replay."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import streamlit as st
+
+from memoire.context import Context
+from memoire.fates import FATES
+from memoire.messages import Message
+from memoire.ui import palette
+from memoire.ui.compare.view import View
+from memoire.ui.tables import excerpt, table
+from memoire.ui.text import escaped, figure, language, t
+
+_WIDEST = 1000
+_ROW_HEIGHT = 44
+
+
+def replayed_map(view: View) -> None:
+    case = view.cases[0]
+    messages = case.conversation.messages
+    replays = [view.study.trial(case, strategy).replay for strategy in view.strategies]
+    steps = replays[0].steps
+    turn = st.slider(t("replay_turn"), 1, len(steps), len(steps)) if steps[1:] else 1
+    position = steps[turn - 1].position
+    contexts = [replay.context_at(position) for replay in replays]
+    st.caption(t("turn_question", turn=turn, question=escaped(excerpt(messages[position].text))))
+    fate_map(view.labels, contexts, messages)
+
+    rows = [[t("strategy"), "Tokens", *(t(f"fate_{fate}") for fate in FATES)]]
+    for label, context in zip(view.labels, contexts, strict=True):
+        counts = Counter(context.fates)
+        rows.append([label, figure(context.tokens), *(figure(counts[fate]) for fate in FATES)])
+    table(rows, view.colours)
+    with st.expander(t("one_message")):
+        number = min(st.number_input(t("message_number"), 1, len(messages)), position + 1)
+        st.text(f"#{number} {excerpt(messages[number - 1].text, 600)}")
+        verdicts = [[t("strategy"), t("fate"), t("reason")]]
+        for label, context in zip(view.labels, contexts, strict=True):
+            verdicts.append([label, *_verdict(context, number - 1)])
+        table(verdicts, view.colours, figures=False)
+
+
+def fate_map(
+    labels: Sequence[str],
+    contexts: Sequence[Context],
+    messages: Sequence[Message],
+    key: str = "map",
+) -> None:
+    """One row for each context. The tooltip's values are escaped by Streamlit."""
+    stop = len(contexts[0].fates)
+    shown = range(max(0, stop - _WIDEST), min(len(messages), max(stop, _WIDEST)))
+    source = []
+    for position in range(shown.start, stop):
+        row: list[object] = [position - shown.start, f"#{position + 1}"]
+        row.append(excerpt(messages[position].text))
+        for line, context in enumerate(contexts):
+            row += [
+                line,
+                FATES.index(context.fates[position]),
+                " · ".join(_verdict(context, position)),
+            ]
+        source.append(row)
+    series = [
+        {
+            "type": "heatmap",
+            "encode": {"x": 0, "y": at, "value": at + 1},
+            "tooltip": {"formatter": f"<b>{{@[1]}}</b> {{@[2]}}<br/><br/><i>{{@[{at + 2}]}}</i>"},
+            "itemStyle": {"borderWidth": int(len(shown) <= 120), "borderColor": "#8884"},
+            "progressive": 0,
+        }
+        for at in range(3, 3 + 3 * len(contexts), 3)
+    ]
+    pieces = [
+        {"value": n, "label": t(f"fate_{fate}"), "color": palette.FATES[fate]}
+        for n, fate in enumerate(FATES)
+    ]
+    legend = {"type": "piecewise", "pieces": pieces, "orient": "horizontal", "top": 0, "left": 0}
+    st.echarts_chart(
+        {
+            "animation": False,
+            "dataset": {"source": source, "sourceHeader": False},
+            "grid": {"left": 4, "right": 16, "top": 36, "bottom": 4},
+            "tooltip": {"confine": True, "extraCssText": "max-width:20rem;white-space:normal"},
+            "xAxis": {
+                "type": "category",
+                "data": [position + 1 for position in shown],
+                "name": t("message"),
+                "nameLocation": "middle",
+                "nameGap": 24,
+            },
+            "yAxis": {"type": "category", "data": list(labels), "inverse": True},
+            "visualMap": [
+                legend
+                | {"seriesIndex": n, "dimension": 4 + 3 * n, "show": n == 0, "selectedMode": False}
+                for n in range(len(contexts))
+            ],
+            "series": series,
+        },
+        height=90 + _ROW_HEIGHT * len(contexts),
+        key=key,
+        alt=t("tab_map"),
+    )
+
+
+def _verdict(context: Context, position: int) -> list[str]:
+    return [t(f"fate_{context.fates[position]}"), context.reasons[position].translated(language())]

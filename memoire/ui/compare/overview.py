@@ -1,0 +1,80 @@
+"""The table of figures, what it rests on, the worst conversations, and the downloads."""
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import streamlit as st
+
+from memoire.lab import report, wording
+from memoire.lab.figures import NEARLY_ALL, caveats, share_within, worst
+from memoire.models.base import priced_as
+from memoire.strategies import name_of
+from memoire.strategies.base import Strategy
+from memoire.tokens import tokenizer_for
+from memoire.ui.compare.view import View
+from memoire.ui.files import file_stem
+from memoire.ui.tables import excerpt, table
+from memoire.ui.text import escaped, language, t, told
+
+
+def overview(view: View) -> None:
+    budget = view.visit.settings.max_tokens
+    if view.many and (share := share_within(view.study, view.cases, budget)) >= NEARLY_ALL:
+        st.success(t("full_is_enough", share=share, budget=budget), icon=":material/check:")
+    table(wording.table(view.rows, view.many, language()), view.colours)
+    st.caption(" ".join([*map(told, caveats(view.study, view.cases, view.rows)), basis(view)]))
+
+
+def basis(view: View) -> str:
+    name = priced_as(view.study.model)
+    doubt = tokenizer_for(name).doubt
+    return told(wording.price_line(view.tariff, name)) + (f" ≈ {told(doubt)}" if doubt else "")
+
+
+def worst_conversations(view: View, strategies: Sequence[Strategy]) -> None:
+    st.subheader(t("worst"), anchor=False)
+    for hard in worst(view.study, view.cases, strategies):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.button(
+                escaped(f"{hard.number}. {excerpt(hard.title, 50)}"),
+                key=f"worst_{hard.number}",
+                icon=":material/open_in_new:",
+                size="small",
+                on_click=setattr,
+                args=(view.visit.bench, "picked", hard.number),
+            )
+            st.caption(wording.hard_line(hard, language()))
+
+
+def comparison_downloads(view: View) -> None:
+    names = [name_of(strategy) for strategy in view.strategies]
+    named = {
+        name if names.count(name) == 1 else wording.described(strategy, "en"): strategy
+        for name, strategy in zip(names, view.strategies, strict=True)
+    }
+    title = view.title
+    downloads(view, lambda: report.comparison(title, view.study, view.cases, named, view.tariff))
+
+
+def downloads(view: View, results: Callable[[], dict[str, Any]]) -> None:
+    writers: dict[str, Callable[[], bytes]] = {
+        "csv": lambda: report.as_csv(results()),
+        "json": lambda: json.dumps(results(), ensure_ascii=False, indent=1).encode(),
+    }
+    with st.container(horizontal=True):
+        for kind, write in writers.items():
+            st.download_button(
+                t("results_as", kind=kind.upper()),
+                write,
+                file_name=f"{file_stem(view.title)}-results.{kind}",
+                icon=":material/download:",
+                on_click="ignore",
+            )
+        if view.visit.bench.picked and len(view.visit.bench.files) > 1:
+            st.button(
+                t("back_to_all"),
+                icon=":material/undo:",
+                on_click=setattr,
+                args=(view.visit.bench, "picked", 0),
+            )

@@ -1,0 +1,110 @@
+"""One question, put to every column. Nothing is stored, in the chat or elsewhere."""
+
+import streamlit as st
+
+from memoire.assistant import Assistant
+from memoire.lab import wording
+from memoire.lab.rehearsal import Understudy
+from memoire.memory import Memory
+from memoire.models.base import Model, Usage
+from memoire.models.reader import Reader
+from memoire.strategies.base import Strategy
+from memoire.ui.bench import CHAT
+from memoire.ui.chat import Asking
+from memoire.ui.compare.view import View
+from memoire.ui.gauge import parts_bar
+from memoire.ui.inspector import show_request
+from memoire.ui.job import Job
+from memoire.ui.live import Live
+from memoire.ui.text import escaped, language, reply_text, t, told
+from memoire.ui.usage import usage_line
+
+_SIDE_BY_SIDE = 4
+_READER_SECONDS = 2
+
+
+def one_question(view: View, live: Live) -> None:
+    bench, case = view.visit.bench, view.cases[0]
+    model, memory = view.visit.chat.memory.model, _copy(view)
+    suggested = next((check.question for check in case.checks if check.asked_at is None), "")
+    with st.form("one_question", border=False):
+        row = st.container(horizontal=True, vertical_alignment="bottom")
+        question = row.text_input(t("one_question_label"), suggested, max_chars=4000)
+        asked = row.form_submit_button(t("ask_all"), type="primary", icon=":material/send:")
+    if isinstance(model, Reader):
+        st.caption(t("answered_by_reader"))
+    else:
+        calls = _expected(memory, view.strategies, model, question or "?")
+        forecast = escaped(wording.forecast(calls, view.tariff, language()))
+        st.caption(f"{t('answered_by', model=escaped(model.name))} {forecast}")
+    if asked and question.strip():
+        _stop(view)
+        jobs = [Job(_assistant(memory, s, model).stream(question)) for s in view.strategies]
+        end = len(case.conversation.messages)
+        bench.asked = [
+            Asking(question, end, *pair) for pair in zip(view.strategies, jobs, strict=True)
+        ]
+        for job in jobs:
+            job.done.wait(_READER_SECONDS * isinstance(model, Reader))
+    if not all(asking.job.done.is_set() for asking in bench.asked):
+        st.button(t("stop"), icon=":material/stop:", on_click=_stop, args=(view,))
+    per_row = _SIDE_BY_SIDE if len(bench.asked) <= _SIDE_BY_SIDE else 3
+    for start in range(0, len(bench.asked), per_row):
+        askings = bench.asked[start : start + per_row]
+        for number, column in enumerate(st.columns(len(askings), border=True)):
+            with column:
+                _answer(askings[number], start + number, memory, live)
+
+
+def _copy(view: View) -> Memory:
+    """The chat's copy has its summaries, so a column sends what the chat would."""
+    bench, chat, case = view.visit.bench, view.visit.chat, view.cases[0]
+    if bench.asked_of is None or bench.asked_of[0] is not case:
+        if bench.source_for(chat) == CHAT:
+            memory = chat.memory._detached()
+        else:
+            memory = Memory(view.strategies[0])
+            memory.extend(case.conversation.messages)
+        _stop(view)
+        bench.asked_of, bench.asked = (case, memory), []
+    bench.asked_of[1].system = view.visit.settings.system
+    return bench.asked_of[1]
+
+
+def _assistant(memory: Memory, strategy: Strategy, model: Model) -> Assistant:
+    column = memory.as_of(len(memory.messages))
+    column.strategy, column.model = strategy, model
+    return Assistant(column)
+
+
+def _expected(memory: Memory, strategies: list[Strategy], model: Model, text: str) -> list[Usage]:
+    copy = memory._detached()
+    replies = [_assistant(copy, each, Understudy.of(model)).ask(text) for each in strategies]
+    return [call.usage for reply in replies for call in reply.calls]
+
+
+def _stop(view: View) -> None:
+    for asking in view.visit.bench.asked:
+        asking.job.stop()
+
+
+def _answer(asking: Asking, number: int, memory: Memory, live: Live) -> None:
+    job = asking.job
+    name, _, settings = wording.described(asking.strategy, language()).partition(" · ")
+    st.markdown(f"**{name}** :small[{settings}]" if settings else f"**{name}**")
+    if job.reply:
+        context = job.reply.context
+        reply_text(job.reply.text)
+        st.caption(usage_line(job.reply))
+    elif job.error:
+        context = _assistant(memory, asking.strategy, memory.model).memory.preview(asking.question)
+        st.error(told(job.error))
+    else:
+        live.stream_here(job)
+        return
+    st.html(parts_bar(context, listed=()))
+    for warning in context.warnings:
+        if warning is not context.estimate_reason:
+            st.warning(told(warning))
+    if st.button(t("see_request"), key=f"column_request_{number}", icon=":material/data_object:"):
+        st.dialog(name, width="large")(show_request)(context.messages)

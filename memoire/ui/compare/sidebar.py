@@ -1,0 +1,131 @@
+"""The sidebar of Compare and Advice: which conversations, which columns, at what price."""
+
+import streamlit as st
+
+from memoire.errors import MemoireError
+from memoire.examples import TOPICS, example
+from memoire.formats.reading import read_data
+from memoire.lab import wording
+from memoire.lab.study import Case
+from memoire.strategies import STRATEGIES, takes
+from memoire.ui.bench import CHAT, FILES, Bench, Column
+from memoire.ui.controls import eviction_control
+from memoire.ui.model_picker import priced_as_control
+from memoire.ui.settings import LARGEST
+from memoire.ui.tables import excerpt
+from memoire.ui.text import language, strategy_word, t, told
+from memoire.ui.visit import Visit, bound
+
+_MOST_COLUMNS = 6
+
+
+def source_controls(visit: Visit) -> None:
+    bench = visit.bench
+    labels = {CHAT: t("source_chat")}
+    labels |= {topic: t("example", title=example(topic, language()).title) for topic in TOPICS}
+    labels |= {FILES: t("source_files", count=len(bench.files))} if bench.files else {}
+    st.session_state["source"] = bench.source_for(visit.chat)
+    st.selectbox(
+        t("source"),
+        list(labels),
+        format_func=labels.__getitem__,
+        key="source",
+        on_change=lambda: setattr(bench, "source", st.session_state["source"]),
+    )
+    if bench.source == FILES and len(bench.files) > 1:
+        titles = [f"{n}. {excerpt(c.conversation.title, 60)}" for n, c in enumerate(bench.files, 1)]
+        titles.insert(0, t("all_together"))
+        st.selectbox(
+            t("which_one"),
+            range(len(titles)),
+            format_func=titles.__getitem__,
+            **bound(bench, "picked"),
+        )
+    with st.expander(t("load_files"), icon=":material/folder_open:"):
+        st.file_uploader(
+            t("help_load_files"),
+            accept_multiple_files=True,
+            key="uploads",
+            on_change=_load,
+            args=(bench,),
+        )
+        if st.session_state.get("uploads") and (problem := st.session_state.get("uploads_problem")):
+            st.error(told(problem))
+
+
+def _load(bench: Bench) -> None:
+    st.session_state["uploads_problem"] = None
+    try:
+        read = [c for f in st.session_state["uploads"] for c in read_data(f.getvalue(), f.name)]
+    except MemoireError as error:
+        st.session_state["uploads_problem"] = error.note
+        return
+    if read:
+        bench.files, bench.source, bench.picked = [*map(Case.of, read)], FILES, 0
+
+
+def column_controls(visit: Visit) -> None:
+    columns = visit.bench.columns
+    with st.expander(t("columns"), icon=":material/view_column:"):
+        for number, column in enumerate(columns):
+            label = wording.described(column.built(visit.settings), language())
+            with st.popover(label, width="stretch", key=f"column_{number}"):
+                _column(column, number)
+                st.button(
+                    t("remove_column"),
+                    key=f"remove_{number}",
+                    icon=":material/delete:",
+                    disabled=len(columns) == 1,
+                    on_click=columns.__delitem__,
+                    args=(number,),
+                )
+        st.button(
+            t("add_column"),
+            icon=":material/add:",
+            disabled=len(columns) >= _MOST_COLUMNS,
+            on_click=lambda: columns.append(Column("window", 4000, evict_to=0.75)),
+            width="stretch",
+        )
+
+
+def _column(column: Column, number: int) -> None:
+    words = {name: strategy_word(name) for name in STRATEGIES}
+    st.selectbox(
+        t("strategy"),
+        list(words),
+        format_func=words.__getitem__,
+        **bound(column, "strategy", f"strategy_{number}"),
+    )
+    for name, least, step in (("max_tokens", 1, 100), ("k", 0, 1)):
+        if takes(column.strategy, name):
+            st.number_input(
+                t(name),
+                least,
+                LARGEST,
+                None,
+                step,
+                placeholder=t("as_in_sidebar"),
+                **bound(column, name, f"{name}_{number}"),
+            )
+    if takes(column.strategy, "evict_to"):
+        eviction_control(column, f"evict_to_{number}")
+
+
+def price_controls(visit: Visit) -> None:
+    bench, model = visit.bench, visit.chat.memory.model
+    with st.expander(t("prices"), icon=":material/payments:"):
+        priced_as_control(visit.choice, "rates_of")
+        for name in ("input", "cache_read", "output"):
+            st.number_input(
+                t(f"rate_{name}"),
+                0.0,
+                10_000.0,
+                None,
+                0.05,
+                "%.3f",
+                placeholder=t("unknown"),
+                **bound(bench.rates_of(model), name, f"rate_{name}"),
+            )
+        st.caption(t("help_rates"))
+        st.button(t("listed_rates"), on_click=bench.rates.clear)
+    st.toggle(t("prompt_cache"), help=t("help_prompt_cache"), **bound(bench, "cache"))

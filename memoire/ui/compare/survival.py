@@ -1,0 +1,119 @@
+"""What survives: each probe under each strategy, and why it was lost."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from memoire.formats import native
+from memoire.formats.conversation import Probe
+from memoire.lab import probes
+from memoire.lab.probes import Check
+from memoire.lab.study import Case, Trial
+from memoire.ui.compare.view import View
+from memoire.ui.files import file_stem
+from memoire.ui.tables import excerpt, table
+from memoire.ui.task import with_progress
+from memoire.ui.text import language, t
+
+_PER_PAGE = 25
+
+
+def survival(view: View) -> None:
+    case = view.cases[0]
+    trials = [view.study.trial(case, strategy) for strategy in view.strategies]
+    st.markdown(t("survival_help"))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.session_state["automatic"] = any(check.origin == "automatic" for check in case.checks)
+        st.toggle(t("use_automatic"), key="automatic", on_change=_switch, args=(case,))
+        misses_only = st.toggle(t("misses_only"))
+        ask_reader(view)
+    shown = [
+        check
+        for check in sorted(case.checks, key=lambda check: check.origin != "user")
+        if not (misses_only and all(trial.outcomes[check].kept for trial in trials))
+    ]
+    if len(shown) > _PER_PAGE:
+        starts = range(0, len(shown), _PER_PAGE)
+        spans = {
+            n: t("probes_shown", first=n + 1, last=min(n + _PER_PAGE, len(shown)), total=len(shown))
+            for n in starts
+        }
+        start = st.selectbox(t("probes"), starts, format_func=spans.__getitem__, width=260)
+        shown = shown[start : start + _PER_PAGE]
+    if shown:
+        rows = [[_probe(check), *(_outcome(check, trial) for trial in trials)] for check in shown]
+        table([[t("probe"), *view.labels], *rows], figures=False)
+    else:
+        st.caption(t("no_miss" if case.checks else "no_probes"))
+    _new_probe(case)
+
+
+def ask_reader(view: View) -> None:
+    study = view.study
+    unanswered = study.simulated and not study.has(view.cases, view.strategies, ask=True)
+    if unanswered and st.button(t("ask_reader"), icon=":material/quiz:"):
+        with view.visit.bench.lock:
+            with_progress(lambda p: study.run(view.cases, view.strategies, ask=True, progress=p))
+        st.rerun()
+
+
+def _switch(case: Case) -> None:
+    case.checks = [check for check in case.checks if check.origin != "automatic"]
+    if st.session_state["automatic"]:
+        case.checks += probes.automatic(case.conversation)
+        if not any(check.origin == "automatic" for check in case.checks):
+            st.toast(t("no_automatic"))
+
+
+def _probe(check: Check) -> str:
+    numbers = ", ".join(f"#{position + 1}" for position in check.evidence)
+    origin = t(f"origin_{check.origin}", number=(check.asked_at or 0) + 1)
+    return f"{excerpt(check.question)}\n→ {excerpt(check.answer, 60)} ({numbers}) · {origin}"
+
+
+def _outcome(check: Check, trial: Trial) -> str:
+    outcome = trial.outcomes[check]
+    text = f"{'✓' if outcome.kept else '✗'} {outcome.why.translated(language())}"
+    if answer := trial.answers.get(check):
+        verdict = "answer_right" if answer.right else "answer_wrong"
+        said = t(verdict, text=excerpt(answer.text, 120)) if answer.text else t("answer_overflow")
+        text += f"\n{said}"
+    return text
+
+
+def _new_probe(case: Case) -> None:
+    messages = case.conversation.messages
+    with st.expander(t("add_probe"), icon=":material/add:", expanded=not case.checks):
+        with st.form("probe", border=False, clear_on_submit=True):
+            st.text_input(t("probe_question"), key="probe_question", max_chars=1000)
+            labels = [f"#{n} {excerpt(m.text, 70)}" for n, m in enumerate(messages, start=1)]
+            st.selectbox(
+                t("probe_evidence"),
+                range(len(labels)),
+                format_func=labels.__getitem__,
+                key="probe_evidence",
+            )
+            st.text_input(t("probe_answer"), key="probe_answer", max_chars=300)
+            st.form_submit_button(t("add_this_probe"), on_click=_add, args=(case,))
+        if own := [check for check in case.checks if check.origin == "user"]:
+            added = [Probe(check.question, check.answer, list(check.evidence)) for check in own]
+            whole = replace(case.conversation, probes=case.conversation.probes + added)
+            with st.container(horizontal=True):
+                st.download_button(
+                    t("download_with_probes"),
+                    lambda: native.write(whole),
+                    file_name=f"{file_stem(whole.title)}.json",
+                    on_click="ignore",
+                )
+                st.button(t("remove_last_probe"), on_click=case.checks.remove, args=(own[-1],))
+
+
+def _add(case: Case) -> None:
+    state = st.session_state
+    question, answer = state["probe_question"].strip(), state["probe_answer"].strip()
+    if not question:
+        st.toast(t("blank_question"))
+        return
+    probe = Probe(question, answer or None, [state["probe_evidence"]])
+    if (check := probes.given(case.conversation, probe, "user")) not in case.checks:
+        case.checks.append(check)

@@ -1,0 +1,143 @@
+"""Run what a page asks for with the reader, and offer the same on the visitor's model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import streamlit as st
+
+from memoire.lab import wording
+from memoire.lab.bill import Tariff
+from memoire.lab.figures import Figures, figures
+from memoire.lab.rehearsal import expected_calls
+from memoire.lab.study import Case, Study
+from memoire.models.base import context_window
+from memoire.models.reader import Reader
+from memoire.prices import window_of
+from memoire.strategies import name_of
+from memoire.strategies.base import Strategy
+from memoire.strategies.full import Full
+from memoire.ui import palette
+from memoire.ui.bench import CHAT
+from memoire.ui.task import Task, watch, with_progress
+from memoire.ui.text import escaped, language, t, told
+from memoire.ui.visit import Visit
+
+
+@dataclass(frozen=True)
+class View:
+    visit: Visit
+    study: Study
+    cases: list[Case]
+    strategies: list[Strategy]
+    tariff: Tariff
+
+    @property
+    def many(self) -> bool:
+        return len(self.cases) > 1
+
+    @property
+    def title(self) -> str:
+        if self.many:
+            return t("n_conversations", count=len(self.cases))
+        return self.cases[0].conversation.title or t("source_chat")
+
+    @cached_property
+    def rows(self) -> list[Figures]:
+        return [figures(self.study, self.cases, each, self.tariff) for each in self.strategies]
+
+    @property
+    def labels(self) -> list[str]:
+        """A strategy's name alone, unless another column has it too."""
+        names = [name_of(strategy) for strategy in self.strategies]
+        return [
+            wording.described(strategy, language())
+            if names.count(name) > 1
+            else wording.strategy_name(name, language())
+            for name, strategy in zip(names, self.strategies, strict=True)
+        ]
+
+    @property
+    def colours(self) -> list[str]:
+        return [palette.strategy_colour(name_of(strategy)) for strategy in self.strategies]
+
+
+def open_cases(visit: Visit, page: str) -> list[Case]:
+    """The page's heading, and its conversations. With nothing to replay, it says so and stops."""
+    bench, chat = visit.bench, visit.chat
+    cases = bench.cases(chat, language())
+    messages = [message for case in cases for message in case.conversation.messages]
+    turns = sum(message.role == "user" for message in messages)
+    st.header(t(f"title_{page}"), anchor=False)
+    if not turns:
+        st.info(t("nothing_to_replay"), icon=":material/forum:")
+        st.stop()
+    title = t("n_conversations", count=len(cases)) if cases[1:] else cases[0].conversation.title
+    about = [f"**{escaped(title[:80].strip() or t('source_chat'))}**"]
+    about += [t("n_messages", count=len(messages)), t("n_turns", count=turns)]
+    about += [t("example_instead")] * (bench.source is None and bench.source_for(chat) != CHAT)
+    st.caption(" · ".join(about))
+    return cases
+
+
+def free_study(visit: Visit) -> Study:
+    return visit.bench.free_study(visit.chat.memory.model, visit.settings.system)
+
+
+def viewed(
+    visit: Visit, cases: list[Case], strategies: list[Strategy], advising: bool = False
+) -> View:
+    """On the visitor's model if that run has been paid for, and else on the reader."""
+    bench, model = visit.bench, visit.chat.memory.model
+    study = bench.paid_study(model, visit.settings.system)
+    needed = list(dict.fromkeys([Full(), *strategies]))
+    summarizing = [each for each in needed if hasattr(each, "summary_tokens")]
+    if not (study and study.spent and study.has(cases, summarizing)):
+        study = free_study(visit)
+    with bench.lock:  # on the paid study, what is left to run makes no call
+        with_progress(lambda progress: study.run(cases, needed, progress=progress))
+    free_study(visit).forget_old()
+    window = context_window(model)
+    if isinstance(model, Reader) and (advising or cases[1:]):
+        # The reader's small window is for demonstrations. A decision needs the real one.
+        window = visit.settings.window or window_of(model.priced_as)
+    return View(visit, study, cases, strategies, bench.tariff(model, window))
+
+
+def paid_run(view: View, *, ask: bool) -> None:
+    """No call is made before the click, and the click comes after the forecast."""
+    visit, bench = view.visit, view.visit.bench
+    study = bench.paid_study(visit.chat.memory.model, visit.settings.system)
+    if bench.task and not bench.task.done.is_set():
+        watch(bench.task)
+        return
+    if study is None:
+        return
+    if bench.task and bench.task.error:
+        (st.info if bench.task.error.code == "run_stopped" else st.error)(told(bench.task.error))
+    name = escaped(study.model.name)
+    key = study, len(study.spent), ask, *view.strategies, *((c, *c.checks) for c in view.cases)
+    if key not in bench.forecasts:
+        bench.forecasts = {key: expected_calls(study, view.cases, view.strategies, ask=ask)}
+    if calls := bench.forecasts[key]:
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            forecast = escaped(wording.forecast(calls, view.tariff, language()))
+            st.markdown(f"{t('run_asks' if ask else 'run_summarizes', model=name)} {forecast}")
+            st.button(
+                t("run_on", model=name),
+                icon=":material/play_arrow:",
+                type="primary",
+                on_click=_start,
+                args=(visit, study, view.cases, view.strategies, ask),
+            )
+    if study.spent:
+        cost = escaped(wording.dollars(view.tariff.cost_of(study.spent), language()))
+        st.caption(t("run_spent", model=name, count=len(study.spent), cost=cost))
+
+
+def _start(
+    visit: Visit, study: Study, cases: Sequence[Case], strategies: Sequence[Strategy], ask: bool
+) -> None:
+    bench = visit.bench
+    if bench.task is None or bench.task.done.is_set():
+        bench.task = Task(lambda progress: study.run(cases, strategies, ask=ask, progress=progress))

@@ -1,0 +1,38 @@
+"""Advice: the cheapest setting that keeps enough, and the code for it."""
+
+import streamlit as st
+
+from memoire.ui.compare.overview import worst_conversations
+from memoire.ui.compare.sidebar import price_controls, source_controls
+from memoire.ui.compare.verdict import (
+    every_setting,
+    recommendation,
+    rules_of_thumb,
+    swept,
+    trade_off,
+)
+from memoire.ui.compare.view import open_cases, paid_run
+from memoire.ui.frame import language_switch, open_page
+from memoire.ui.model_picker import model_controls
+
+visit = open_page()
+
+with st.sidebar:
+    source_controls(visit)
+    model_controls(visit)
+    price_controls(visit)
+    language_switch(visit)
+
+view, advice = swept(visit, open_cases(visit, "advice"))
+
+left, right = st.columns(2, gap="medium")
+with left:
+    recommendation(view, advice)
+with right:
+    trade_off(view, advice)
+
+paid_run(view, ask=False)
+rules_of_thumb(advice)
+if view.many:
+    worst_conversations(view, [advice.best.strategy] if advice.best else view.strategies)
+every_setting(view, advice)

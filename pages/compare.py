@@ -1,0 +1,51 @@
+"""Compare: one conversation, or many, through every strategy at once."""
+
+import streamlit as st
+
+from memoire.ui.compare.cost import cost_charts
+from memoire.ui.compare.fate_map import replayed_map
+from memoire.ui.compare.overview import comparison_downloads, overview, worst_conversations
+from memoire.ui.compare.question import one_question
+from memoire.ui.compare.sidebar import column_controls, price_controls, source_controls
+from memoire.ui.compare.survival import ask_reader, survival
+from memoire.ui.compare.view import open_cases, paid_run, viewed
+from memoire.ui.controls import limit_controls
+from memoire.ui.frame import language_switch, open_page
+from memoire.ui.live import Live
+from memoire.ui.model_picker import model_controls
+from memoire.ui.text import t
+
+visit = open_page()
+live = Live(visit)
+
+with st.sidebar:
+    source_controls(visit)
+    limit_controls(visit.settings)
+    column_controls(visit)
+    model_controls(visit)
+    price_controls(visit)
+    language_switch(visit)
+
+cases = open_cases(visit, "compare")
+view = viewed(visit, cases, [column.built(visit.settings) for column in visit.bench.columns])
+overview(view)
+paid_run(view, ask=True)
+
+if view.many:
+    ask_reader(view)
+    worst_conversations(view, view.strategies)
+else:
+    parts = {
+        t("tab_question"): lambda view: one_question(view, live),
+        t("tab_map"): replayed_map,
+        t("tab_cost"): cost_charts,
+        t("tab_survival"): survival,
+    }
+    tabs = st.tabs(list(parts), key="compare_tab", on_change="rerun")
+    for tab, part in zip(tabs, parts.values(), strict=True):
+        if tab.open:
+            with tab:
+                part(view)
+
+comparison_downloads(view)
+live.follow()
