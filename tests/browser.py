@@ -129,6 +129,10 @@ class Tab:
         self.page.locator("summary").filter(has_text=label).last.click()
         self.settle()
 
+    def open_tab(self, name):
+        self.page.get_by_role("tab", name=name).click()
+        self.settle()
+
     def pick(self, option):
         self.sidebar.get_by_test_id("stRadio").get_by_text(option, exact=True).click()
 

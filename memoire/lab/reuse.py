@@ -13,7 +13,7 @@ from functools import lru_cache
 from string import punctuation
 from typing import NamedTuple
 
-from memoire.lab.judge import CURRENCIES, MONTHS, figures
+from memoire.lab.numbers import CURRENCIES, MONTHS, figures
 from memoire.messages import Message
 from memoire.search import fold, term, words
 from memoire.search.terms import STOP_WORDS

@@ -112,6 +112,6 @@ def _stem(word: str) -> str:
 
 @cache
 def _stemmers() -> tuple[Any, Any]:
-    import snowballstemmer  # slow to import: it loads thirty languages
+    import snowballstemmer  # without PyStemmer, slow to import: it loads thirty languages
 
     return snowballstemmer.stemmer("english"), snowballstemmer.stemmer("french")

@@ -9,7 +9,7 @@ from streamlit.navigation.page import StreamlitPage
 
 from memoire.prices import price_of
 from memoire.search import Index
-from memoire.tokens import DEFAULT_MODEL
+from memoire.tokens import DEFAULT_MODEL, count_tokens
 from memoire.ui import host
 from memoire.ui.text import t
 from memoire.ui.visit import Visit, apply_settings, bound, current_visit, follow_address
@@ -82,5 +82,6 @@ def _warm_up() -> None:
     def load() -> None:
         Index(["dogs"])
         price_of(DEFAULT_MODEL)
+        count_tokens("")
 
     threading.Timer(0.5, load).start()

@@ -1,0 +1,89 @@
+import csv
+import io
+import json
+
+import pytest
+
+from memoire.cli import main
+from memoire.formats import native
+from memoire.formats.conversation import Conversation
+from memoire.lab.report import as_csv
+from tests.fakes import chatter
+from tests.outside import ROOT
+
+TRIP = str(ROOT / "memoire/data/examples/trip.en.json")
+
+
+def printed(capsys, *arguments):
+    assert main([*map(str, arguments), "--json"]) == 0
+    return json.loads(capsys.readouterr().out)
+
+
+def test_compare_prints_the_documented_json(capsys):
+    report = printed(capsys, "compare", TRIP)
+    assert (report["conversations"], report["messages"]) == (1, 28)
+    rows = {row["name"]: row for row in report["strategies"]}
+    assert list(rows) == ["full", "window", "summary", "recall"]
+    assert rows["full"]["evidence_kept"] == 1 > rows["window"]["evidence_kept"]
+    assert rows["full"]["peak_tokens"] > 1200 >= rows["summary"]["peak_tokens"]
+    assert [bool(row["summary_calls"]) for row in rows.values()] == [False, False, True, False]
+    assert all(0 <= row["cached_share"] <= 1 and row["cost"] > 0 for row in rows.values())
+
+
+def test_a_folder_counts_whole_unless_one_is_picked(capsys, tmp_path):
+    for n in range(1, 13):
+        (tmp_path / f"{n:02}.json").write_bytes(native.write(Conversation(f"T{n}", chatter(2 * n))))
+    whole = printed(capsys, "compare", tmp_path, "--strategy", "full")
+    each = [printed(capsys, "compare", tmp_path, "--conversation", n) for n in range(1, 13)]
+    total = sum(report["strategies"][0]["input_tokens"] for report in each)
+    assert (whole["conversations"], whole["strategies"][0]["input_tokens"]) == (12, total)
+    assert (len(whole["worst"]), whole["worst"][0]["title"]) == (10, "T12")
+    main(["advise", str(tmp_path)])
+    assert "Full is enough" in capsys.readouterr().out
+
+
+def test_a_server_is_called_only_with_a_model(capsys, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    printed(capsys, "advise", TRIP)
+    assert server.requests == []
+    [row] = printed(capsys, "compare", TRIP, "--strategy", "summary", "--model", "x")["strategies"]
+    assert len(server.requests) >= row["summary_calls"] + row["probes"]
+    assert (row["cost"], row["answered"]) == (None, 0)
+
+
+@pytest.mark.parametrize("count", [0, 1])
+@pytest.mark.parametrize("command", ["compare", "advise"])
+def test_a_tiny_conversation_is_no_error(capsys, tmp_path, count, command):
+    path = tmp_path / "tiny.json"
+    path.write_bytes(native.write(Conversation("", chatter(count))))
+    assert printed(capsys, command, path)["strategies"][0]["evidence_kept"] is None
+    assert main([command, str(path)]) == 0
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["compare", "nowhere.json"],
+        ["compare", TRIP, "--strategy", "magic"],
+        ["compare", TRIP, "--strategy", "window:evict_to=7"],
+        ["compare", TRIP, "--strategy", "full:k=2"],
+        ["compare", TRIP, "--conversation", "2"],
+        ["compare", TRIP, "--max-tokens", "0"],
+        ["compare", TRIP, "--system", "nowhere.txt"],
+        ["compare", TRIP, "--base-url", "http://127.0.0.1:1/v1"],
+        ["advise", TRIP, "--keep", "90"],
+    ],
+)
+def test_bad_input_is_one_line_and_status_2(capsys, arguments):
+    try:
+        status = main(arguments)
+    except SystemExit as refusal:
+        status = refusal.code
+    out, err = capsys.readouterr()
+    assert (status, out, err.count("\n")) == (2, "", 1)
+
+
+def test_a_title_is_no_formula_in_the_csv(capsys):
+    report = printed(capsys, "compare", TRIP) | {"title": "=1+1"}
+    rows = list(csv.DictReader(io.StringIO(as_csv(report).decode("utf-8-sig"))))
+    assert [row["title"] for row in rows] == ["'=1+1"] * 4
