@@ -35,7 +35,7 @@ def test_a_wrong_value_in_the_address_gives_the_default(wrong):
 
 def test_a_control_that_the_strategy_ignores_is_disabled_with_the_reason():
     app = opened(strategy="full")
-    assert [slider.disabled for slider in app.select_slider] == [True, True]
+    assert [slider.disabled for slider in app.select_slider] == [True, True, True]
     assert "has no such limit" in words(app)
 
 

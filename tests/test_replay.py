@@ -1,5 +1,4 @@
-import json
-from os.path import commonprefix
+from itertools import takewhile
 
 import pytest
 from hypothesis import given
@@ -82,7 +81,8 @@ def test_the_repeated_start_is_that_of_the_real_requests(stored, strategy):
     steps = replay(memory, lambda context: requests.append(context.messages)).steps
     assert [step.tokens for step in steps] == [count_tokens(request) for request in requests]
     for step, before, now in zip(steps[1:], requests, requests[1:], strict=False):
-        same = [json.loads(m) for m in commonprefix([[*map(json.dumps, r)] for r in (before, now)])]
+        pairs = takewhile(lambda pair: pair[0] == pair[1], zip(before, now, strict=False))
+        same = [message for message, _ in pairs]
         assert step.repeated == count_tokens(same or [Message("system", "Be brief.")]) - 3
 
 

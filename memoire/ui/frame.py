@@ -42,9 +42,10 @@ def run() -> None:
 def open_page() -> Visit:
     """Every page starts here: on a cold server, a link straight to one skips app.py."""
     if not getattr(_this_run, "framed", False):
-        # From here on the server goes through app.py, where widgets have other identities.
+        first = "visit" not in st.session_state
         _navigation()
-        st.rerun()
+        if first:  # the next run goes through app.py, where widgets have other identities
+            st.rerun()
     visit = current_visit()
     apply_settings(visit)
     return visit
