@@ -1,0 +1,67 @@
+"""Documents, cut into titled passages and searched with the engine of Recall.
+
+documents = Documents.read("handbook.pdf", "notes/")
+documents.search("What is the hotel ceiling in Paris?")[0].title
+"""
+
+import os
+from collections.abc import Iterable
+from functools import cache
+from importlib import resources
+from typing import Self
+
+from memoire.documents.files import files_at, passages_of
+from memoire.documents.ranking import Ranking
+from memoire.errors import BadArgumentError, require_count
+from memoire.messages import Passage
+from memoire.words import LANGUAGES
+
+__all__ = ["Documents", "policy"]
+
+
+class Documents:
+    """Searchable passages. They never change, so threads may share them."""
+
+    def __init__(self, passages: Iterable[Passage]) -> None:
+        given: tuple[object, ...] = (
+            tuple(passages) if isinstance(passages, Iterable) else (passages,)
+        )
+        self._passages = tuple(each for each in given if isinstance(each, Passage))
+        if len(self._passages) < len(given):
+            odd = next(each for each in given if not isinstance(each, Passage))
+            raise BadArgumentError("document_not_passages", value=type(odd).__name__)
+        self._ranking = Ranking(self._passages)
+
+    @classmethod
+    def read(cls, *paths: str | os.PathLike[str]) -> Self:
+        """Markdown, text and PDF files, or folders of them. One that can't be read is named."""
+        return cls.from_data(files_at(paths))
+
+    @classmethod
+    def from_data(cls, files: Iterable[tuple[str, bytes]]) -> Self:
+        """The same, from each file's name and bytes."""
+        return cls(passages_of(files))
+
+    @property
+    def passages(self) -> tuple[Passage, ...]:
+        return self._passages
+
+    def __len__(self) -> int:
+        return len(self._passages)
+
+    def __repr__(self) -> str:
+        return f"<Documents: {len(self)} passages>"
+
+    def search(self, query: str, limit: int = 3) -> list[Passage]:
+        """The passages that bear on the query, best first. There may be none."""
+        require_count("limit", limit, least=0)
+        return [self._passages[number] for number in self._ranking.best(query, limit)]
+
+
+@cache
+def policy(language: str) -> Documents:
+    """The expense policy that ships with Mémoire, in "en" or "fr"."""
+    if language not in LANGUAGES:
+        raise BadArgumentError("document_no_policy", language=repr(language))
+    file = resources.files("memoire") / "data" / "policy" / f"{language}.md"
+    return Documents.from_data([(file.name, file.read_bytes())])

@@ -1,0 +1,73 @@
+"""Find the files, tell a PDF from text by its content, and keep within the limits."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from memoire.documents import pdf
+from memoire.documents.cutting import cut
+from memoire.errors import BadArgumentError, MemoireError
+from memoire.formats.decoding import decoded
+from memoire.messages import Passage
+
+MAX_MEGABYTES = 20
+"""For one file."""
+MAX_CHARACTERS = 3_000_000
+"""For the text of all the files together."""
+_MAX_BYTES = MAX_MEGABYTES * 2**20
+# A folder also holds pictures and scripts, which nobody meant as documents.
+_IN_FOLDERS = ("", ".md", ".markdown", ".mdx", ".rst", ".text", ".txt", ".pdf")
+
+
+def files_at(paths: Iterable[str | os.PathLike[str]]) -> Iterator[tuple[str, bytes]]:
+    for given in paths:
+        path = Path(os.path.expanduser(given))
+        try:
+            for file in _within(path) if path.is_dir() else [path]:
+                with file.open("rb") as stream:
+                    yield str(file), stream.read(_MAX_BYTES + 1)
+        except FileNotFoundError:
+            raise MemoireError("document_missing", file=str(path)) from None
+        except OSError as error:
+            name = error.filename or str(path)
+            raise MemoireError("document_unreadable", file=name, cause=error.strerror) from None
+
+
+def passages_of(files: Iterable[tuple[str, bytes]]) -> list[Passage]:
+    passages: list[Passage] = []
+    room = MAX_CHARACTERS
+    for file, data in files:
+        if len(data) > _MAX_BYTES:
+            raise MemoireError("document_too_big", file=file, limit=MAX_MEGABYTES)
+        paged = pdf.is_pdf(data)
+        pages = []
+        for page in pdf.pages(data, file) if paged else [_text(data, file)]:
+            pages.append(page)
+            if (room := room - len(page)) < 0:
+                raise MemoireError("document_too_long", file=file, limit=MAX_CHARACTERS)
+        if not any(character.isalnum() for page in pages for character in page):
+            raise MemoireError("document_scanned" if paged else "document_empty", file=file)
+        passages += cut(pages, Path(file).name, paged=paged)
+    if not passages:
+        raise BadArgumentError("document_none")
+    return list(dict.fromkeys(passages))
+
+
+def _within(folder: Path) -> list[Path]:
+    found = [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.suffix.lower() in _IN_FOLDERS
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+        and path.is_file()
+    ]
+    if not found:
+        raise MemoireError("document_empty_folder", file=str(folder))
+    return found
+
+
+def _text(data: bytes, file: str) -> str:
+    try:
+        return decoded(data, file)
+    except MemoireError:
+        raise MemoireError("document_binary", file=file) from None
