@@ -1,17 +1,118 @@
-"""Rewrite a follow-up as a standalone question, with rules and no model."""
+"""Rewrite a follow-up as a standalone question, with rules and no model.
+
+A follow-up is either a fragment, whose words take the place of others in the last question
+("Et pour Berlin ?"), or a question with a pronoun, which stands for that question's topic
+("Is it refundable?"). Anything else is left as typed.
+"""
 
 import re
+import unicodedata
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
 
+from memoire.language import detect
 from memoire.messages import Message, Passage
+from memoire.rewriting import fragments, grammar, pronouns
+from memoire.rewriting.landmarks import Landmarks, landmarks_of
+from memoire.rewriting.phrases import Sentence, edited, read, terms_of
+from memoire.rewriting.swaps import swap
 
-_SWAP = re.compile(r"(?:[Ee]t|[Aa]nd|[Ww]hat about) (?:(?:pour|à|for|in) )?([A-Z]\w+) ?\??")
-_NAME = re.compile(r"(?<= )[A-Z]\w+")
+LONGEST = 400
+"""A message with more characters than this says enough to be searched as it is."""
+_LONGEST_CHAIN = 40
+_REQUESTS = grammar.listed("know savoir connaitre wonder wondering demande tell about cherche")
+
+
+@dataclass(frozen=True)
+class _Thread:
+    """What the conversation is about so far."""
+
+    question: Sentence | None = None
+    topic: str = ""
+    place: str = ""
+    french: bool = False
 
 
 def rewrite(question: str, history: Sequence[Message], passages: Sequence[Passage] = ()) -> str:
-    asked = ""
-    for text in [*(m.text for m in history if m.role == "user"), question]:
-        swap = _SWAP.fullmatch(text)
-        asked = _NAME.sub(swap[1], asked, count=1) if swap and _NAME.search(asked) else text
-    return asked
+    """The question as it would be asked with no history; the same text if it needs none."""
+    typed = (message.text for message in reversed(history) if message.role == "user")
+    earlier = list(islice(typed, _LONGEST_CHAIN))
+    if not earlier or len(question) > LONGEST:
+        return question
+    landmarks = landmarks_of(tuple(passages))
+    thread = _Thread()
+    for text in reversed(earlier):
+        _, thread = _follow(text, thread, landmarks)
+    return _follow(question, thread, landmarks)[0] or question
+
+
+def _follow(typed: str, thread: _Thread, landmarks: Landmarks) -> tuple[str | None, _Thread]:
+    """The message's rewrite if it has one, and the thread after it."""
+    if len(typed) > LONGEST:
+        return None, _Thread()
+    if fragments.is_courtesy(typed):
+        return None, thread
+    text = fragments.without_courtesy(" ".join(unicodedata.normalize("NFC", typed).split()))
+    language = detect(text) if len(text.split()) > 2 or not thread.question else None
+    french = language == "fr" if language else thread.french or detect(text[:3]) == "fr"
+    sentence = read(text, french, landmarks)
+    if not sentence.words:
+        return None, thread
+
+    if fragment := fragments.fragment_of(sentence, landmarks):
+        written = thread.question and swap(fragment, thread.question, landmarks)
+        if written and thread.question:
+            sentence = read(written, thread.question.french, landmarks)
+        elif fragments.has_lead(sentence) and not thread.question:
+            # The start of the chain is out of sight: there is nothing to build on.
+            return None, thread
+        return written or None, _about(sentence, landmarks)
+
+    if _is_statement(sentence):
+        topic = thread.topic or pronouns.topic_of(sentence, landmarks)
+        return None, replace(thread, topic=topic, place=pronouns.place_in(sentence) or thread.place)
+
+    asked = read(fragments.without_conjunction(sentence), french, landmarks)
+    if written := pronouns.resolve(asked, thread.topic, thread.place):
+        after = _about(read(written, french, landmarks), landmarks)
+        topic = thread.topic if thread.topic.lower() in written.lower() else after.topic
+        return written, replace(after, topic=topic, place=after.place or thread.place)
+    if written := _with_condition(sentence, thread.question, landmarks):
+        return written, thread
+    return None, _about(asked, landmarks)
+
+
+def _about(question: Sentence, landmarks: Landmarks) -> _Thread:
+    if not question.words:
+        return _Thread()
+    topic = pronouns.topic_of(question, landmarks)
+    return _Thread(question, topic, pronouns.place_in(question), question.french)
+
+
+def _is_statement(sentence: Sentence) -> bool:
+    keys = [word.key for word in sentence.words]
+    if "?" in sentence.text or (_REQUESTS | grammar.ASKING - {"que", "qu", "qui"}) & set(keys):
+        return False
+    opening = keys[keys[0] in ("et", "and", "mais", "but") :][:3]
+    if opening[:1] and opening[0] in grammar.AUXILIARIES | {"y", "if", "si"}:
+        return False
+    if re.search(r"-(?:ils?|elles?|je|on|vous)\b", sentence.text):
+        return False
+    subjects = grammar.SUBJECTS | {"that", "this", "thats", "its", "on"}
+    return bool(subjects & set(opening[:1]) or grammar.AUXILIARIES & set(keys))
+
+
+def _with_condition(
+    sentence: Sentence, earlier: Sentence | None, landmarks: Landmarks
+) -> str | None:
+    """Add "Et si je dépasse ?" to the last question, unless it brings a topic of its own."""
+    if not earlier or not fragments.is_conditional(sentence):
+        return None
+    old = terms_of(word for word in earlier.words if word.counts)
+    spot = landmarks.spot(terms_of(sentence.words), old)
+    if sentence.phrases() and not old & spot.passage:
+        return None
+    end = earlier.words[-1].end
+    clause = sentence.between(1, len(sentence.words) - 1)
+    return edited(earlier.text, [(end, end, f" {clause}")])
