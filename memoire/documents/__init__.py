@@ -64,4 +64,5 @@ def policy(language: str) -> Documents:
     if language not in LANGUAGES:
         raise BadArgumentError("document_no_policy", language=repr(language))
     file = resources.files("memoire") / "data" / "policy" / f"{language}.md"
-    return Documents.from_data([(file.name, file.read_bytes())])
+    _, _, articles = file.read_bytes().partition(b"\n")  # its name would open every title
+    return Documents.from_data([(file.name, articles)])

@@ -1,14 +1,168 @@
-"""Which passages bear on a query, and in what order."""
+"""Which passages bear on a query, and in what order.
 
-from collections.abc import Sequence
+Each concept of the query counts once, by its rarity and by where a passage has it: heading, parent
+heading or text. A passage that misses most of the query, or is about another place, is left out.
+"""
 
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from memoire.documents.concepts import (
+    OTHER,
+    Concept,
+    concepts,
+    meanings_in,
+    names_in,
+    places_in,
+    root,
+)
+from memoire.documents.cutting import WITHIN
+from memoire.documents.headings import without_number
 from memoire.messages import Passage
-from memoire.search import Index
+from memoire.search import Index, sentences, terms, words
+from memoire.search.terms import STOP_WORDS
+
+# What a match counts for, against 1 for the word itself in the text.
+_SYNONYM, _SAME_STEM, _TOPIC = 0.75, 0.55, 0.45
+_HEADING, _PARENT, _DOCUMENT = 1.2, 0.8, 0.25
+_LIGHT = 0.3
+_ENOUGH = 0.45
+"""The share of a query that a passage must have. Less will do with a match in its heading."""
+_FAR_BEHIND = 0.35
+
+
+class Field:
+    """One part of every passage, in which to look for a concept."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._index = Index()
+        for text in texts:
+            roots = ["~" + root(word) for word in words(text) if word not in STOP_WORDS]
+            self._index.add(text, [*meanings_in(text), *roots])
+
+    def matches(self, concept: Concept) -> dict[int, float]:
+        """How well each text has the concept: about 1 for the word itself, once."""
+        keys = {"#" + topic: _TOPIC for topic in concept.topics}
+        keys |= {"#" + meaning: _SYNONYM for meaning in concept.synonyms}
+        keys |= {concept.term: _SAME_STEM, "#~" + concept.root: 1.0}
+        found: dict[int, float] = {}
+        for key, weight in keys.items():
+            scores = self._index.scores_for({key: 1.0})
+            # Rarity belongs to the concept, not to whichever of its words a text happens to use.
+            rare = rarity(len(scores), len(self._index))
+            for number, score in scores.items():
+                found[number] = max(found.get(number, 0.0), weight * math.sqrt(score / rare))
+        return found
 
 
 class Ranking:
     def __init__(self, passages: Sequence[Passage]) -> None:
-        self._index = Index(f"{p.title} {p.title} {p.text}" for p in passages)
+        self._passages = passages
+        paths = [passage.title.split(WITHIN) for passage in passages]
+        # A document's own title is over all its passages, and tells none from another.
+        under = Counter(path[0] for path in paths if len(path) > 1)
+        roots = {path[0] for path in paths if len(path) > 2}
+        roots |= {name for name, count in under.items() if count > 0.7 * len(paths)}
+        own = [path[1:] if len(path) > 1 and path[0] in roots else path for path in paths]
+        self._titles = [" , ".join(map(without_number, path)) for path in own]
+        self._texts = Field(passage.text for passage in passages)
+        self._headings = Field(path[-1] for path in paths)
+        self._parents = Field(" ".join(path[:-1]) for path in own)
+        self._roots = Field(path[0] if path[0] in roots else "" for path in paths)
+        self._named = self._told_apart_by_name()
 
     def best(self, query: str, limit: int) -> list[int]:
-        return [number for number, _ in self._index.best(query, limit)]
+        asked = concepts(query)
+        matches = {concept: self._matches(concept) for concept in asked}
+        weights = {concept: self._weight(concept, found) for concept, found in matches.items()}
+        # "Hotels in other cities" is the answer for a city that has no article of its own.
+        elsewhere = any(concept.place and not matches[concept] for concept in asked)
+        general = self._matches(Concept(OTHER, frozenset({OTHER}))) if elsewhere else {}
+        # A topic is too loose to show on its own that a passage bears on the query.
+        firm = [replace(c, topics=frozenset()) for c in asked if not (c.light or c.place)]
+        headed = {n for concept in firm for n in self._headings.matches(concept)}
+        sure = {n for concept in firm for n in self._matches(concept)}
+        scores = {}
+        for n in {n for concept in asked if not concept.light for n in matches[concept]}:
+            held = [concept for concept in asked if n in matches[concept]]
+            share = sum(weights[concept] for concept in held) / sum(weights.values())
+            if _bears(asked, held, share, n in headed) and (n in sure or share > 0.6):
+                score = sum(weights[concept] * matches[concept][n] for concept in held)
+                scores[n] = score * share * (1 + 0.4 * min(1.0, general.get(n, 0.0)))
+        kept: list[int] = []
+        for n in sorted(scores, key=lambda n: (-scores[n], n)):
+            if len(kept) == limit or (kept and scores[n] < _FAR_BEHIND * scores[kept[0]]):
+                break
+            missing = [c for c in asked if (c.name or c.place) and n not in matches[c]]
+            if not self._about_another(n, asked, missing):
+                kept.append(n)
+        return kept
+
+    def _matches(self, concept: Concept) -> dict[int, float]:
+        found = self._texts.matches(concept)
+        titled: dict[int, float] = {}
+        fields = (self._roots, _DOCUMENT), (self._parents, _PARENT), (self._headings, _HEADING)
+        for field, weight in fields:
+            for n, match in field.matches(concept).items():
+                titled[n] = max(titled.get(n, 0.0), weight * match)
+        for n, match in titled.items():
+            text = found.get(n, 0.0)
+            if concept.place:  # what says "Berlin" most is most about Berlin
+                found[n] = min(match, 0.6) + text
+            else:
+                found[n] = max(text, match * 1.4) + 0.4 * min(text, match)
+        return found
+
+    def _weight(self, concept: Concept, found: dict[int, float]) -> float:
+        size = len(self._passages)
+        if not found:
+            return 0.0 if concept.light else 0.3 if concept.place else 0.5 + 0.6 * rarity(1, size)
+        weight = 0.5 + rarity(sum(min(1.0, match) for match in found.values()), size)
+        return weight * (_LIGHT if concept.light else 0.7 if concept.place else 1.0)
+
+    def _about_another(self, n: int, asked: Sequence[Concept], missing: Sequence[Concept]) -> bool:
+        if not missing:
+            return False
+        wanted = {concept.term for concept in asked}
+        if self._named[n] and wanted.isdisjoint(self._named[n]):
+            return True
+        passage = Passage(self._titles[n], self._passages[n].text)
+        return any(concept.place for concept in missing) and about_another_place(passage, wanted)
+
+    def _told_apart_by_name(self) -> list[set[str]]:
+        """For each title, the names that alone set it apart from another: "Error E4"."""
+        names = set().union(
+            *map(names_in, self._titles), *(names_in(p.text) for p in self._passages)
+        )
+        found = [set(terms(title)) for title in self._titles]
+        families: dict[frozenset[str], list[set[str]]] = {}
+        for title in found:
+            families.setdefault(frozenset(title - names), []).append(title)
+        shared = {rest: set.intersection(*titles) for rest, titles in families.items()}
+        return [t - shared[frozenset(t - names)] if t - names else set() for t in found]
+
+
+def about_another_place(passage: Passage, wanted: set[str]) -> bool:
+    """Whether a passage's rule holds only for places that are not among these terms."""
+    if OTHER in meanings_in(passage.title):
+        return False
+    places = places_in(passage.title)
+    if not places and OTHER not in meanings_in(passage.text):
+        figures = [line for line in sentences(passage.text) if any(map(str.isdigit, line))]
+        if figures and places_in(figures[0]):
+            places = places_in(" ".join(figures))
+    return bool(places) and places.isdisjoint(wanted)
+
+
+def rarity(holders: float, size: int) -> float:
+    return math.log(1 + (size - holders + 0.5) / (holders + 0.5))
+
+
+def _bears(asked: Sequence[Concept], held: Sequence[Concept], share: float, headed: bool) -> bool:
+    subjects = [concept for concept in asked if not (concept.light or concept.place)]
+    met = sum(concept in held for concept in subjects)
+    if subjects and not met:  # "the weather in Paris" is not answered by all that names Paris
+        return False
+    return share >= _ENOUGH or (share >= _ENOUGH / 2 and (headed or met > 1))

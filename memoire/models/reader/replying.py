@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 
+from memoire.documents.quoting import answering
 from memoire.language import detect
 from memoire.messages import Passage
 from memoire.models.reader.finding import find
 from memoire.models.reader.intent import Intent, utterances
 from memoire.models.reader.parsing import USER, parse
 from memoire.models.reader.sources import Said, Sent
-from memoire.search import Index, sentences, terms
+from memoire.search import terms, words
 from memoire.words import say
 
 _MOST_QUESTIONS = 5
 _LONGEST_QUOTE = 600
+_VERBS = frozenset("is are was were has have will s est sont etait ont sera il elle he she".split())
 # In order of precedence. A statement is never repeated: the reply would outlive it in a window.
 _STOCK: dict[Intent, str] = {
     "order": "reader_abilities",
@@ -31,11 +33,13 @@ def reply(sent: Sent) -> str:
     questions = [text for text, intent in parts if intent == "question"][-_MOST_QUESTIONS:]
     told = [text for text, intent in parts if intent == "statement"]
 
-    if sent.passages and not questions and intents & {"statement", "order"}:
+    if sent.passages is not None and not questions and intents & {"statement", "order"}:
         # "Plafond hôtel à Paris" is a search, but "J'habite à Paris" is not.
         personal = any(USER in parse(text, language).people for text in told)
-        if not personal and (told or _cites(sent.question, sent.passages[0])):
-            return _from_passage(sent.question, sent.passages[0], language)
+        if not personal and sent.passages and (told or _cites(sent.question, sent.passages[0])):
+            return _from_passages(sent.question, sent.passages, sent.said, language)
+        if not personal and told and all(map(_is_fragment, told)):
+            return say("reader_not_in_documents", language)
     if not questions:
         key = next((key for intent, key in _STOCK.items() if intent in intents), "reader_abilities")
         return say(key, language)
@@ -54,13 +58,16 @@ def language_of(text: str, said: Sequence[Said]) -> str:
 def _answer(
     question: str, said: Sequence[Said], passages: Sequence[Passage] | None, language: str
 ) -> str:
+    if passages is not None:
+        # An earlier answer was about something else: Paris's ceiling is not Tokyo's.
+        said = [each for each in said if not each.echo]
     if passages:
-        # The search returns something for any question, even "What is my name?".
+        # A passage may share a word with "What is my name?", which only the user has answered.
         personal = USER in parse(question, language).people
-        if not personal or _cites(question, passages[0]):
-            mine = [each for each in said if each.role == "user" and not each.echo]
-            own = find(question, mine, language) if personal else None
-            return _quoted(own, language) if own else _from_passage(question, passages[0], language)
+        mine = [each for each in said if each.role == "user"]
+        if personal and (own := find(question, mine, language)):
+            return _quoted(own, language)
+        return _from_passages(question, passages, said, language)
     if found := find(question, said, language):
         return _quoted(found, language)
     return say("reader_not_found" if passages is None else "reader_not_in_documents", language)
@@ -74,24 +81,24 @@ def _quoted(found: Said, language: str) -> str:
     return say(key, language, source=source, quote=_shortened(found.text))
 
 
+def _is_fragment(text: str) -> bool:
+    """A few words to search for, with no verb to make a statement of them."""
+    found = words(text)
+    return len(found) <= 6 and not text.endswith((".", "!")) and _VERBS.isdisjoint(found)
+
+
 def _cites(question: str, passage: Passage) -> bool:
     return not set(terms(question)).isdisjoint(terms(f"{passage.title} {passage.text}"))
 
 
-def _from_passage(question: str, passage: Passage, language: str) -> str:
-    lines = sentences(passage.text) or [passage.title]
-    scores = Index(lines).scores(question)
-    # The title already says what the passage is about; its rule is usually where its figures are.
-    titled = set(terms(passage.title))
-    rest = set(terms(question)) - titled
-    worth = [
-        scores.get(n, 0.0) * 0.2 + len(rest & set(terms(line))) + any(map(str.isdigit, line))
-        for n, line in enumerate(lines)
-    ]
-    ranked = sorted(range(len(lines)), key=lambda n: -worth[n])
-    kept = [n for n in ranked[:2] if n == ranked[0] or worth[n] > max(0.6 * worth[ranked[0]], 0.9)]
-    quote = " ".join(lines[n] for n in sorted(kept))
-    return say("reader_passage", language, source=passage.title, quote=_shortened(quote))
+def _from_passages(
+    question: str, passages: Sequence[Passage], said: Sequence[Said], language: str
+) -> str:
+    earlier = [each.text for each in reversed(said) if each.role == "user" and each.text]
+    quote = answering(question, passages, earlier[:_MOST_QUESTIONS])
+    if quote is None:
+        return say("reader_not_in_documents", language)
+    return say("reader_passage", language, source=passages[0].title, quote=_shortened(quote))
 
 
 def _shortened(text: str) -> str:

@@ -1,0 +1,129 @@
+"""The sentence or the table row of a passage that answers a question."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from memoire.documents.concepts import OTHER, Concept, concepts, meanings_in, places_in
+from memoire.documents.cutting import TABLE_RULE
+from memoire.documents.ranking import Field, about_another_place, rarity
+from memoire.messages import Passage
+from memoire.search import sentences
+
+_ANSWER_MARK = re.compile(r"^(?:\*\*)?(?:A|R|Answer|Réponse)\s?[:.](?:\*\*)?\s+")
+_STEP = re.compile(r"^\s*\d{1,2}[.)]\s", re.MULTILINE)
+_ASKS_FIGURE = re.compile(r"(?i)\b(?:how (?:much|many|long|often)|when|combien|quand|quel|what)")
+
+
+@dataclass(frozen=True)
+class _Line:
+    text: str
+    cells: tuple[str, ...] = ()
+    header: tuple[str, ...] = ()
+
+
+def answering(question: str, passages: Sequence[Passage], earlier: Sequence[str]) -> str | None:
+    """From the first passage; `None` if it only has the figures of something else.
+
+    `earlier` questions, latest first, choose the row when this one doesn't: "And for meals?".
+    """
+    passage, asked = passages[0], concepts(question)
+    lines = list(_lines(passage.text)) or [_Line(passage.title)]
+    sent = Field(f"{each.title}\n{each.text}" for each in passages)
+    named = [concept for concept in asked if concept.name or concept.place]
+    absent = [concept for concept in named if 0 not in sent.matches(concept)]
+    nowhere = any(concept.place and not sent.matches(concept) for concept in absent)
+    if nowhere and about_another_place(passage, {concept.term for concept in asked}):
+        return None
+
+    field, title = Field(line.text for line in lines), Field([passage.title])
+    before = [concept for text in earlier for concept in concepts(text)]
+    if not any(concept.place for concept in named):
+        # The place that was last spoken of still holds.
+        asked += [concept for concept in before if concept.place][:1]
+        absent += [c for c in asked if c.place and c.name and 0 not in sent.matches(c)]
+    worth = _worth(asked, field, title, len(lines))
+    if any(concept.place for concept in absent):
+        for n, line in enumerate(lines):
+            worth[n] += 2 if OTHER in meanings_in(line.text) else -2 * bool(places_in(line.text))
+    rows = [n for n, line in enumerate(lines) if line.cells]
+    if rows and len({round(worth[n], 3) for n in rows}) == 1:
+        if absent and len(rows) > 1 and max(worth) <= worth[rows[0]]:
+            return None
+        recalled = (_worth(concepts(text), field, title, len(lines)) for text in earlier)
+        extra = next((each for each in recalled if len({each[n] for n in rows}) > 1), None)
+        worth = [w + (extra[n] if extra and n in rows else 0) for n, w in enumerate(worth)]
+    if not rows and _STEP.search(passage.text) and max(worth) < 1:
+        return " ".join(passage.text.split())  # one step of a procedure is no answer
+
+    # The title says what the passage is about; its rule usually comes first, with a figure.
+    figure = 0.7 if _ASKS_FIGURE.search(question) or len(asked) <= 3 else 0.3
+    worth = [
+        w + figure * any(map(str.isdigit, line.text)) + 0.25 * (n == 0)
+        for n, (w, line) in enumerate(zip(worth, lines, strict=True))
+    ]
+    kept = _kept(lines, worth, [concept for concept in asked if concept.name], field)
+    return " ".join(_written(lines[n], asked) for n in kept)
+
+
+def _worth(asked: Sequence[Concept], field: Field, title: Field, size: int) -> list[float]:
+    worth = [0.0] * size
+    for concept in asked:
+        found = field.matches(concept)
+        word = replace(concept, synonyms=frozenset(), topics=frozenset())
+        exact = field.matches(word)
+        weight = 0.25 if concept.light or title.matches(word) else 2.5 if concept.name else 1.2
+        weight *= rarity(len(found), size) / rarity(1, size) if found else 0
+        for n, match in found.items():
+            # In steps, so that a row doesn't win by being a word shorter than the next.
+            worth[n] += weight * (1.0 if n in exact else 0.7 if match > 0.55 else 0.4)
+    return worth
+
+
+def _kept(
+    lines: Sequence[_Line], worth: Sequence[float], names: Sequence[Concept], field: Field
+) -> list[int]:
+    best, *others = sorted(range(len(lines)), key=lambda n: -worth[n])
+    if lines[best].cells:
+        compared = [field.matches(name) for name in names]
+        also = {min(found) for found in compared if len(found) == 1}
+        return sorted({best} | {n for n in others if n in also or worth[n] == worth[best]})[:6]
+    if lines[best].text.endswith(":"):
+        return list(range(best, len(lines)))
+    if len(lines[best].text) < 12 and best + 1 < len(lines):  # a bare "Yes."
+        return [best, best + 1]
+    if not others or lines[others[0]].cells or worth[others[0]] < max(0.7 * worth[best], 0.65):
+        return [best]
+    rival = places_in(lines[others[0]].text) - places_in(lines[best].text)
+    if rival and names and rival.isdisjoint(name.term for name in names):
+        return [best]
+    return sorted([best, others[0]])
+
+
+def _lines(text: str) -> Iterator[_Line]:
+    raw = text.splitlines()
+    header: tuple[str, ...] = ()
+    for line, following in zip(raw, [*raw[1:], ""], strict=False):
+        cells = tuple(cell.strip(" *") for cell in re.split(r"\||\t", line.strip().strip("|")))
+        if TABLE_RULE.fullmatch(line):
+            continue
+        if len(cells) < 2:
+            header = ()
+            yield from map(_Line, sentences(_ANSWER_MARK.sub("", line).replace("**", "")))
+        elif TABLE_RULE.fullmatch(following) or (
+            not header and re.search(r"\||\t", following) and not any(map(str.isdigit, line))
+        ):
+            header = cells
+        else:
+            yield _Line(" | ".join(cells), cells, header if len(header) == len(cells) else ())
+
+
+def _written(line: _Line, asked: Sequence[Concept]) -> str:
+    """A row with its columns' names. Where each column is a place or a product, only that one."""
+    if not line.header:
+        return line.text
+    header = Field(line.header)
+    named = {n for concept in asked if concept.name for n in header.matches(concept) if n}
+    columns = sorted(named) or range(1, len(line.cells))
+    cells = (f"{line.header[n]} {line.cells[n]}".strip() for n in columns if line.cells[n])
+    return f"{line.cells[0]} – {', '.join(cells)}."
