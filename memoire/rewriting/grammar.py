@@ -16,6 +16,7 @@ PREPOSITIONS = listed(
     hors par pendant pour sans sous sur vers"""
 )
 """Without "a", which is a preposition in French only."""
+POSSESSIVES = listed("its their his her son sa ses leur leurs")
 OF = listed("of de d du des")
 CONDITIONS = listed("after before during with without apres avant avec durant pendant sans")
 ASKING = listed(
@@ -39,7 +40,8 @@ VERBS = listed(
     comprend offre propose prend prendre faire fait avoir obtenir savoir connaitre parle parlez dis
     dites explique donne aimerais payer depenser rembourse remboursee rembourses remboursees droit
     autorise autorisee autorises autorisees inclus incluse compris disponible obligatoire passe
-    applique contient vaut beneficie recoit recoivent touche eleve""".strip()
+    applique contient vaut beneficie recoit recoivent touche eleve safe gratuit gratuite
+    refundable remboursable compatible mandatory eligible ouvert ouverte"""
 )
 """Frequent verbs and participles: what a question says of its topic, and never the topic."""
 ATTRIBUTES = listed(
@@ -48,7 +50,7 @@ ATTRIBUTES = listed(
     time times policy rule rules type types kind kinds difference differences history warranty dose
     dosage prix cout tarif tarifs plafond plafonds limite montant delai duree taille poids nombre
     horaire horaires heure heures jours semaines mois temps politique regle regles garantie
-    posologie indemnite"""
+    posologie indemnite effects effets symptoms symptomes conditions requirements"""
 )
 """What is asked about a thing, as opposed to the thing."""
 FILLERS = listed(

@@ -18,6 +18,7 @@ from memoire.search.terms import WORD
 _BREAK = re.compile(r"\n|(?<=[.!?])\s")
 _HEAD = re.compile(r"[\s|*•-]{0,6}([^|:]{1,40})[|:]")
 _NUMBERING = re.compile(r"\b(?:article|section|§) ?[\d.]+|\b\d+(?:\.\d+)+|^\d+[.)]", re.IGNORECASE)
+_LIST = re.compile(r" (?:and|et|&) |,")
 _MOST_PASSAGES = 50
 """How many of the best passages are read sentence by sentence."""
 
@@ -33,11 +34,10 @@ class Landmarks:
     def __init__(self, passages: tuple[Passage, ...]) -> None:
         self._spots: list[list[Spot]] = []
         self._found: dict[str, dict[int, int]] = defaultdict(dict)
-        self.labels: set[str] = set()
         capitals: Counter[str] = Counter()
         for number, passage in enumerate(passages):
-            title = frozenset(terms(_NUMBERING.sub(" ", passage.title)))
-            whole = title.union(terms(passage.text))
+            title = _heading(passage.title)
+            whole = frozenset(terms(f"{passage.title} {passage.text}"))
             self._spots.append(spots := [Spot(title, title, whole)])
             for line in filter(None, _BREAK.split(passage.text)):
                 head = _HEAD.match(line)
@@ -46,9 +46,11 @@ class Landmarks:
                 for word in WORD.findall(line.partition("|")[0])[1:]:
                     capitals[word.lower()] += 1 if word[0].isupper() else -1
             labelled = title.union(*(spot.label for spot in spots))
-            self.labels |= labelled
             for term in whole:
                 self._found[term][number] = 3 if term in labelled else 1
+        titles = Counter(term for spots in self._spots for term in spots[0].label)
+        self.everywhere = frozenset(t for t, n in titles.items() if n > 0.8 * len(passages))
+        """Terms of the document's own title, which tell no passage from another."""
         self.names = frozenset(fold(word) for word, lead in capitals.items() if lead > 0)
         """Folded words that usually take a capital in mid-sentence."""
 
@@ -70,6 +72,12 @@ class Landmarks:
         best = sorted(scores, key=lambda number: -scores[number])[:_MOST_PASSAGES]
         spots = (spot for number in best for spot in self._spots[number])
         return max(spots, key=lambda spot: _fit(spot, weights), default=Spot())
+
+
+def _heading(title: str) -> frozenset[str]:
+    """Under "Trains and flights › Trains", only trains are spoken of."""
+    *above, own = _NUMBERING.sub(" ", title).split("›")
+    return frozenset(terms(" ".join([*(part for part in above if not _LIST.search(part)), own])))
 
 
 def _fit(spot: Spot, weights: Mapping[str, float]) -> float:

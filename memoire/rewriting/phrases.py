@@ -21,9 +21,6 @@ _WORD = re.compile(
 _TIMES = frozenset({"day", "month_name", "moment", "morning", "evening"})
 _TIME_WORDS = grammar.listed("night nights nuit weekdays weekday semaine soir matin")
 _PLACE_WORDS = grammar.listed("abroad overseas etranger province europe asia asie uk usa")
-_ELIDED = re.compile(r"\b(?:([Ll])[ea]|([Dd]|[Qq]u)e) (?=[aeiouéèêâîôAEIOUÉ]|h[ôoéeuia])")
-_CONTRACTIONS = {"de le": "du", "de les": "des", "de des": "des", "à le": "au", "à les": "aux"}
-_CONTRACTED = re.compile(rf"\b(?:{'|'.join(_CONTRACTIONS)})(?= )")
 _EXPANDED = {"du": ("de", "le"), "des": ("de", "les"), "au": ("à", "le"), "aux": ("à", "les")}
 
 
@@ -180,25 +177,3 @@ def _is_verb(keys: Sequence[str], at: int, french: bool) -> bool:
         return True
     governed = before in grammar.MODALS | grammar.ASKING | grammar.SUBJECTS | {"pour", "ils"}
     return governed and key.endswith(("er", "ir", "dre"))
-
-
-def spell(french: bool, *pieces: str) -> str:
-    """Join a preposition, an article and a noun: "de", "le", "hôtel" gives "de l'hôtel"."""
-    text = " ".join(filter(None, pieces))
-    if not french:
-        return re.sub(r"\ban? (?=(\w))", lambda m: "an " if m[1] in "aeioAEIO" else "a ", text)
-    text = re.sub(r"\b([ld]) (?=(\w))", _unelided, text)
-    text = _ELIDED.sub(lambda m: f"{m[1] or m[2]}'", text)
-    return _CONTRACTED.sub(lambda m: _CONTRACTIONS[m[0]], text)
-
-
-def _unelided(match: re.Match[str]) -> str:
-    return match[1] + ("'" if fold(match[2]) in "aeiouh" else "e ")
-
-
-def edited(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
-    """The text with each (start, end) replaced, still opening with a capital if it did."""
-    capital = text[:1].isupper()
-    for start, end, new in sorted(edits, reverse=True):
-        text = text[:start] + new + text[end:]
-    return text[:1].upper() + text[1:] if capital else text

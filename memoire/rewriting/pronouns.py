@@ -4,11 +4,9 @@ import re
 
 from memoire.rewriting import grammar
 from memoire.rewriting.grammar import listed
-from memoire.rewriting.landmarks import Landmarks
-from memoire.rewriting.phrases import Phrase, Sentence, edited, spell, terms_of
+from memoire.rewriting.phrases import Sentence
+from memoire.rewriting.wording import Edit, edited, spell
 from memoire.search import fold
-
-Edit = tuple[int, int, str]
 
 _IMPERSONAL = re.compile(
     r"\b(?:it (?:is |s |be )?(?:possible|ok|okay|true|necessary|allowed|mandatory|required|safe"
@@ -24,52 +22,6 @@ _GENERIC = listed(
     forfait offre formule medicament article appareil abonnement"""
 )
 _PLACES = listed("city country town place ville pays endroit")
-_FEMININE = ("tion", "ie", "te", "ee", "ure", "ance", "ence")
-
-
-def topic_of(question: Sentence, landmarks: Landmarks) -> str:
-    """The phrase that a pronoun in the next question most likely stands for."""
-    phrases = question.phrases()
-    label = landmarks.spot(terms_of(question.words)).label
-
-    def salience(phrase: Phrase) -> float:
-        things = [word for word in phrase.words if word.key not in grammar.ATTRIBUTES]
-        score = {"name": 2, "noun": 1, "place": 0.4}.get(phrase.kind, -1) if things else -2
-        score += 2 * (phrase.kind != "place" and bool(terms_of(things) & label))
-        score += 1.1 * (phrase.preposition in grammar.OF) + 0.3 * bool(phrase.article)
-        return score + 0.3 * min(len(things), 3)
-
-    if not phrases:
-        return ""
-    best = max(phrases, key=salience)
-    last = best.last
-    for phrase in phrases:
-        headed = bool(phrase.terms & label) and not label <= best.terms
-        if phrase.opening == last + 1 and (phrase.kind == "place" or headed):
-            last = phrase.last
-    text = question.between(best.first, last)
-    if best.first == 0 and best.kind == "noun":
-        text = text[0].lower() + text[1:]
-    article = best.article
-    if question.french and not article and best.kind == "noun":
-        head = best.words[0].key
-        article = "les" if head.endswith("s") else "la" if head.endswith(_FEMININE) else "le"
-    text = spell(question.french, article, text)
-    for phrase in phrases:
-        if phrase.kind == "place" and not best.first <= phrase.first <= last:
-            return f"{text} {place_in(question)}"
-    return text
-
-
-def place_in(sentence: Sentence) -> str:
-    """The last place that it names, with its preposition: "à Paris"."""
-    for phrase in reversed(sentence.phrases()):
-        located = fold(phrase.preposition) in ("a", "en", "in", "at", "dans")
-        if located and phrase.kind in ("place", "name"):
-            return sentence.between(phrase.opening, phrase.last)
-        if names := [word.text for word in phrase.words if word.kind == "place"]:
-            return " ".join(["à" if sentence.french else "in", *names])
-    return ""
 
 
 def resolve(question: Sentence, topic: str, place: str) -> str | None:
@@ -151,6 +103,9 @@ def _english(question: Sentence, at: int, topic: str) -> list[Edit]:
     if key in ("its", "their", "his", "her") and after:
         if earlier_noun and not question.is_preposition(at - 1):
             return []
+        owned = next((p for p in question.phrases() if p.first == at + 1), None)
+        if owned and grammar.PREPOSITIONS & set(topic.split()):
+            return [_put(question, at, owned.last, f"the {owned.text} of {topic}")]
         return [_put(question, at, at, topic + ("'" if topic.endswith("s") else "'s"))]
     if key in ("this", "that", "these", "those"):
         if edits := _demonstrative(question, at, topic):
@@ -225,7 +180,8 @@ def _is_object(question: Sentence, at: int) -> bool:
     governor = question.key(at - 2) if inverted and before in grammar.SUBJECTS | {"on"} else before
     if governor not in grammar.MODALS | {"comment", "ou", "quand", "pourquoi", "de", "pour"}:
         return False
-    if governor not in grammar.MODALS and any(word.counts for word in question.words[:at]):
+    opens = not any(word.counts for word in question.words[:at])
+    if governor not in grammar.MODALS and not opens and question.key(at) not in ("y", "en"):
         return False
     noun = question.key(at + 2) in grammar.AUXILIARIES or verb.endswith(("aire", "ure", "oire"))
     noun = noun or verb in listed("dossier courrier loyer titre nombre centre diner dejeuner offre")

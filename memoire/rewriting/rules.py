@@ -15,8 +15,10 @@ from memoire.language import detect
 from memoire.messages import Message, Passage
 from memoire.rewriting import fragments, grammar, pronouns
 from memoire.rewriting.landmarks import Landmarks, landmarks_of
-from memoire.rewriting.phrases import Sentence, edited, read, terms_of
+from memoire.rewriting.phrases import Sentence, read, terms_of
 from memoire.rewriting.swaps import swap
+from memoire.rewriting.topics import place_in, topic_of
+from memoire.rewriting.wording import asking_for, edited, is_plural
 
 LONGEST = 400
 """A message with more characters than this says enough to be searched as it is."""
@@ -70,11 +72,15 @@ def _follow(typed: str, thread: _Thread, landmarks: Landmarks) -> tuple[str | No
         return written or None, _about(sentence, landmarks)
 
     if _is_statement(sentence):
-        topic = thread.topic or pronouns.topic_of(sentence, landmarks)
-        return None, replace(thread, topic=topic, place=pronouns.place_in(sentence) or thread.place)
+        topic = thread.topic or topic_of(sentence, landmarks)
+        return None, replace(thread, topic=topic, place=place_in(sentence) or thread.place)
 
     asked = read(fragments.without_conjunction(sentence), french, landmarks)
     if written := pronouns.resolve(asked, thread.topic, thread.place):
+        if asked.key(0) in grammar.POSSESSIVES and len(owned := asked.phrases()) == 1:
+            thing = written[0].lower() + written[1:].rstrip(" ?")
+            if owned[0].last == len(asked.words) - 1 and (french or thing.startswith("the ")):
+                written = asking_for(thing, french, is_plural(owned[0]))
         after = _about(read(written, french, landmarks), landmarks)
         topic = thread.topic if thread.topic.lower() in written.lower() else after.topic
         return written, replace(after, topic=topic, place=after.place or thread.place)
@@ -86,8 +92,8 @@ def _follow(typed: str, thread: _Thread, landmarks: Landmarks) -> tuple[str | No
 def _about(question: Sentence, landmarks: Landmarks) -> _Thread:
     if not question.words:
         return _Thread()
-    topic = pronouns.topic_of(question, landmarks)
-    return _Thread(question, topic, pronouns.place_in(question), question.french)
+    topic = topic_of(question, landmarks)
+    return _Thread(question, topic, place_in(question), question.french)
 
 
 def _is_statement(sentence: Sentence) -> bool:

@@ -1,0 +1,97 @@
+"""How well the rules rewrite follow-ups, beside the question left as typed.
+
+    python -m benchmarks.rewriting [--show]
+
+First, how often the right passage comes first. The documents and follow-ups are model-written and
+model-labelled: the rules were adjusted on `tuning`, and not on `fresh`. Then, how near the rules
+come to the rewrites that people wrote for TREC CAsT, which has no documents.
+"""
+
+import argparse
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean
+
+from memoire.documents import Documents, policy
+from memoire.messages import Message
+from memoire.rewriting.rules import rewrite
+from memoire.search import words
+
+ROOT = Path(__file__).resolve().parents[1]
+SETS = ROOT / "tests" / "data" / "rewriting"
+CAST = ROOT.parent / "shared" / "data" / "rewrites"
+
+
+@dataclass(frozen=True)
+class Trial:
+    chain: str
+    rewritten: str
+    found_as_typed: bool
+    found: bool
+
+
+def trials(folder: Path) -> Iterator[Trial]:
+    """Each line of a .txt file is `question > follow-up > … | words of the right title`."""
+    for path in sorted(folder.glob("*.txt")):
+        name, _, language = path.stem.partition(".")
+        shipped = name == "policy"
+        documents = policy(language) if shipped else Documents.read(path.with_suffix(".md"))
+        for line in path.read_text(encoding="utf-8").splitlines():
+            chain, _, title = line.partition(" | ")
+            *earlier, question = chain.split(" > ")
+            history = [Message("user", text) for text in earlier]
+            rewritten = rewrite(question, history, documents.passages)
+            as_typed, found = (_finds(documents, query, title) for query in (question, rewritten))
+            yield Trial(chain, rewritten, as_typed, found)
+
+
+def _finds(documents: Documents, query: str, title: str) -> bool:
+    """Whether the first passage is the one whose title has these words and the fewest others."""
+    fitting = [p for p in documents.passages if set(words(title)) <= set(words(p.title))]
+    if not fitting:
+        raise SystemExit(f"No passage is titled {title!r}.")
+    right = min(fitting, key=lambda passage: len(passage.title))
+    return [passage.title for passage in documents.search(query, limit=1)] == [right.title]
+
+
+def token_f1(written: str, reference: str) -> float:
+    ours, theirs = Counter(words(written)), Counter(words(reference))
+    return 2 * (ours & theirs).total() / (ours.total() + theirs.total())
+
+
+def nearness(path: Path) -> dict[str, tuple[float, float]]:
+    """Token F1 and exact match against the human rewrites, as typed and by the rules."""
+    rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+    ruled = [rewrite(r["question"], [Message("user", t) for t in r["history"]]) for r in rows]
+    figures = {}
+    for name, written in (("as typed", [row["question"] for row in rows]), ("rules", ruled)):
+        pairs = [(text, row["standalone"]) for text, row in zip(written, rows, strict=True)]
+        exact = mean(words(text) == words(reference) for text, reference in pairs)
+        figures[name] = (mean(token_f1(*pair) for pair in pairs), exact)
+    return figures
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--show", action="store_true", help="print every rewrite")
+    show = parser.parse_args().show
+    print(f"{'right passage first':22}{'follow-ups':>11}{'as typed':>10}{'rules':>8}")
+    for name in ("tuning", "fresh"):
+        if done := list(trials(SETS / name)):
+            as_typed, ruled = mean(t.found_as_typed for t in done), mean(t.found for t in done)
+            print(f"{name:22}{len(done):11}{as_typed:10.0%}{ruled:8.0%}")
+        for trial in done if show else ():
+            print(f"  {'' if trial.found else 'MISS '}{trial.chain} => {trial.rewritten}")
+    print(f"\n{'against people':22}{'token F1':>11}{'exact':>10}")
+    for path in sorted(CAST.glob("*.jsonl")):
+        for name, (f1, exact) in nearness(path).items():
+            print(f"{f'{path.stem}, {name}':22}{f1:11.3f}{exact:10.1%}")
+    if not CAST.is_dir():
+        print("skipped: needs ../shared/data/rewrites")
+
+
+if __name__ == "__main__":
+    main()
