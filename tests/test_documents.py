@@ -329,3 +329,11 @@ def test_a_folder_gives_its_documents_and_not_its_pictures(tmp_path):
     (tmp_path / "faq.md").write_text(FAQ, encoding="utf-8")
     (tmp_path / "logo.png").write_bytes(b"\x89PNG")
     assert len(Documents.read(tmp_path)) == 4
+
+
+@pytest.mark.parametrize("heading", ["Hôtels à {}", "Hôtels\n### {}"])
+def test_a_town_that_the_lexicon_lacks_is_still_another_place(heading):
+    towns = [f"## {heading.format(town)}\nLe plafond est de 90 €.\n" for town in ("Niort", "Lyon")]
+    source = documents("".join(towns))
+    assert source.search("Quel est le plafond hôtel à Poitiers ?") == []
+    assert "Niort" in source.search("Quel est le plafond hôtel à Niort ?")[0].title

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from itertools import pairwise
 
 from memoire.search import fold, lexicon, term, words
 from memoire.search.terms import STOP_WORDS, WORD, unaccented
@@ -17,7 +18,8 @@ _HOW_MUCH = re.compile(r"\bhow much (?:is|are|for)\b|\b(?:c est|a) combien\b|\bc
 _SMALL_TALK = re.compile(
     r"\b(?:good (?:morning|afternoon|evening|night)|have an? \w+ day|thank you|see you(?: \w+)?"
     r"|how are you(?: \w+)?|bonne (?:journee|soiree|nuit)|ca va|allez vous|vas tu|au revoir"
-    r"|a (?:bientot|demain)|d accord(?! (?:d[eu]|pre))|(?:for|pour) \w+ (?:help|aide|reponse|answer)"
+    r"|a (?:bientot|demain)|d accord(?! (?:d[eu]|pre))"
+    r"|(?:for|pour) \w+ (?:help|aide|reponse|answer)"
     r"|ok|bye|goodbye|bonsoir|cheers|great|perfect|parfait|super$)\b"
     r"|^(?:what (?:is|s) my name|my name is \w+|quel est mon (?:pre)?nom|(?:comment )?je m appelle"
     r"(?: \w+)?|what time is it|quelle heure est il)$"
@@ -26,14 +28,16 @@ _SMALL_TALK = re.compile(
 _FRAMING = frozenset(
     map(
         term,
-        """many long often happen happens allowed allow permitted possible entitled rule rules policy
-        document documents information details company someone way work works come bring put make
-        new one first next soon per may able available offer provide apply include back case
+        """many long often happen happens allowed allow permitted possible entitled rule rules
+        policy document information details company someone way work works come bring put
+        make new one first next soon per may able available offer provide apply include back
+        case far top
         droit autorise permis regle regles politique passe arrive entreprise moyen temps faut dois
         doit puis peuvent mettre amener apporter venir obtenir cas existe propose fonctionne marche
         concernant sujet meme sinon apres avant pendant chaque""".split(),
     )
 )
+_LOCATED = re.compile(r"\b(?:[àÀ]|[Ii]n) ([A-ZÉÎ][a-zà-ÿ]{2,})\b(?! [A-Z])")
 _PLACES = frozenset({"city", "country"})
 _BEFORE_PLACE = frozenset({"a", "au", "aux", "en", "in", "at", "to"})
 
@@ -99,7 +103,10 @@ def meanings_in(text: str) -> list[str]:
 
 
 def places_in(text: str) -> set[str]:
-    return {place for _, place in _places(words(text))}
+    """The terms of known places, and of unknown names that stand where a place would."""
+    unknown = (fold(name) for name in _LOCATED.findall(text))
+    found = {term(name) for name in unknown if not lexicon.meaning(name).evokes}
+    return found | {place for _, place in _places(words(text))}
 
 
 def names_in(text: str) -> set[str]:
@@ -108,7 +115,7 @@ def names_in(text: str) -> set[str]:
     found = list(WORD.finditer(text))
     capitals = [
         match[0]
-        for before, match in zip(found, found[1:], strict=False)
+        for before, match in pairwise(found)
         if match[0].istitle() and not text[before.end() : match.start()].strip(" \u00a0',-")
     ]
     # Where Every Word Has A Capital, none is a name.

@@ -24,7 +24,7 @@ _PAGE_NUMBER = re.compile(r"(?i)[-– ]*(?:page |p\. ?)?(\d+)(?: ?(?:/|of|sur) ?
 _FRONT_MATTER = re.compile(r"\A---\n((?:[\w-]+:.*\n|[ -] .*\n)+)---\n")
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
-_UNSEEN = re.compile("[\x00-\x08\x0e-\x1f\xad\u200b\ufeff\ud800-\udfff]")
+_UNSEEN = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\xad\u200b\ufeff\ud800-\udfff]")
 # Where to cut a text that is too long, from the best place to the worst.
 _BREAKS = tuple(
     map(re.compile, (r"(?<=\n\n)", r"(?<=\n)", r"(?<=[.!?…]\s)(?![a-z\d])", r"(?<=\s)"))

@@ -50,7 +50,7 @@ def passages_of(files: Iterable[tuple[str, bytes]]) -> list[Passage]:
         passages += cut(pages, Path(file).name, paged=paged)
     if not passages:
         raise BadArgumentError("document_none")
-    return list(dict.fromkeys(passages))
+    return passages
 
 
 def _within(folder: Path) -> list[Path]:

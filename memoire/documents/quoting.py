@@ -8,11 +8,11 @@ from memoire.documents.concepts import OTHER, Concept, concepts, meanings_in, pl
 from memoire.documents.cutting import TABLE_RULE
 from memoire.documents.ranking import Field, about_another_place, rarity
 from memoire.messages import Passage
-from memoire.search import sentences
+from memoire.search import lexicon, sentences, words
 
 _ANSWER_MARK = re.compile(r"^(?:\*\*)?(?:A|R|Answer|Réponse)\s?[:.](?:\*\*)?\s+")
 _STEP = re.compile(r"^\s*\d{1,2}[.)]\s", re.MULTILINE)
-_ASKS_FIGURE = re.compile(r"(?i)\b(?:how (?:much|many|long|often)|when|combien|quand|quel|what)")
+_ASKS_NO_FIGURE = re.compile(r"(?i)\W*(?:how (?:do|can|to)|where|who|why|is|comment|où|qui)\b")
 
 
 @dataclass(frozen=True)
@@ -56,14 +56,23 @@ def answering(question: str, passages: Sequence[Passage], earlier: Sequence[str]
     if not rows and _STEP.search(passage.text) and max(worth) < 1:
         return " ".join(passage.text.split())  # one step of a procedure is no answer
 
+    # When a word of the question is nowhere, any of the figures may be the one.
+    subjects = [c for c in asked if not (c.light or c.name or c.place)]
+    unsure = max(worth) < 1 and any(not (field.matches(c) or title.matches(c)) for c in subjects)
     # The title says what the passage is about; its rule usually comes first, with a figure.
-    figure = 0.7 if _ASKS_FIGURE.search(question) or len(asked) <= 3 else 0.3
+    figure = 0.2 if _ASKS_NO_FIGURE.match(question) else 0.7
     worth = [
-        w + figure * any(map(str.isdigit, line.text)) + 0.25 * (n == 0)
+        w + figure * _has_figure(line) + 0.25 * (n == 0 and not line.cells)
         for n, (w, line) in enumerate(zip(worth, lines, strict=True))
     ]
     kept = _kept(lines, worth, [concept for concept in asked if concept.name], field)
+    if unsure and not rows and len(places_in(passage.text)) < 2:
+        kept = sorted({*kept, *[n for n, line in enumerate(lines) if _has_figure(line)][:3]})
     return " ".join(_written(lines[n], asked) for n in kept)
+
+
+def _has_figure(line: _Line) -> bool:
+    return any(w[0].isdigit() or "number" in lexicon.meaning(w).member_of for w in words(line.text))
 
 
 def _worth(asked: Sequence[Concept], field: Field, title: Field, size: int) -> list[float]:
@@ -72,11 +81,12 @@ def _worth(asked: Sequence[Concept], field: Field, title: Field, size: int) -> l
         found = field.matches(concept)
         word = replace(concept, synonyms=frozenset(), topics=frozenset())
         exact = field.matches(word)
-        weight = 0.25 if concept.light or title.matches(word) else 2.5 if concept.name else 1.2
-        weight *= rarity(len(found), size) / rarity(1, size) if found else 0
+        in_title = title.matches(word if exact else replace(concept, topics=frozenset()))
+        weight = 0.25 if concept.light or in_title else 2.5 if concept.name else 1.2
+        weight *= rarity(len(exact or found) or 1, size) / rarity(1, size)
         for n, match in found.items():
             # In steps, so that a row doesn't win by being a word shorter than the next.
-            worth[n] += weight * (1.0 if n in exact else 0.7 if match > 0.55 else 0.4)
+            worth[n] += weight * (1.0 if n in exact else 0.7 if match > 0.55 and not exact else 0.3)
     return worth
 
 

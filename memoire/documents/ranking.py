@@ -5,6 +5,7 @@ heading or text. A passage that misses most of the query, or is about another pl
 """
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -31,6 +32,7 @@ _LIGHT = 0.3
 _ENOUGH = 0.45
 """The share of a query that a passage must have. Less will do with a match in its heading."""
 _FAR_BEHIND = 0.35
+_FIGURE_OR_ROW = re.compile(r"\d|\| *\w")
 
 
 class Field:
@@ -71,7 +73,7 @@ class Ranking:
         self._headings = Field(path[-1] for path in paths)
         self._parents = Field(" ".join(path[:-1]) for path in own)
         self._roots = Field(path[0] if path[0] in roots else "" for path in paths)
-        self._named = self._told_apart_by_name()
+        self._named = self._told_apart_by_name(paths)
 
     def best(self, query: str, limit: int) -> list[int]:
         asked = concepts(query)
@@ -96,7 +98,8 @@ class Ranking:
             if len(kept) == limit or (kept and scores[n] < _FAR_BEHIND * scores[kept[0]]):
                 break
             missing = [c for c in asked if (c.name or c.place) and n not in matches[c]]
-            if not self._about_another(n, asked, missing):
+            repeated = any(self._passages[n] == self._passages[other] for other in kept)
+            if not repeated and not self._about_another(n, asked, missing):
                 kept.append(n)
         return kept
 
@@ -131,17 +134,25 @@ class Ranking:
         passage = Passage(self._titles[n], self._passages[n].text)
         return any(concept.place for concept in missing) and about_another_place(passage, wanted)
 
-    def _told_apart_by_name(self) -> list[set[str]]:
+    def _told_apart_by_name(self, paths: Sequence[list[str]]) -> list[set[str]]:
         """For each title, the names that alone set it apart from another: "Error E4"."""
         names = set().union(
             *map(names_in, self._titles), *(names_in(p.text) for p in self._passages)
         )
+        # A one-word heading beside "Berlin" is a place too, even one that the lexicon lacks.
+        single = [(tuple(p[:-1]), without_number(p[-1])) for p in paths if len(p) > 1]
+        single = [(parent, name) for parent, name in single if " " not in name]
+        by_place = {parent for parent, name in single if places_in(name)}
+        towns = {
+            t for p, name in single if p in by_place and not meanings_in(name) for t in terms(name)
+        }
+        names |= towns
         found = [set(terms(title)) for title in self._titles]
         families: dict[frozenset[str], list[set[str]]] = {}
         for title in found:
             families.setdefault(frozenset(title - names), []).append(title)
         shared = {rest: set.intersection(*titles) for rest, titles in families.items()}
-        return [t - shared[frozenset(t - names)] if t - names else set() for t in found]
+        return [t - shared[frozenset(t - names)] if t - names else t & towns for t in found]
 
 
 def about_another_place(passage: Passage, wanted: set[str]) -> bool:
@@ -150,8 +161,8 @@ def about_another_place(passage: Passage, wanted: set[str]) -> bool:
         return False
     places = places_in(passage.title)
     if not places and OTHER not in meanings_in(passage.text):
-        figures = [line for line in sentences(passage.text) if any(map(str.isdigit, line))]
-        if figures and places_in(figures[0]):
+        figures = [line for line in sentences(passage.text) if _FIGURE_OR_ROW.search(line)]
+        if any(map(places_in, figures[:1] + [line for line in figures if "|" in line][:2])):
             places = places_in(" ".join(figures))
     return bool(places) and places.isdisjoint(wanted)
 
