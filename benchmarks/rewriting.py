@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import mean
 
 from memoire.documents import Documents, policy
-from memoire.messages import Message
+from memoire.messages import Message, Passage
 from memoire.rewriting.rules import rewrite
 from memoire.search import words
 
@@ -50,10 +50,14 @@ def trials(folder: Path) -> Iterator[Trial]:
 
 def _finds(documents: Documents, query: str, title: str) -> bool:
     """Whether the first passage is the one whose title has these words and the fewest others."""
+
+    def own_words(passage: Passage) -> set[str]:
+        return set(words(passage.title.rpartition("›")[2]))
+
     fitting = [p for p in documents.passages if set(words(title)) <= set(words(p.title))]
     if not fitting:
         raise SystemExit(f"No passage is titled {title!r}.")
-    right = min(fitting, key=lambda passage: len(passage.title))
+    right = min(fitting, key=lambda p: (-len(own_words(p) & set(words(title))), len(p.title)))
     return [passage.title for passage in documents.search(query, limit=1)] == [right.title]
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from memoire.rewriting.grammar import ATTRIBUTES, CONDITIONS
+from memoire.rewriting.grammar import ATTRIBUTES, CONDITIONS, GENERIC
 from memoire.rewriting.landmarks import Landmarks, Spot
 from memoire.rewriting.phrases import Phrase, Sentence, Word
 from memoire.search import fold
@@ -64,6 +64,9 @@ def _likeness(piece: Phrase, word: Word, around: Phrase | None, move: Move) -> f
         asks = piece.words[-1 if not piece.sentence.french else 0].key in ATTRIBUTES
         asked = word.key in ATTRIBUTES
         score += 4 if asks and asked else -1.2 * asked
+        score += 0.5 * (not piece.preposition and not asked and not asks)
+    if word.key in GENERIC and around and around.kind == "name":
+        score -= 4
     if piece.preposition:
         same = fold(piece.preposition) == preposition
         opposed = fold(piece.preposition) in CONDITIONS

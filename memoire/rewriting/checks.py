@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from difflib import get_close_matches
 
 from memoire.language import detect
 from memoire.messages import Message
@@ -60,7 +61,9 @@ def accepted(written: str, question: str, history: Sequence[Message]) -> str | N
     def parsed(sentence: str) -> Sentence:
         return read(sentence, language == "fr", landmarks_of(()))
 
+    question = _respelled(question, text)
     rewritten, typed = parsed(text), parsed(fragments.without_courtesy(question))
+    by_rules = rules.rewrite(question, history)
     old = frozenset(term for source in said for term in terms(source))
     if _invents(rewritten, old.union(terms(question), words(question), *map(words, said))):
         return None
@@ -80,6 +83,23 @@ def _cleaned(written: str) -> str:
         if text[:1] + text.rstrip(".")[-1:] in _QUOTES:
             text = text.rstrip(".")[1:-1].strip()
     return text
+
+
+def _respelled(question: str, rewrite: str) -> str:
+    """The question with its names as the rewrite spells them: "berln", "NYC"."""
+    names: list[str] = re.findall(r"(?<= )[A-ZÀ-Ý]\w+(?: [A-ZÀ-Ý]\w+)*", rewrite)
+    spellings = {fold(name): name for name in names}
+    initials = {"".join(part[0] for part in words(name)): name for name in names if " " in name}
+    written = set(words(rewrite))
+
+    def mended(match: re.Match[str]) -> str:
+        key = fold(match[0])
+        if key in written or key in grammar.SMALL or meaning(key).evokes:
+            return initials.get(key, match[0])
+        close = get_close_matches(key, spellings, 1, 0.8)
+        return spellings[close[0]] if close else initials.get(key, match[0])
+
+    return re.sub(r"\b[^\W\d]+\b", mended, question)
 
 
 def _is_question(text: str, by_rules: str) -> bool:
@@ -138,10 +158,16 @@ def _resolves(
     if fragments.has_lead(rewritten) and fragments.fragment_of(rewritten, landmarks_of(())):
         return len(recalled) > 1
     places = [terms_of(w for w in s.words if w.kind == "place") for s in (rewritten, by_rules)]
-    swapped = fragments.fragment_of(typed, landmarks_of(())) and places[1] & terms_of(typed.words)
-    if swapped and places[0] - places[1] and _sits_beside(rewritten, places[0] - places[1]):
+    fragment = fragments.fragment_of(typed, landmarks_of(()))
+    stale = places[0] - places[1]
+    if fragment and places[1] and stale and _sits_beside(rewritten, stale):
         return False
     needed = [w for w in by_rules.words if w.counts and not w.terms <= terms_of(typed.words)]
+    measures = any(word.key in grammar.ATTRIBUTES | {"much", "combien"} for word in rewritten.words)
+    met = [w for w in needed if _says(rewritten, w) or (measures and w.key in grammar.ATTRIBUTES)]
+    strays = [word for word in rewritten.words if word.counts and not _says(by_rules, word)]
+    if fragment and len(strays) > 1 and needed and 2 * len(met) <= len(needed):
+        return False
     return not needed or bool(recalled) or any(_says(rewritten, word) for word in needed)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from memoire.rewriting import grammar
 from memoire.rewriting.landmarks import Landmarks
-from memoire.rewriting.phrases import Sentence
+from memoire.rewriting.phrases import Sentence, terms_of
 from memoire.search import words
 
 _LEAD = re.compile(
@@ -32,6 +32,17 @@ _CONDITION = re.compile(r"(?:(?:et|mais) (?=si |s['’]ils? )|(?:and|but|what) (
 _VERBAL = grammar.ASKING | grammar.SUBJECTS | grammar.AUXILIARIES | {"if", "si"}
 _POINTING = grammar.listed("its their this that there them son sa ses leur leurs ce cette ces bas")
 _ORDERS = grammar.listed("tell give explain describe show parle parlez dis dites donne explique")
+_SMALL_TALK = (
+    "how are you",
+    "how are you doing",
+    "and you",
+    "et toi",
+    "et vous",
+    "a demain",
+    "a plus",
+)
+_NO_GREETING = grammar.listed("is are how comment est et and pour for le la les the a")
+_ASKED_POLITELY = grammar.listed("hello hi hey bonjour salut va vas allez voila bientot revoir ok")
 _LONGEST_FRAGMENT = 10
 _LONGEST_COURTESY = 200
 
@@ -39,13 +50,14 @@ _LONGEST_COURTESY = 200
 def is_courtesy(text: str) -> bool:
     if len(text) > _LONGEST_COURTESY:
         return False
-    said = set(words(text))
-    if said == {"how", "are", "you"} or said in ({"et", "toi"}, {"et", "vous"}, {"and", "you"}):
+    keys = words(text)
+    said = set(keys)
+    if " ".join(keys) in _SMALL_TALK:
         return True
-    # "Is it good?" and "Comment ça marche ?" are made of the same words as a courtesy.
-    asks = "?" in text or words(text)[:1] in (["is"], ["how"], ["comment"], ["are"], ["est"])
-    if asks and not said & {"you", "va", "vas", "allez"} and not said <= grammar.COURTESIES:
-        return False
+    # "Is it good?", "et la note" and "à Nice" are made of the same words as a courtesy.
+    asks = "?" in text or not _NO_GREETING.isdisjoint(keys[:1])
+    if asks and (not said & _ASKED_POLITELY or keys[-1] == "nice"):
+        return not said
     others = said - grammar.COURTESIES
     return not said or (others != said and others <= grammar.AROUND_COURTESIES)
 
@@ -108,3 +120,19 @@ def fragment_of(sentence: Sentence, landmarks: Landmarks) -> Sentence | None:
     if "?" in sentence.text:
         return fragment if alone or len(phrase.words) == 2 or phrase.preposition else None
     return fragment if known and (alone or phrase.preposition) else None
+
+
+def name_alone(sentence: Sentence, earlier: Sentence | None) -> Sentence | None:
+    """The new place or name, if that is all there is to "Et si je vais à Berlin ?"."""
+    lead = _LEAD.match(" ".join(word.key for word in sentence.words))
+    if not earlier or not (lead or is_conditional(sentence)):
+        return None
+    old = terms_of(earlier.words)
+    new = [phrase for phrase in sentence.phrases() if not phrase.terms <= old]
+    if len(new) != 1 or new[0].kind not in ("place", "name"):
+        return None
+    first = lead[0].count(" ") if lead else 1
+    verbs = [word for word in sentence.words if word.kind == "verb" and not word.terms <= old]
+    if sentence.key(first) not in ("si", "if") and (new[0].opening != first or verbs):
+        return None
+    return replace(sentence, words=sentence.words[new[0].first : new[0].last + 1])

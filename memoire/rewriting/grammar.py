@@ -53,6 +53,11 @@ ATTRIBUTES = listed(
     posologie indemnite effects effets symptoms symptomes conditions requirements"""
 )
 """What is asked about a thing, as opposed to the thing."""
+GENERIC = listed(
+    """one ones product model plan option item thing offer service drug medicine produit modele
+    forfait offre formule medicament article appareil abonnement"""
+)
+"""Words that say what sort of thing a name is, and no more."""
 FILLERS = listed(
     """many long often far please also else really exactly still ever now one ones some main
     different best instead per within without outside near via under during between may shall

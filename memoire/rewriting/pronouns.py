@@ -11,16 +11,13 @@ from memoire.search import fold
 _IMPERSONAL = re.compile(
     r"\b(?:it (?:is |s |be )?(?:possible|ok|okay|true|necessary|allowed|mandatory|required|safe"
     r"|better|legal|take|takes|cost|costs)(?: for \w+)? (?:to|that)\b(?!.* (?:it|them)\b)"
+    r"|you there|ca (?:coute|prend) (?:de|d) \w+(?:er|ir|re)"
     r"|time is it|it rain|il (?:\w+ )?(?:faut|faudra|y a|existe|arrive|pleut|plait|reste|s agit)"
     r"|(?:faut|faudra|faudrait|y a t|y aura t|existe t|passe t|reste t|heure est|agit|en est) il"
     r"|(?:est il|il est|c est|est ce) (?:possible|permis|obligatoire|necessaire|interdit|vrai)"
     r" (?:de|d|que|qu)\b(?! (?:le|la|l|les) \w+(?:er|ir|re)\b))"
 )
 _CLAUSES = listed("and or but if when because et ou mais si quand")
-_GENERIC = listed(
-    """one ones product model plan option item thing offer service drug medicine produit modele
-    forfait offre formule medicament article appareil abonnement"""
-)
 _PLACES = listed("city country town place ville pays endroit")
 
 
@@ -78,7 +75,9 @@ def _there(question: Sentence, at: int, place: str) -> Edit | None:
 def _demonstrative(question: Sentence, at: int, topic: str) -> list[Edit]:
     """Resolves "this plan" after a question on a plan, but not "this year"."""
     after = question.key(at + 1)
-    if after in _GENERIC or (after not in grammar.SMALL and after in re.split(r"\W", fold(topic))):
+    if after in grammar.GENERIC or (
+        after not in grammar.SMALL and after in re.split(r"\W", fold(topic))
+    ):
         return [_put(question, at, at + 1, topic)]
     return []
 
@@ -175,6 +174,8 @@ def _is_object(question: Sentence, at: int) -> bool:
     before, verb = question.key(at - 1), question.key(at + 1)
     inverted = question.text[question.words[at - 1].start - 1 : question.words[at - 1].start] == "-"
     inverted = inverted or question.key(at - 2) in grammar.MODALS
+    if before == "qui" and at == 1 and len(question.words) == 3:
+        return True
     if before in ("je", "on") and not inverted:
         return verb not in grammar.SMALL
     governor = question.key(at - 2) if inverted and before in grammar.SUBJECTS | {"on"} else before

@@ -32,6 +32,7 @@ class _Thread:
 
     question: Sentence | None = None
     topic: str = ""
+    """What the last pronoun stood for: the next one does too."""
     place: str = ""
     french: bool = False
 
@@ -62,38 +63,39 @@ def _follow(typed: str, thread: _Thread, landmarks: Landmarks) -> tuple[str | No
     if not sentence.words:
         return None, thread
 
-    if fragment := fragments.fragment_of(sentence, landmarks):
+    fragment = fragments.fragment_of(sentence, landmarks)
+    if fragment := fragment or fragments.name_alone(sentence, thread.question):
         written = thread.question and swap(fragment, thread.question, landmarks)
         if written and thread.question:
             sentence = read(written, thread.question.french, landmarks)
         elif fragments.has_lead(sentence) and not thread.question:
             # The start of the chain is out of sight: there is nothing to build on.
             return None, thread
-        return written or None, _about(sentence, landmarks)
+        return written or None, _about(sentence)
 
     if _is_statement(sentence):
-        topic = thread.topic or topic_of(sentence, landmarks)
+        topic = thread.topic if thread.question else topic_of(sentence, landmarks)
         return None, replace(thread, topic=topic, place=place_in(sentence) or thread.place)
 
     asked = read(fragments.without_conjunction(sentence), french, landmarks)
-    if written := pronouns.resolve(asked, thread.topic, thread.place):
+    topic = thread.topic
+    if thread.question and not topic:
+        topic = topic_of(thread.question, landmarks, {word.key for word in asked.words})
+    if written := pronouns.resolve(asked, topic, thread.place):
         if asked.key(0) in grammar.POSSESSIVES and len(owned := asked.phrases()) == 1:
             thing = written[0].lower() + written[1:].rstrip(" ?")
             if owned[0].last == len(asked.words) - 1 and (french or thing.startswith("the ")):
                 written = asking_for(thing, french, is_plural(owned[0]))
-        after = _about(read(written, french, landmarks), landmarks)
-        topic = thread.topic if thread.topic.lower() in written.lower() else after.topic
+        after = _about(read(written, french, landmarks))
+        topic = topic if topic.lower() in written.lower() else ""
         return written, replace(after, topic=topic, place=after.place or thread.place)
     if written := _with_condition(sentence, thread.question, landmarks):
         return written, thread
-    return None, _about(asked, landmarks)
+    return None, _about(asked)
 
 
-def _about(question: Sentence, landmarks: Landmarks) -> _Thread:
-    if not question.words:
-        return _Thread()
-    topic = topic_of(question, landmarks)
-    return _Thread(question, topic, place_in(question), question.french)
+def _about(question: Sentence) -> _Thread:
+    return _Thread(question, "", place_in(question), question.french)
 
 
 def _is_statement(sentence: Sentence) -> bool:

@@ -29,7 +29,7 @@ def swap(fragment: Sentence, earlier: Sentence, landmarks: Landmarks) -> str | N
             edits.append(wording.replacement(piece, places[number]))
         elif edits and piece.kind == "noun" and piece.opening == pieces[number - 1].last + 1:
             start, end, text = edits.pop()  # "transports en commun" stays in one piece
-            edits.append((start, end, f"{text} {wording.condition(piece)}"))
+            edits.append((start, end, f"{text} {fragment.between(piece.opening, piece.last)}"))
         else:
             end = earlier.words[-1].end
             before = next((edit for edit in edits if edit[0] == end), (end, end, ""))
@@ -86,7 +86,7 @@ def _parts(phrase: Phrase, old: frozenset[str], move: Move) -> list[Phrase]:
 
 
 def _is_unrelated(pieces: list[Phrase], kept: list[Word], move: Move) -> bool:
-    if any(piece.kind != "noun" or piece.preposition for piece in pieces):
+    if any(piece.kind != "noun" for piece in pieces) or pieces[0].preposition:
         return False
     if not any(piece.terms & move.target.label for piece in pieces):
         return False

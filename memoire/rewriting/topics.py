@@ -1,13 +1,18 @@
 """What a question is about, and where: what the next question's pronouns stand for."""
 
+from collections.abc import Collection
+
 from memoire.rewriting import grammar
 from memoire.rewriting.landmarks import Landmarks
 from memoire.rewriting.phrases import Phrase, Sentence, terms_of
-from memoire.rewriting.wording import is_feminine, spell
+from memoire.rewriting.wording import is_feminine, is_plural, spell
 from memoire.search import fold
 
+_ONE = grammar.listed("it its il elle sa son ses")
+_MANY = grammar.listed("they them their ils elles leur leurs")
 
-def topic_of(question: Sentence, landmarks: Landmarks) -> str:
+
+def topic_of(question: Sentence, landmarks: Landmarks, pronouns: Collection[str] = ()) -> str:
     """The phrase that a pronoun in the next question most likely stands for."""
     phrases = question.phrases()
     label = landmarks.spot(terms_of(question.words)).label
@@ -17,6 +22,7 @@ def topic_of(question: Sentence, landmarks: Landmarks) -> str:
         score = {"name": 2, "noun": 1, "place": 0.4}.get(phrase.kind, -1) if things else -2
         score += 2 * (phrase.kind != "place" and bool(terms_of(things) & label))
         score += 1.1 * (phrase.preposition in grammar.OF) + 0.3 * bool(phrase.article)
+        score += 1.5 * _agreement(phrase, pronouns) * bool(things and phrase.kind == "noun")
         return score + 0.3 * min(len(things), 3)
 
     if not phrases:
@@ -42,7 +48,25 @@ def topic_of(question: Sentence, landmarks: Landmarks) -> str:
     for phrase in phrases:
         if phrase.kind == "place" and not best.first <= phrase.first <= last:
             return f"{text} {place_in(question)}"
+    for phrase in phrases:
+        # "Une prime", in "Les cadres ont-ils une prime ?", is that of the "cadres".
+        headed = phrase.terms <= label and best.terms & label
+        headed = headed and not (phrase.preposition or best.preposition)
+        if headed and phrase.last < best.first and phrase.words[0].key not in grammar.ATTRIBUTES:
+            link = "pour" if question.french else "for"
+            return spell(question.french, text, link, phrase.article, phrase.text)
     return text
+
+
+def _agreement(phrase: Phrase, pronouns: Collection[str]) -> int:
+    """1 if the next question's pronoun can stand for the phrase, -1 if it can't, else 0."""
+    if not _MANY.isdisjoint(pronouns):
+        return 1 if is_plural(phrase) else -1
+    if not _ONE.isdisjoint(pronouns) and is_plural(phrase):
+        return -1
+    if phrase.article in ("le", "un", "la", "une") and ("il" in pronouns) != ("elle" in pronouns):
+        return 0 if ("elle" in pronouns) == (phrase.article in ("la", "une")) else -1
+    return 0
 
 
 def place_in(sentence: Sentence) -> str:

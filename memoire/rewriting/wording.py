@@ -14,7 +14,11 @@ _ELIDED = re.compile(r"\b(?:(l)[ea] (?![A-ZÉ])|(d|qu)e )(?=[aeiouéèêâîôAE
 _CONTRACTIONS = {"de le": "du", "de les": "des", "de des": "des", "à le": "au", "à les": "aux"}
 _CONTRACTED = re.compile(rf"\b(?:{'|'.join(_CONTRACTIONS)})(?= )")
 _WHICH = re.compile(r"quel(?:le)?s? (?:est|sont) (le |la |les |l['’])(\w+)", re.IGNORECASE)
+_INVERTED = re.compile(
+    r"([Ll]e |[Ll]a |[Ll]es |[Ll]['’])(\w+)[\w '’]* ((?:est|sont)-(?:il|elle)s?)(?: (\w+é)e?s?\b)?"
+)
 _COSTS = re.compile(r"(?<=ombien co[uû]te)(?:nt)?(?= (les?|la)\b)")
+_ADVERBS = ("abroad", "overseas")
 _FEMININE = ("ion", "ie", "te", "ee", "ure", "nce", "ale", "ite", "ise", "ette", "elle")
 
 
@@ -33,12 +37,22 @@ def is_plural(phrase: Phrase) -> bool:
 def agreed(question: str) -> str:
     """Mend "Quel est la caution" and "Combien coûte les retours"."""
     question = _COSTS.sub(lambda match: "nt" * (match[1] == "les"), question)
+    if match := _INVERTED.match(question):
+        article = match[1].strip().lower()
+        plural, feminine = "s" * (article == "les"), _takes_e(article, match[2])
+        verb = f"{'sont' if plural else 'est'}-{'elle' if feminine else 'il'}{plural}"
+        said = f"{verb} {match[4]}{'e' * feminine}{plural}" if match[4] else verb
+        return edited(question, [(match.start(3), match.end(), said)])
     if not (match := _WHICH.match(question)):
         return question
     article = match[1].strip().lower()
-    feminine = article == "la" or (article != "le" and is_feminine(match[2]))
+    feminine = _takes_e(article, match[2])
     opening = "quel" + "le" * feminine + ("s sont " if article == "les" else " est ")
     return edited(question, [(0, match.start(1), opening)])
+
+
+def _takes_e(article: str, noun: str) -> bool:
+    return article == "la" or (article != "le" and is_feminine(noun))
 
 
 def asking_for(thing: str, french: bool, plural: bool) -> str:
@@ -90,11 +104,15 @@ def replacement(piece: Phrase, old: Phrase) -> Edit:
     modifies = earlier.joined(old.last + 1) and earlier.words[old.last + 1].counts
     if inside or (modifies and not earlier.french and not old.article):
         return earlier.words[old.first].start, end, piece.text
+    if piece.kind == "time" and old.kind != "time" and old.preposition:
+        return earlier.words[old.opening].start, end, condition(piece)
     preposition, article = old.preposition, piece.article or old.article
     given = fold(piece.preposition)
     if piece.kind == "place":
         article = old.article if modifies else piece.article
-    if preposition and given and given not in OF | {"for", "pour", "about"}:
+    if piece.words[0].key in _ADVERBS:
+        preposition = ""
+    elif preposition and given and given not in OF | {"for", "pour", "about"}:
         preposition = piece.preposition
     elif earlier.french and piece.kind == "place" and fold(preposition) in ("a", "en"):
         preposition, article = _french_locative(piece, preposition)
@@ -125,7 +143,7 @@ def condition(piece: Phrase) -> str:
     french = piece.sentence.french
     preposition, article = piece.preposition, piece.article
     if piece.kind == "place" and fold(preposition) in ("", "for", "pour"):
-        adverb = piece.words[0].key in ("abroad", "overseas")
+        adverb = piece.words[0].key in _ADVERBS
         preposition, article = _french_locative(piece) if french else ("in" * (not adverb), article)
     elif not preposition and piece.kind == "time":
         preposition = "" if french else "on" if "day" in piece.words[0].topics else "for"
