@@ -161,7 +161,7 @@ GOOD = """
 PARIS | Et pour Berlin ? | Quel est le montant maximal remboursé pour une nuit d'hôtel à Berlin ?
 PARIS | et les repas | Quel est le plafond de remboursement des repas à Paris ?
 PARIS | Et Lyon ? | Et pour manger ? | Quel est le plafond des repas à Lyon ?
-PARIS | Et Berlin ? | Quelle est la différence ? | Quelle différence de plafond entre Paris et Berlin ?
+PARIS | Et Berlin ? | Quelle est la différence ? | Quel écart de plafond entre Paris et Berlin ?
 PARIS | Le petit-déjeuner est inclus ? | Le petit-déjeuner est-il inclus dans le plafond à Paris ?
 PARIS | Comment réserver un train ? | Comment puis-je réserver un train ?
 PARIS | Et si je dépasse ? | Que se passe-t-il si je dépasse le plafond hôtel à Paris ?
@@ -192,7 +192,7 @@ PARIS | Et les repas ? | PARIS
 PARIS | Et Lyon ? | Et les repas ? | Quel est le plafond repas à Paris ?
 PARIS | Bonjour | PARIS
 PARIS | Comment réserver un train ? | Comment réserver un train pour l'hôtel à Paris ?
-PARIS | Quel est le délai de remboursement ? | Quel est le délai de remboursement de l'hôtel à Paris ?
+PARIS | Quel délai de remboursement ? | Quel délai de remboursement pour l'hôtel à Paris ?
 PARIS | Comment réserver un train ? | PARIS
 LONDON | Does it include tax? | Does it include any tax?
 LONDON | Does it include tax? | Yes, the hotel limit in London includes tax.

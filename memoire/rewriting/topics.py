@@ -50,7 +50,7 @@ def topic_of(question: Sentence, landmarks: Landmarks, pronouns: Collection[str]
             return f"{text} {place_in(question)}"
     for phrase in phrases:
         # "Une prime", in "Les cadres ont-ils une prime ?", is that of the "cadres".
-        headed = phrase.terms <= label and best.terms & label
+        headed = phrase.terms <= label and bool(best.terms & label)
         headed = headed and not (phrase.preposition or best.preposition)
         if headed and phrase.last < best.first and phrase.words[0].key not in grammar.ATTRIBUTES:
             link = "pour" if question.french else "for"
