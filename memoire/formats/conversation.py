@@ -1,8 +1,9 @@
 """A conversation as a file gives it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from memoire.errors import MemoireError
+from memoire.errors import MemoireError, Note
 from memoire.messages import Message
 
 
@@ -24,3 +25,13 @@ class Conversation:
     title: str
     messages: list[Message]
     probes: list[Probe] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list, compare=False)
+    """What the file held and the messages don't, with counts: images, other branches..."""
+
+
+class Conversations(list[Conversation]):
+    """The conversations that could be read. `problems` names each one that couldn't."""
+
+    def __init__(self, found: Iterable[Conversation] = (), problems: Iterable[Note] = ()) -> None:
+        super().__init__(found)
+        self.problems = list(problems)
