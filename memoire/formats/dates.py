@@ -1,0 +1,146 @@
+"""Dates as programs and people write them, in English and French."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime, time, timedelta, timezone
+
+_MONTHS = [
+    names.split()
+    for names in (
+        "january janvier",
+        "february fevrier",
+        "march mars",
+        "april avril",
+        "may mai",
+        "june juin",
+        "july juillet",
+        "august aout",
+        "september septembre",
+        "october octobre",
+        "november novembre",
+        "december decembre",
+    )
+]
+_FILLERS = frozenset(
+    """monday tuesday wednesday thursday friday saturday sunday mon tue tues wed thu thur thurs fri
+    sat sun lundi mardi mercredi jeudi vendredi samedi dimanche lun mar mer jeu ven sam dim
+    le a at on of the t st nd rd th er""".split()  # noqa: SIM905
+)
+_ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "est": -5, "edt": -4, "pst": -8}
+_ZONES |= {"pdt": -7}
+_CLOCK = re.compile(
+    r"(?<!\d)(?P<hour>\d\d?)(?=:\d\d| ?h(?![a-z])| ?[ap]\.?m\b)"
+    r"(?:(?::| ?h ?)(?P<minute>\d\d)?(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?)?"
+    r" ?(?:(?P<half>[ap])\.?m\b\.?)?"
+    rf" ?(?:\(?(?P<zone>{'|'.join(_ZONES)})\b\)?)?"
+    r" ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?(?![\d/.-]))?"
+)
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
+_LONGEST = 80
+
+
+class AmbiguousDateError(ValueError):
+    """01/02/2026 is in January or in February."""
+
+
+def read_date(value: str | float, day_first: bool | None = None) -> datetime:
+    """The date, with its offset or its lack of one. A count since 1970 is in UTC."""
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise ValueError(value)
+    try:
+        return _written(value, day_first) if isinstance(value, str) else _since_1970(value)
+    except OverflowError:
+        raise ValueError(value) from None
+
+
+def is_day_first(values: Iterable[str]) -> bool | None:
+    """What a column's dates prove about their order: `None` if nothing, or both orders."""
+    proved = set()
+    for value in values:
+        fits = []
+        for order in (True, False):
+            with suppress(ValueError):
+                read_date(value, order)
+                fits.append(order)
+        if len(fits) == 1:
+            proved.add(fits[0])
+    return proved.pop() if len(proved) == 1 else None
+
+
+def _since_1970(count: float) -> datetime:
+    # As seconds, anything larger is past the year 5000: it counts milli-, micro- or nanoseconds.
+    per_second = next((unit for unit in (1, 10**3, 10**6) if abs(count) < 1e11 * unit), 10**9)
+    return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=count / per_second)
+
+
+def _written(value: str, day_first: bool | None) -> datetime:
+    text = " ".join(value.split())
+    if len(text) > _LONGEST:
+        raise ValueError(value)
+    if _NUMBER.fullmatch(text):
+        return _counted(text)
+    with suppress(ValueError):
+        return datetime.fromisoformat(text)
+    letters = unicodedata.normalize("NFKD", text.lower())
+    text = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    clock = _CLOCK.search(text)
+    rest = f"{text[: clock.start()]} {text[clock.end() :]}" if clock else text
+    return datetime.combine(_day(rest, day_first), _time(clock) if clock else time())
+
+
+def _counted(text: str) -> datetime:
+    count = float(text.replace(",", "."))
+    if text.isdigit() and len(text) in (8, 14):
+        return datetime.strptime(text.ljust(14, "0"), "%Y%m%d%H%M%S")
+    if 30_000 < count < 70_000:  # a spreadsheet's days, from 1982 to 2091
+        return datetime(1899, 12, 30) + timedelta(seconds=round(count * 86_400))
+    if count < 1e8:  # a year, a row number or a duration
+        raise ValueError(text)
+    return _since_1970(count)
+
+
+def _day(text: str, day_first: bool | None) -> datetime:
+    numbers = re.findall(r"\d+", text)
+    words = re.findall(r"[^\W\d]+", text)
+    months = [month for word in words if (month := _month(word))]
+    if any(word not in _FILLERS and not _month(word) for word in words):
+        raise ValueError(text)
+    if months and len(numbers) == 2:
+        day, year = reversed(numbers) if len(numbers[0]) == 4 else numbers
+        # The last, since "mar." before it is a Tuesday.
+        return datetime(_year(year), months[-1], int(day))
+    if len(numbers) != 3:
+        raise ValueError(text)
+    first, second, third = map(int, numbers)
+    if len(numbers[0]) == 4:
+        return datetime(first, second, third)
+    if day_first is None:
+        if first != second and 0 < first <= 12 and 0 < second <= 12:
+            raise AmbiguousDateError(text)
+        day_first = first > 12
+    return datetime(_year(numbers[2]), *((second, first) if day_first else (first, second)))
+
+
+def _month(word: str) -> int | None:
+    fits = [n for n, names in enumerate(_MONTHS, 1) if any(m.startswith(word) for m in names)]
+    return fits[0] if len(word) >= 3 and len(fits) == 1 else None
+
+
+def _year(digits: str) -> int:
+    if len(digits) not in (2, 4):
+        raise ValueError(digits)
+    year = int(digits)
+    return year if len(digits) == 4 else year + (2000 if year < 69 else 1900)
+
+
+def _time(clock: re.Match[str]) -> time:
+    hour, minute, second = (int(clock[part] or 0) for part in ("hour", "minute", "second"))
+    if clock["half"] and hour <= 12:
+        hour = hour % 12 + 12 * (clock["half"] == "p")
+    zone = timezone(timedelta(hours=_ZONES[clock["zone"]])) if clock["zone"] else None
+    if clock["sign"]:
+        offset = timedelta(hours=int(clock["hours"]), minutes=int(clock["minutes"] or 0))
+        zone = timezone(-offset if clock["sign"] == "-" else offset)
+    return time(hour, minute, second, int((clock["fraction"] or "").ljust(6, "0")[:6]), zone)
