@@ -3,9 +3,10 @@
 from memoire.assistant import Assistant, Reply
 from memoire.context import Context
 from memoire.conversation_memory import ConversationMemory
+from memoire.documents import Documents
 from memoire.errors import MemoireError
 from memoire.memory import Memory
-from memoire.messages import Message
+from memoire.messages import Message, Passage
 from memoire.models.base import Model, Request, Usage
 from memoire.models.openai import OpenAIModel
 from memoire.models.reader import Reader
@@ -21,6 +22,7 @@ __all__ = [
     "Assistant",
     "Context",
     "ConversationMemory",
+    "Documents",
     "Full",
     "History",
     "MemoireError",
@@ -28,6 +30,7 @@ __all__ = [
     "Message",
     "Model",
     "OpenAIModel",
+    "Passage",
     "Reader",
     "Recall",
     "Reply",

@@ -3,16 +3,19 @@
 import copy
 import threading
 from collections.abc import Callable, Generator, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 
 from memoire.context import Context
+from memoire.documents import Documents
 from memoire.errors import BadArgumentError, Note, require_count, require_text
 from memoire.memory import Memory
-from memoire.messages import Message, Passage
+from memoire.messages import NOTHING_FOUND, Message, Passage
 from memoire.models.base import Request, Usage
 from memoire.models.calls import Call, Metered
 from memoire.record import Record
+from memoire.rewriting.checks import stands_alone
+from memoire.rewriting.step import Standalone, standalone
 
 # Tokenizers differ, but none needs this much less than OpenAI's for the same text.
 _SUSPICIOUS_SHARE = 0.7
@@ -30,6 +33,10 @@ class Reply:
     """The answering call's."""
     calls: list[Call]
     """Every call, summaries and rewrites too. The answering one is last."""
+    _rewriter: str = field(default="", repr=False)
+
+    def _record(self) -> Record:
+        return Record.of(self.context, self.calls, self.standalone, self._rewriter)
 
 
 class ReplyStream:
@@ -68,11 +75,16 @@ class ReplyStream:
 
 
 class Assistant:
-    def __init__(self, memory: Memory) -> None:
-        if not isinstance(memory, Memory):
-            got = type(memory).__name__
-            raise BadArgumentError("bad_type", name="memory", expected="Memory", got=got)
-        self.memory = memory
+    """With documents, each question is rewritten to stand alone, searched for, then answered."""
+
+    def __init__(
+        self, memory: Memory, *, documents: Documents | None = None, rewrite: bool = True
+    ) -> None:
+        for name, value, kind in (("memory", memory, Memory), ("documents", documents, Documents)):
+            if not isinstance(value, kind) and (value is not None or kind is Memory):
+                got = type(value).__name__
+                raise BadArgumentError("bad_type", name=name, expected=kind.__name__, got=got)
+        self.memory, self.documents, self.rewrite = memory, documents, rewrite
 
     def ask(self, question: str) -> Reply:
         """The reply, once the exchange is stored. A failed turn stores nothing."""
@@ -95,10 +107,10 @@ class Assistant:
 
         def store(reply: Reply) -> None:
             if memory._stop is None:
-                record = asdict(Record.of(reply.context, reply.calls, reply.standalone))
+                record = asdict(reply._record())
                 memory.extend([asked, Message("assistant", reply.text, at=_now(), record=record)])
 
-        return ReplyStream(self._turn(memory, asked.text), store)
+        return ReplyStream(copy.copy(self)._turn(memory, asked.text), store)
 
     def stream_again(self, position: int) -> ReplyStream:
         """Put a stored question again, from the transcript as it stood before it."""
@@ -113,24 +125,30 @@ class Assistant:
         return earlier.stream(messages[position].text)
 
     def _turn(self, memory: Memory, question: str) -> Generator[str, None, Reply]:
-        context = memory.context(question)
+        context, searched, sources = memory.context(question), Standalone(question), []
+        if self.documents is not None and not stands_alone(question):
+            if self.rewrite:
+                searched = standalone(question, context, memory.model, self.documents.passages)
+            sources = self.documents.search(searched.text)
+            context = context._with_passages(sources or [NOTHING_FOUND])
         request = Request(context._verdicts.prompt.messages())
         metered = Metered(memory.model, request, context.tokens)
+        paid = [*context.calls, *searched.calls]
         try:
             yield from metered
         except BaseException:
-            memory._prepared.extend(context.calls)  # paid for: they go on the next reply's bill
+            memory._prepared.extend(paid)  # they go on the next reply's bill
             raise
         assert metered.call is not None
         usage = metered.call.usage
-        calls = [*memory._take_prepared(), *context.calls, metered.call]
         return Reply(
             text=metered.text,
             context=_checked_against(usage, context),
-            standalone=question,
-            sources=[],
+            standalone=searched.text,
+            sources=sources,
             usage=usage,
-            calls=calls,
+            calls=[*memory._take_prepared(), *paid, metered.call],
+            _rewriter=searched.by,
         )
 
 

@@ -1,12 +1,12 @@
 """One request, and all that can be said about it. It feeds the model, the gauge and the bill."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from memoire.errors import Note
 from memoire.fates import Fate, Lazy, Verdicts
-from memoire.messages import ChatMessage
+from memoire.messages import ChatMessage, Passage
 from memoire.models.calls import Call
 
 
@@ -51,3 +51,9 @@ class Context:
     @property
     def reasons(self) -> Sequence[Note]:
         return Lazy(len(self._verdicts.transcript), self._verdicts.reason)
+
+    def _with_passages(self, passages: Sequence[Passage]) -> "Context":
+        """They have a budget of their own, so nothing else in the request moves."""
+        prompt = replace(self._verdicts.prompt, passages=passages)
+        parts = self.parts | {"passages": prompt.parts(self.parts["system"])["passages"]}
+        return replace(self, parts=parts, _verdicts=replace(self._verdicts, prompt=prompt))

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from memoire.language import detect
-from memoire.messages import Message, Passage
+from memoire.messages import NOTHING_FOUND, Message, Passage
 from memoire.words import LANGUAGES, say
 
 TAGS = ("summary", "earlier", "documents")
@@ -70,7 +70,9 @@ def quoted(messages: Iterable[Message]) -> str:
 
 
 def cited(passages: Sequence[Passage]) -> str:
-    return "\n".join(f"[{' '.join(p.title.split())}]\n{p.text}" for p in passages)
+    return "\n".join(
+        f"[{' '.join(p.title.split())}]\n{p.text}" for p in passages if p != NOTHING_FOUND
+    )
 
 
 def split(content: str) -> tuple[dict[str, str], str]:

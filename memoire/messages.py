@@ -103,6 +103,10 @@ class Passage:
     text: str
 
 
+NOTHING_FOUND = Passage("", "")
+"""Sent in place of passages when a search finds none, so that the model knows of it."""
+
+
 @dataclass(frozen=True)
 class RollingSummary:
     """What `model` wrote, within `cap` tokens, about the first `covers` messages."""

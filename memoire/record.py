@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from memoire.context import Context
-from memoire.messages import ChatMessage, Message, Passage
+from memoire.messages import NOTHING_FOUND, ChatMessage, Message, Passage
 from memoire.models.base import Usage
 from memoire.models.calls import Call
 from memoire.prompt import Prompt
@@ -34,9 +34,13 @@ class Record:
     """Each call's purpose, seconds and usage. The answering one is last."""
     check: int
     """A checksum of the request, which tells if the transcript was edited since."""
+    rewriter: str = ""
+    """Who wrote the standalone question, if anyone did."""
 
     @classmethod
-    def of(cls, context: Context, calls: Sequence[Call], standalone: str) -> "Record":
+    def of(
+        cls, context: Context, calls: Sequence[Call], standalone: str, rewriter: str = ""
+    ) -> "Record":
         prompt, strategy = context._verdicts.prompt, context._verdicts.strategy
         return cls(
             strategy=name_of(strategy),
@@ -54,6 +58,7 @@ class Record:
                 for call in calls
             ],
             check=_checksum(prompt.messages()),
+            rewriter=rewriter,
         )
 
     @classmethod
@@ -62,15 +67,29 @@ class Record:
         data = message.record
         if data is None or not _matches(data, _SHAPE) or not data["calls"]:
             return None
-        return cls(**{key: data[key] for key in _SHAPE})
+        return cls(**{key: data[key] for key in _SHAPE}, rewriter=str(data.get("rewriter", "")))
+
+    @classmethod
+    def after(cls, messages: Sequence[Message], question: int) -> "Record | None":
+        """That of the reply to the question at this position."""
+        return cls.read(messages[question + 1]) if question + 1 < len(messages) else None
+
+    @property
+    def cited(self) -> list[Passage]:
+        return [Passage(*passage) for passage in self.passages]
 
     @property
     def sources(self) -> list[Passage]:
-        return [Passage(*passage) for passage in self.passages]
+        return [passage for passage in self.cited if passage != NOTHING_FOUND]
 
     def usage(self, index: int = -1) -> Usage:
         call = self.calls[index]
         return Usage(*(call[key] for key in Usage.__dataclass_fields__))
+
+    def usages(self, purpose: str) -> tuple[Usage, ...]:
+        return tuple(
+            self.usage(n) for n, call in enumerate(self.calls) if call["purpose"] == purpose
+        )
 
     def request(self, messages: Sequence[Message], position: int) -> list[ChatMessage] | None:
         """What the reply at `position` was sent; `None` if those messages have since changed."""
@@ -85,7 +104,7 @@ class Record:
             kept=[i for start, end in self.kept for i in range(start, end)],
             summary=self.summary,
             recalled=self.recalled,
-            passages=self.sources,
+            passages=self.cited,
         ).messages()
         return request if _checksum(request) == self.check else None
 

@@ -4,12 +4,12 @@ import streamlit as st
 
 from memoire.ui.compare.overview import worst_conversations
 from memoire.ui.compare.sidebar import price_controls, source_controls
+from memoire.ui.compare.trade_off import trade_off
 from memoire.ui.compare.verdict import (
     every_setting,
     recommendation,
     rules_of_thumb,
     swept,
-    trade_off,
 )
 from memoire.ui.compare.view import open_cases, paid_run
 from memoire.ui.frame import language_switch, open_page
@@ -29,7 +29,7 @@ left, right = st.columns(2, gap="medium")
 with left:
     recommendation(view, advice)
 with right:
-    trade_off(view, advice)
+    trade_off(advice, visit.bench.keep / 100, len(view.cases))
 
 paid_run(view, ask=False)
 rules_of_thumb(advice)

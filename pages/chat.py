@@ -8,6 +8,7 @@ from memoire.ui.files import conversation_controls
 from memoire.ui.frame import language_switch, open_page
 from memoire.ui.inspector import inspector
 from memoire.ui.model_picker import model_controls
+from memoire.ui.sources import document_controls
 
 visit = open_page()
 context = advance(visit)
@@ -15,6 +16,7 @@ context = advance(visit)
 with st.sidebar:
     strategy_controls(visit.settings)
     model_controls(visit)
+    document_controls(visit)
     conversation_controls(visit)
     language_switch(visit)
 

@@ -42,6 +42,11 @@ class Documents:
         """The same, from each file's name and bytes."""
         return cls(passages_of(files))
 
+    @staticmethod
+    def example(language: str = "en") -> "Documents":
+        """The expense policy that ships with Mémoire, in "en" or "fr"."""
+        return policy(language)
+
     @property
     def passages(self) -> tuple[Passage, ...]:
         return self._passages
@@ -60,7 +65,6 @@ class Documents:
 
 @cache
 def policy(language: str) -> Documents:
-    """The expense policy that ships with Mémoire, in "en" or "fr"."""
     if language not in LANGUAGES:
         raise BadArgumentError("document_no_policy", language=repr(language))
     file = resources.files("memoire") / "data" / "policy" / f"{language}.md"

@@ -31,6 +31,7 @@ _HEADING, _PARENT, _DOCUMENT = 1.2, 0.8, 0.25
 _LIGHT = 0.3
 _ENOUGH = 0.45
 """The share of a query that a passage must have. Less will do with a match in its heading."""
+_IN_PASSING = 0.5
 _FAR_BEHIND = 0.35
 _FIGURE_OR_ROW = re.compile(r"\d|\| *\w")
 
@@ -84,7 +85,14 @@ class Ranking:
         general = self._matches(Concept(OTHER, frozenset({OTHER}))) if elsewhere else {}
         # A topic is too loose to show on its own that a passage bears on the query.
         firm = [replace(c, topics=frozenset()) for c in asked if not (c.light or c.place)]
-        headed = {n for concept in firm for n in self._headings.matches(concept)}
+        headings = {concept: self._headings.matches(concept) for concept in firm}
+        headed = set().union(*headings.values())
+        # Taxis have an article of their own: the one on hotels that mentions them comes after it.
+        elsewhere_headed = [
+            found.keys() | self._parents.matches(concept).keys()
+            for concept, found in headings.items()
+            if any(match > _SYNONYM for match in found.values())
+        ]
         sure = {n for concept in firm for n in self._matches(concept)}
         scores = {}
         for n in {n for concept in asked if not concept.light for n in matches[concept]}:
@@ -93,6 +101,7 @@ class Ranking:
             if _bears(asked, held, share, n in headed) and (n in sure or share > 0.6):
                 score = sum(weights[concept] * matches[concept][n] for concept in held)
                 scores[n] = score * share * (1 + 0.4 * min(1.0, general.get(n, 0.0)))
+                scores[n] *= _IN_PASSING ** sum(n not in titled for titled in elsewhere_headed)
         kept: list[int] = []
         for n in sorted(scores, key=lambda n: (-scores[n], n)):
             if len(kept) == limit or (kept and scores[n] < _FAR_BEHIND * scores[kept[0]]):

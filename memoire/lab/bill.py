@@ -30,11 +30,11 @@ class Tariff:
     def spent(self, step: Step) -> float:
         """A turn's dollars or, where the price is unknown, its tokens."""
         if self.price is None:
-            return step.tokens + step.reply_tokens + tokens_of(step.summaries)
+            return step.tokens + step.reply_tokens + tokens_of(step.other_calls)
         cached = self.cached(step)
         stored = step.tokens - cached if self.cache and step.tokens >= CACHE_FROM else 0
         answer = self.price.of(step.tokens, step.reply_tokens, cached, stored)
-        return answer + (self.cost_of(step.summaries) or 0)
+        return answer + (self.cost_of(step.other_calls) or 0)
 
     def cost_of(self, calls: Iterable[Usage]) -> float | None:
         if self.price is None:

@@ -44,8 +44,9 @@ class Curve:
         return [(turn + 1, self._tokens[turn]) for turn in turns]
 
     def _measure(self, messages: Sequence[Message], position: int) -> int:
-        context = self._memory.as_of(position).context(messages[position].text)
-        record = Record.read(messages[position + 1]) if position + 1 < len(messages) else None
+        record = Record.after(messages, position)
+        cited = record.cited if record else ()
+        context = self._memory.as_of(position + 1).context(None, passages=cited)
         strategy = self._memory.strategy
         if record and context.summary:  # the real summary is known: it may be under its cap
             same = (record.strategy, record.settings) == (name_of(strategy), settings_of(strategy))

@@ -47,20 +47,20 @@ class Figures:
 def figures(study: Study, cases: Sequence[Case], strategy: Strategy, tariff: Tariff) -> Figures:
     trials = [study.trial(case, strategy) for case in cases]
     steps = [step for trial in trials for step in trial.replay.steps]
-    summaries = [usage for step in steps for usage in step.summaries]
+    others = [usage for step in steps for usage in step.other_calls]
     peaks = sorted(max((s.tokens for s in t.replay.steps), default=0) for t in trials)
     checks = [(t, check) for case, t in zip(cases, trials, strict=True) for check in case.checks]
     kept = sum(trial.outcomes[check].kept for trial, check in checks)
     answers = [trial.answers[check] for trial, check in checks if check in trial.answers]
     asked = checks and len(answers) == len(checks)
-    sent = sum(step.tokens for step in steps) + sum(usage.input_tokens for usage in summaries)
+    sent = sum(step.tokens for step in steps) + sum(usage.input_tokens for usage in others)
     spent = sum(map(tariff.spent, steps))
     return Figures(
         strategy=strategy,
         input_tokens=sent,
-        output_tokens=sum(s.reply_tokens for s in steps) + sum(u.output_tokens for u in summaries),
+        output_tokens=sum(s.reply_tokens for s in steps) + sum(u.output_tokens for u in others),
         peak_tokens=peaks[-1],
-        summary_calls=len(summaries),
+        summary_calls=sum(len(step.summaries) for step in steps),
         cached_share=sum(map(tariff.cached, steps)) / sent if sent else None,
         cost=spent if tariff.price else None,
         spent=spent,

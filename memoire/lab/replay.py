@@ -1,6 +1,7 @@
 """Replay a conversation under one strategy: one request for each user message.
 
-The replies are those of the conversation. Only summaries are asked of the model.
+The replies are those of the conversation. So are their passages and rewriting calls, where a
+reply has a record of them. Only summaries are asked of the model.
 """
 
 from collections.abc import Callable, Sequence
@@ -11,6 +12,7 @@ from memoire.errors import ModelError
 from memoire.memory import Memory
 from memoire.messages import Message
 from memoire.models.base import Usage
+from memoire.record import Record
 from memoire.tokens import PER_REPLY, Tokenizer
 
 
@@ -29,6 +31,11 @@ class Step:
     limited: bool
     over_budget: bool
     summaries: tuple[Usage, ...]
+    rewrites: tuple[Usage, ...]
+
+    @property
+    def other_calls(self) -> tuple[Usage, ...]:
+        return self.summaries + self.rewrites
 
 
 @dataclass(frozen=True)
@@ -39,7 +46,9 @@ class Replay:
 
     def context_at(self, position: int) -> Context:
         """The request for the question at this position, again, with no call."""
-        return self.memory.as_of(position + 1).preview(None)
+        context = self.memory.as_of(position + 1).preview(None)
+        record = Record.after(self.memory.messages, position)
+        return context._with_passages(record.cited) if record and record.passages else context
 
     def turn_leaving(self, position: int, until: int) -> int:
         """The turn, from 1, since which this message was out of the window, as seen at `until`."""
@@ -54,7 +63,8 @@ def replay(memory: Memory, each_turn: Callable[[Context], None] = lambda _: None
     asked = [i for i, message in enumerate(messages) if message.role == "user"]
     steps, last = [], None
     for position, end in zip(asked, [*asked[1:], len(messages)], strict=False):
-        context = memory.as_of(position + 1).context(None)
+        record = Record.after(messages, position)
+        context = memory.as_of(position + 1).context(None, passages=record.cited if record else ())
         each_turn(context)
         require_summary(context)
         tokenizer = context._verdicts.transcript.tokenizer
@@ -68,6 +78,7 @@ def replay(memory: Memory, each_turn: Callable[[Context], None] = lambda _: None
                 limited=context.limit is not None or context.over_budget,
                 over_budget=context.over_budget,
                 summaries=tuple(call.usage for call in context.calls),
+                rewrites=record.usages("rewrite") if record else (),
             )
         )
         last = context
@@ -102,8 +113,8 @@ def _repeated(last: Context, context: Context) -> int:
         return shared
     asked = len(before.past)
     if before.kept == range(_start(last), asked) and now.kept == range(_start(last), len(now.past)):
-        # The last question is repeated too, unless recalled messages were written before it.
-        question = 0 if before.recalled else last.parts["question"] - PER_REPLY
+        # The last question is repeated too, unless something was written before it.
+        question = 0 if before.recalled or before.passages else last.parts["question"] - PER_REPLY
         return shared + last.parts["recent"] + question
     for old, new in zip(
         before.past.sendable(before.kept), now.past.sendable(now.kept), strict=False

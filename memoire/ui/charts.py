@@ -50,9 +50,8 @@ def mark(label: str, turn: int, value: float) -> Series:
             "itemStyle": {"color": palette.RED},
             "label": {
                 "formatter": label,
-                "position": "right",
+                "position": "top",
                 "color": palette.RED,
-                "offset": [0, 12],
             },
             "data": [{"coord": [turn, value]}],
         }
@@ -66,8 +65,16 @@ def dollars(largest: float) -> str:
 
 
 def by_turn(
-    series: Sequence[Series], *, alt: str, key: str, height: int = 240, unit: str = "localized"
+    series: Sequence[Series],
+    *,
+    alt: str,
+    key: str,
+    height: int = 240,
+    unit: str = "localized",
+    last: int | None = None,
+    along: str | None = None,
 ) -> None:
+    """`along` names the horizontal axis, when it is not turns."""
     st.echarts_chart(
         {
             "animation": False,
@@ -76,11 +83,11 @@ def by_turn(
             "tooltip": {"trigger": "axis", "confine": True, "valueFormatter": unit},
             "xAxis": {
                 "type": "value",
-                "name": t("turn"),
+                "name": along or t("turn"),
                 "nameLocation": "middle",
                 "nameGap": 24,
-                "min": 1,
-                "max": "dataMax",
+                "min": 0 if along else 1,
+                "max": last or (None if along else "dataMax"),
                 "minInterval": 1,
                 "splitLine": {"show": False},
                 "axisPointer": {"label": {"precision": 0}},

@@ -4,8 +4,7 @@ import threading
 from collections import deque
 from dataclasses import dataclass, field
 
-from memoire.assistant import Assistant
-from memoire.errors import Note
+from memoire.assistant import Assistant, Reply
 from memoire.formats.conversation import Conversation, Probe
 from memoire.lab.curve import Curve
 from memoire.memory import Memory
@@ -23,6 +22,8 @@ class Asking:
     """Where the question is, or will be, in the transcript."""
     strategy: Strategy
     job: Job
+    rewrite: bool | None = None
+    """Set when it is one of a pair, asked with rewriting and without."""
 
 
 @dataclass
@@ -33,9 +34,9 @@ class Chat:
     waiting: deque[str] = field(default_factory=deque)
     current: Asking | None = None
     """The turn under way, or the one that failed."""
-    warnings: list[Note] = field(default_factory=list)
-    """The last reply's."""
-    to_ask_again: int | None = None
+    last: Reply | None = None
+    to_ask_again: tuple[int, bool] | None = None
+    """A question's position, and whether to ask it both with and without rewriting."""
     asked_again: list[Asking] = field(default_factory=list)
     view_end: int | None = None
     """The end of the messages in view. `None` follows the latest."""
@@ -68,27 +69,25 @@ class Chat:
             if question := self.take_back():
                 self.waiting.appendleft(question)
 
-    def ask_again(self, position: int) -> None:
-        self.to_ask_again = position
+    def ask_again(self, position: int, both_ways: bool = False) -> None:
+        self.to_ask_again = position, both_ways
 
     def advance(self, assistant: Assistant, patience: float) -> None:
         """Start what was asked for. A reply that ends within `patience` needs no second run."""
         with self.lock:
             self._settle()
             if self.to_ask_again is not None:
-                position, self.to_ask_again = self.to_ask_again, None
-                job = Job(assistant.stream_again(position))
-                same = [asking for asking in self.asked_again if asking.position == position]
-                again = Asking("", position, self.memory.strategy, job)
-                self.asked_again = [*same, again][-_RETRIES_SHOWN:]
-                job.done.wait(patience)
+                (position, both_ways), self.to_ask_again = self.to_ask_again, None
+                self._ask_again(assistant, position, both_ways)
+                for asking in self.asked_again:
+                    asking.job.done.wait(patience)
             if self.current is None and self.waiting:
                 question, position = self.waiting.popleft(), len(self.memory.messages)
                 # The reader summarizes at once, so it has nothing to gain from a head start.
                 slow = not isinstance(self.memory.model, Reader)
                 job = Job(assistant.stream(question), self.memory.prepare if slow else None)
                 self.current = Asking(question, position, self.memory.strategy, job)
-                self.warnings = []
+                self.last = None
                 job.done.wait(patience)
                 self._settle()
 
@@ -97,7 +96,16 @@ class Chat:
             if asking:
                 asking.job.stop()
 
+    def _ask_again(self, assistant: Assistant, position: int, both_ways: bool) -> None:
+        earlier = [a for a in self.asked_again if a.position == position and a.rewrite is None]
+        self.asked_again = [] if both_ways else earlier[1 - _RETRIES_SHOWN :]
+        for rewrite in (True, False) if both_ways else (None,):
+            assistant.rewrite = assistant.rewrite if rewrite is None else rewrite
+            job = Job(assistant.stream_again(position))
+            question = self.memory.messages[position].text
+            self.asked_again.append(Asking(question, position, self.memory.strategy, job, rewrite))
+
     def _settle(self) -> None:
         if self.current and self.current.job.done.is_set() and self.current.job.reply:
-            self.warnings = self.current.job.reply.context.warnings
+            self.last = self.current.job.reply
             self.current = None

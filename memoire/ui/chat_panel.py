@@ -4,7 +4,6 @@ from typing import Literal
 
 import streamlit as st
 
-from memoire.assistant import Assistant
 from memoire.context import Context
 from memoire.models.reader import Reader
 from memoire.ui.conversation import conversation
@@ -20,7 +19,7 @@ _READER_SECONDS = 0.5
 def advance(visit: Visit) -> Context:
     """Start any question that was just sent, and give the request that comes next."""
     memory = visit.chat.memory
-    visit.chat.advance(Assistant(memory), _READER_SECONDS * isinstance(memory.model, Reader))
+    visit.chat.advance(visit.assistant(), _READER_SECONDS * isinstance(memory.model, Reader))
     return next_request(memory)
 
 
@@ -37,7 +36,7 @@ def chat_panel(visit: Visit, context: Context) -> Live:
     gap: Literal["xsmall", "small"] = "xsmall" if started else "small"
     with st.container(height=520, border=False, key="transcript", autoscroll=started, gap=gap):
         if started:
-            conversation(chat, context, live)
+            conversation(chat, context, live, searching=visit.documents() is not None)
             live.current_turn()
             demo_step(visit)
         else:

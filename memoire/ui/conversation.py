@@ -13,6 +13,7 @@ from memoire.ui import palette
 from memoire.ui.chat import Chat
 from memoire.ui.inspector import request_dialog
 from memoire.ui.live import Live
+from memoire.ui.sources import searched
 from memoire.ui.tables import excerpt
 from memoire.ui.text import escaped, reply_text, t, told
 from memoire.ui.usage import usage_line
@@ -27,7 +28,7 @@ _AVATARS = {
 }
 
 
-def conversation(chat: Chat, context: Context, live: Live) -> None:
+def conversation(chat: Chat, context: Context, live: Live, searching: bool) -> None:
     # A reply may be stored at any moment. Until the turn is settled, it is shown as under way.
     length = chat.current.position if chat.current else len(context.fates)
     messages = chat.memory.messages[: min(length, len(context.fates))]
@@ -52,6 +53,8 @@ def conversation(chat: Chat, context: Context, live: Live) -> None:
         with st.container(key=f"{'faded' if faded else 'clear'}_{positions[0]}", gap="xsmall"):
             for position in positions:
                 _message(chat, messages, position, context, fate)
+                if searching and position == len(messages) - 1 > 2 and position != tries_after:
+                    _offer_both_ways(chat, messages)
                 if position == tries_after:
                     live.asked_again()
     if line is not None and line >= len(messages) == end:
@@ -59,6 +62,17 @@ def conversation(chat: Chat, context: Context, live: Live) -> None:
     if end < len(messages):
         st.button(
             t("to_latest"), icon=":material/arrow_downward:", on_click=_view, args=(chat, None)
+        )
+
+
+def _offer_both_ways(chat: Chat, messages: Sequence[Message]) -> None:
+    question = len(messages) - 2
+    if messages[question].role == "user" and messages[question].text.strip():
+        st.button(
+            t("both_ways"),
+            icon=":material/compare_arrows:",
+            on_click=chat.ask_again,
+            args=(question, True),
         )
 
 
@@ -103,6 +117,7 @@ def _message(
         notes = [f"#{position + 1}"] + ([escaped(message.name)] if message.name else [])
         if record := Record.read(message):
             notes.append(usage_line(record))
+            searched(record, messages[position - 1].text)
         if fate != "kept":
             badge = palette.fate_badge(fate, t(f"fate_{fate}"))
             reason = t("recalled_last") if fate == "recalled" else told(context.reasons[position])

@@ -19,6 +19,7 @@ PAGES = {
     "chat": ":material/forum:",
     "compare": ":material/view_column:",
     "advice": ":material/lightbulb:",
+    "workshop": ":material/school:",
 }
 _LANGUAGE_NAMES = {"en": "English", "fr": "Français"}
 _STYLE = f"<style>{files(__package__).joinpath('style.css').read_text(encoding='utf-8')}</style>"
@@ -44,7 +45,8 @@ def open_page() -> Visit:
     if not getattr(_this_run, "framed", False):
         first = "visit" not in st.session_state
         _navigation()
-        if first:  # the next run goes through app.py, where widgets have other identities
+        # A browser's next run goes through app.py, where widgets have other identities.
+        if first and st.context.url:
             st.rerun()
     visit = current_visit()
     apply_settings(visit)

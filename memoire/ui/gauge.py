@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from html import escape
+from itertools import islice
 
 import streamlit as st
 
+from memoire.assistant import Reply
 from memoire.context import Context
+from memoire.lab.advice import BAND, FULL_TURNS
 from memoire.memory import Memory
 from memoire.models.base import context_window
 from memoire.ui import palette
 from memoire.ui.providers import is_simulated
 from memoire.ui.text import figure, t, told
+from memoire.ui.usage import other_calls
 
 _ALWAYS_LISTED = ("system", "summary", "recent", "question")
 
@@ -56,7 +60,29 @@ def _window_bar(memory: Memory, context: Context) -> str:
     sentence += f" {t('will_overflow')}" if share > 1 else ""
     colour = palette.RED if share > 1 else palette.SLATE
     fill = f'<span style="width:{100 * min(share, 1):.2f}%;background:{colour}"></span>'
-    return f'<div class="gauge-note">{escape(sentence)}</div><div class="gauge thin">{fill}</div>'
+    band = f'<i class="band" style="left:{BAND[0]:.0%};right:{1 - BAND[1]:.0%}"></i>'
+    note = f'<div class="gauge-note">{escape(sentence)}</div>'
+    return f'{note}<div class="gauge thin">{fill}{band}</div><small>{escape(t("band"))}</small>'
+
+
+def hint(memory: Memory, context: Context) -> None:
+    """A quiet word when a strategy with no budget passes a rule of thumb."""
+    if context.budget is not None:
+        return
+    window = context_window(memory.model)
+    questions = (message for message in memory.messages if message.role == "user")
+    if window and context.tokens > BAND[1] * window:
+        st.caption(f":material/lightbulb: {t('hint_share')}")
+    elif next(islice(questions, FULL_TURNS, None), None):
+        st.caption(f":material/lightbulb: {t('hint_turns')}")
+
+
+def last_search(reply: Reply) -> None:
+    """Passages depend on the question, so only a request that has gone out can show them."""
+    st.caption(t("last_request", tokens=reply.context.tokens))
+    st.html(parts_bar(reply.context, listed=()))
+    if calls := other_calls(reply._record()):
+        st.caption("\\+ " + " · ".join(calls))
 
 
 def _what_cuts(memory: Memory, context: Context) -> str:

@@ -18,7 +18,7 @@ from memoire.strategies import name_of
 from memoire.strategies.full import Full
 from memoire.ui import charts, palette
 from memoire.ui.chat import Chat
-from memoire.ui.gauge import gauge
+from memoire.ui.gauge import gauge, hint, last_search
 from memoire.ui.providers import READER
 from memoire.ui.text import escaped, language, strategy_word, t
 
@@ -34,6 +34,10 @@ def inspector(chat: Chat, context: Context) -> None:
     memory = chat.memory
     with st.container(border=True):
         gauge(memory, context)
+        hint(memory, context)
+    if chat.last and chat.last.context.parts["passages"]:
+        with st.container(border=True, gap="xsmall"):
+            last_search(chat.last)
     _tokens_per_turn(chat, context.estimated)
     if context.summary:
         with st.expander(t("the_summary"), icon=":material/compress:", expanded=True):

@@ -10,10 +10,12 @@ from streamlit.delta_generator import DeltaGenerator
 from memoire.errors import Note
 from memoire.lab.wording import described
 from memoire.strategies import takes
+from memoire.ui.chat import Asking
 from memoire.ui.inspector import show_request
 from memoire.ui.job import Job
 from memoire.ui.model_picker import WINDOWS
 from memoire.ui.providers import is_simulated
+from memoire.ui.sources import searched
 from memoire.ui.text import language, reply_text, safe_markdown, t, told
 from memoire.ui.usage import usage_line
 from memoire.ui.visit import Visit
@@ -35,7 +37,7 @@ class Live:
 
     def current_turn(self) -> None:
         chat, self._shows_chat = self._chat, True
-        for warning in chat.warnings:
+        for warning in chat.last.context.warnings if chat.last else ():
             if warning.code != "no_vocabulary":  # the gauge says so
                 st.warning(told(warning), icon=":material/warning:")
         if asking := chat.current:
@@ -52,22 +54,32 @@ class Live:
                 st.caption(t("waiting"))
 
     def asked_again(self) -> None:
-        for number, asking in enumerate(self._chat.asked_again):
-            job = asking.job
-            with st.container(border=True, gap="xsmall", key=f"asked_again_{number}"):
-                settings = described(asking.strategy, language())
-                st.caption(f":material/replay: {t('asked_again', settings=settings)}")
-                if job.error:
-                    st.error(told(job.error))
-                elif job.reply is None:
-                    self.stream_here(job)
+        askings = self._chat.asked_again
+        paired = askings[0].rewrite is not None
+        places = st.columns(2, gap="xsmall") if paired else [st.container() for _ in askings]
+        for number, (asking, place) in enumerate(zip(askings, places, strict=False)):
+            with place.container(border=True, gap="xsmall", key=f"asked_again_{number}"):
+                if paired:
+                    st.markdown(f"**{t('rewriting_on' if asking.rewrite else 'rewriting_off')}**")
                 else:
-                    reply_text(job.reply.text)
-                    for warning in job.reply.context.warnings:
-                        if warning.code != "no_vocabulary":
-                            st.warning(told(warning))
-                    with st.expander(usage_line(job.reply), type="compact"):
-                        show_request(job.reply.context.messages)
+                    settings = described(asking.strategy, language())
+                    st.caption(f":material/replay: {t('asked_again', settings=settings)}")
+                self._unstored(asking)
+
+    def _unstored(self, asking: Asking) -> None:
+        job = asking.job
+        if job.error:
+            st.error(told(job.error))
+        elif job.reply is None:
+            self.stream_here(job)
+        else:
+            reply_text(job.reply.text)
+            searched(job.reply._record(), asking.question)
+            for warning in job.reply.context.warnings:
+                if warning.code != "no_vocabulary":
+                    st.warning(told(warning))
+            with st.expander(usage_line(job.reply), type="compact"):
+                show_request(job.reply.context.messages)
 
     def follow(self) -> None:
         """Stream into the slots, and run the page again when a reply ends."""

@@ -21,6 +21,9 @@ class Settings:
     evict_to: float = 1.0
     window: int | None = None
     """A simulated context window. `None` is the model's own."""
+    documents: str = "none"
+    """`none`, the example `policy`, or the visitor's `own`."""
+    rewrite: bool = True
     system: str = ""
     """Never in the address: a link must not be able to give orders to a visitor's model."""
 
@@ -62,12 +65,15 @@ def _share(text: str) -> float:
     return float(text)
 
 
+_YES_OR_NO = {"true": True, "1": True, "false": False, "0": False}
 _ALWAYS = ("strategy", "max_tokens", "k", "lang")
 _READERS: dict[str, Callable[[str], Any]] = {
     "strategy": lambda text: {name: name for name in STRATEGIES}[text],
     "max_tokens": _whole(1),
     "k": _whole(0),
-    "whole_turns": {"true": True, "1": True, "false": False, "0": False}.__getitem__,
+    "whole_turns": _YES_OR_NO.__getitem__,
+    "documents": {name: name for name in ("none", "policy", "own")}.__getitem__,
+    "rewrite": _YES_OR_NO.__getitem__,
     "evict_to": _share,
     "window": _whole(256),
     "lang": {language: language for language in LANGUAGES}.__getitem__,

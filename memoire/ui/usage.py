@@ -1,13 +1,14 @@
 """The line under a reply: tokens in and out, time, and any other call that it took."""
 
 from memoire.assistant import Reply
+from memoire.lab.bill import tokens_of
 from memoire.record import Record
 from memoire.ui.providers import READER
 from memoire.ui.text import figure, t
 
 
 def usage_line(source: Record | Reply) -> str:
-    record = source if isinstance(source, Record) else Record.of(source.context, source.calls, "")
+    record = source if isinstance(source, Record) else source._record()
     usage = record.usage()
     simulated = record.model == READER
     sign = "≈\u00a0" if usage.estimated and not simulated else ""
@@ -18,8 +19,12 @@ def usage_line(source: Record | Reply) -> str:
     ]
     if usage.cached_tokens:
         words[0] += f" ({t('usage_cached', count=usage.cached_tokens)})"
-    for purpose in ("summary", "rewrite"):
-        if calls := [call for call in record.calls if call["purpose"] == purpose]:
-            tokens = sum(call["input_tokens"] + call["output_tokens"] for call in calls)
-            words.append(t(f"usage_{purpose}", count=len(calls), tokens=tokens))
-    return " · ".join(words + [t("simulated")] * simulated)
+    return " · ".join(words + other_calls(record) + [t("simulated")] * simulated)
+
+
+def other_calls(record: Record) -> list[str]:
+    return [
+        t(f"usage_{purpose}", count=len(calls), tokens=tokens_of(calls))
+        for purpose in ("summary", "rewrite")
+        if (calls := record.usages(purpose))
+    ]

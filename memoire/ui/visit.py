@@ -5,12 +5,15 @@ from typing import Any
 
 import streamlit as st
 
+from memoire.assistant import Assistant
+from memoire.documents import Documents, policy
 from memoire.formats.conversation import Conversation
 from memoire.memory import Memory
 from memoire.ui.bench import Bench
 from memoire.ui.chat import Chat
 from memoire.ui.providers import ModelChoice
 from memoire.ui.settings import SETTING_NAMES, Settings
+from memoire.ui.workshop.desk import Desk
 
 _UNSET = object()
 
@@ -21,10 +24,27 @@ class Visit:
     choice: ModelChoice
     chat: Chat
     bench: Bench = field(default_factory=Bench)
+    desk: Desk = field(default_factory=Desk)
+    uploaded: Documents | None = None
     previous: Chat | None = None
     """The conversation that was last replaced, so that a wrong click loses nothing."""
     address: dict[str, str] = field(default_factory=dict)
     """The settings as the address last had them."""
+
+    def documents(self) -> Documents | None:
+        source = self.settings.documents
+        return (
+            policy(self.settings.lang)
+            if source == "policy"
+            else self.uploaded
+            if source == "own"
+            else None
+        )
+
+    def assistant(self) -> Assistant:
+        return Assistant(
+            self.chat.memory, documents=self.documents(), rewrite=self.settings.rewrite
+        )
 
     def open(self, conversation: Conversation | None = None) -> None:
         """Replace the open conversation with this one, or with an empty one."""
@@ -72,6 +92,8 @@ def follow_address(visit: Visit) -> None:
     found = {name: value for name, value in st.query_params.items() if name in SETTING_NAMES}
     changed = {name: value for name, value in found.items() if visit.address.get(name) != value}
     visit.settings.take(changed, _browser_language())
+    if visit.settings.documents == "own" and not visit.uploaded:
+        visit.settings.documents = "none"
     wanted = visit.settings.address()
     if wanted != found:
         others = {name: value for name, value in st.query_params.items() if name not in found}

@@ -26,6 +26,9 @@ def welcome(visit: Visit) -> None:
     st.caption(t("welcome_examples"))
     with st.container(width=420):
         example_buttons(visit, "welcome")
+        st.button(
+            t("start_documents"), on_click=_ask_policy, args=(visit,), width="stretch", wrap=True
+        )
 
 
 def demo_step(visit: Visit) -> None:
@@ -61,3 +64,9 @@ def _start(visit: Visit) -> None:
 def _again(visit: Visit, changes: dict[str, object]) -> None:
     vars(visit.settings).update(changes)
     visit.chat.ask_again(_OPENING)
+
+
+def _ask_policy(visit: Visit) -> None:
+    visit.settings.documents = "policy"
+    visit.chat.send(t("ask_city", city="Paris"))
+    visit.chat.send(t("follow_city", city="Berlin"))

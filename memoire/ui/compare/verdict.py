@@ -1,24 +1,19 @@
 """The advice: a recommendation, its reasons, its code, and cost against what survives."""
 
-from typing import Any
-
 import streamlit as st
 
 from memoire.lab import report, wording
 from memoire.lab.advice import Advice, advise, candidates
-from memoire.lab.figures import Figures
 from memoire.lab.snippet import snippet
 from memoire.lab.study import Case
 from memoire.strategies import name_of, settings_of
-from memoire.ui import charts, palette
+from memoire.ui import palette
 from memoire.ui.compare.overview import basis, downloads
 from memoire.ui.compare.view import View, free_study, viewed
 from memoire.ui.frame import page
 from memoire.ui.tables import table
-from memoire.ui.text import language, strategy_word, t, told
+from memoire.ui.text import language, t, told
 from memoire.ui.visit import Visit, bound
-
-_SYMBOLS = ("diamond", "circle", "rect", "triangle")
 
 
 def swept(visit: Visit, cases: list[Case]) -> tuple[View, Advice]:
@@ -57,70 +52,6 @@ def rules_of_thumb(advice: Advice) -> None:
     for rule in advice.rules:
         colour, word = ("green", "rule_agrees") if rule.agrees else ("orange", "rule_disagrees")
         st.markdown(f":{colour}-badge[{t(word)}] {told(rule.said)}")
-
-
-def trade_off(view: View, advice: Advice) -> None:
-    if not advice.sweep[0].probes:
-        return
-    priced = view.tariff.price is not None
-    scale = 1000 / len(view.cases) if view.many and priced else 1
-    series: dict[str, dict[str, Any]] = {}
-    for row in advice.sweep:
-        name = name_of(row.strategy)
-        fresh = {
-            "type": "scatter",
-            "name": strategy_word(name),
-            "color": palette.strategy_colour(name),
-            "symbol": _SYMBOLS[len(series) % len(_SYMBOLS)],
-            "symbolSize": 13,
-            "data": [],
-        }
-        series.setdefault(name, fresh)["data"].append(
-            _point(row, scale, row is advice.best, priced)
-        )
-    goal = view.visit.bench.keep / 100
-    most = scale * max(row.spent for row in advice.sweep)
-    cost = t("figure_cost_per_1000" if view.many else "figure_cost") if priced else "Tokens"
-    st.markdown(f"**{t('chart_trade_off')}**")
-    st.echarts_chart(
-        {
-            "animation": False,
-            "grid": {"left": 4, "right": 30, "top": 56, "bottom": 4},
-            "legend": {"top": 0, "left": 0},
-            "tooltip": {"confine": True, "formatter": "{b}"},
-            "xAxis": {
-                "name": cost,
-                "nameLocation": "middle",
-                "nameGap": 26,
-                "splitNumber": 4,
-                "axisLabel": {
-                    "formatter": charts.dollars(most) if priced else "localized",
-                    "hideOverlap": True,
-                },
-            },
-            "yAxis": {"min": 0, "max": 1, "axisLabel": {"formatter": "percent"}},
-            "series": [*series.values(), charts.ceiling(t("goal"), goal)],
-        },
-        height=380,
-        key="trade_off",
-        alt=t("chart_trade_off"),
-    )
-
-
-def _point(row: Figures, scale: float, best: bool, priced: bool) -> dict[str, Any]:
-    words = [wording.described(row.strategy, language())]
-    words += [wording.dollars(row.spent * scale, language())] if priced else []
-    words += [t("n_of", part=row.probes_kept, total=row.probes)]
-    words += [t("will_overflow")] if row.overflowing else []
-    point: dict[str, Any] = {
-        "name": " · ".join(words),
-        "value": [row.spent * scale, row.evidence_kept],
-    }
-    point["itemStyle"] = {"opacity": 0.35 if row.overflowing else 1}
-    if best:
-        label = {"show": True, "position": "top", "formatter": t("recommended"), "color": "inherit"}
-        point |= {"symbolSize": 22, "label": label}
-    return point
 
 
 def every_setting(view: View, advice: Advice) -> None:

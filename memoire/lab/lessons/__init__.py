@@ -1,0 +1,16 @@
+"""The Workshop's experiments, one file each. A line in `LESSONS` adds one."""
+
+from typing import Any
+
+from memoire.lab.lessons import choosing, no_memory, queue, retrieval, saturation, summary, tokens
+from memoire.lab.lessons.base import Lesson
+
+LESSONS: dict[str, Lesson[Any]] = {
+    "no-memory": no_memory.LESSON,
+    "queue": queue.LESSON,
+    "tokens": tokens.LESSON,
+    "summary": summary.LESSON,
+    "saturation": saturation.LESSON,
+    "retrieval": retrieval.LESSON,
+    "choosing": choosing.LESSON,
+}

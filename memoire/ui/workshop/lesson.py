@@ -1,0 +1,155 @@
+"""The steps that every lesson has: predict, run, see, read the code, go on."""
+
+from dataclasses import replace
+from typing import Any
+
+import streamlit as st
+
+from memoire.lab import wording
+from memoire.lab.lessons import LESSONS
+from memoire.lab.lessons.base import Lesson, Result, Setup
+from memoire.lab.study import Progress
+from memoire.models.base import priced_as
+from memoire.models.reader import Reader
+from memoire.strategies import STRATEGIES
+from memoire.ui.frame import page
+from memoire.ui.settings import Settings
+from memoire.ui.task import Task, watch
+from memoire.ui.text import escaped, figure, language, strategy_word, t, told
+from memoire.ui.visit import Visit, bound
+from memoire.ui.workshop.desk import Attempt, Counted, Desk, expected_calls
+from memoire.words import catalogue
+
+
+def lesson_picker(desk: Desk) -> Lesson[Any]:
+    """Each lesson has its own address, by name or by number."""
+    named = st.query_params.get("lesson")
+    if named != desk.in_address:
+        numbered = {str(number): name for number, name in enumerate(LESSONS, start=1)}
+        desk.lesson = named if named in LESSONS else numbered.get(named or "", desk.lesson)
+    titles = {name: _title(name) for name in LESSONS}
+    st.radio(t("lessons"), list(titles), format_func=titles.__getitem__, **bound(desk, "lesson"))
+    if named != desk.lesson:
+        st.query_params["lesson"] = desk.lesson
+    desk.in_address = desk.lesson
+    return LESSONS[desk.lesson]
+
+
+def _title(name: str) -> str:
+    return f"{list(LESSONS).index(name) + 1}\\. {t(f'{LESSONS[name].key}_title')}"
+
+
+def introduction(visit: Visit, lesson: Lesson[Any]) -> Setup:
+    attempt = visit.desk.attempt
+    st.header(_title(visit.desk.lesson), anchor=False)
+    st.markdown(t(f"{lesson.key}_intro"))
+    with st.container(border=True):
+        with st.container(horizontal=True, gap="medium"):
+            for name, knob in lesson.knobs.items():
+                labels = {option: _option(name, option) for option in knob.options}
+                st.segmented_control(
+                    t(f"knob_{name}"),
+                    list(labels),
+                    format_func=labels.__getitem__,
+                    required=True,
+                    **bound(attempt.knobs, name, f"{lesson.key}_{name}"),
+                )
+        choices = {choice: _prediction(choice) for choice in lesson.predictions}
+        st.radio(
+            f"**{t('predict')}** {t(f'{lesson.key}_predict')}",
+            list(choices),
+            index=None,
+            format_func=choices.__getitem__,
+            horizontal=True,
+            **bound(attempt, "prediction", f"{lesson.key}_prediction"),
+        )
+    model = visit.choice.model(None)
+    model = Reader(priced_as=priced_as(model)) if isinstance(model, Reader) else model
+    return Setup(language(), model, dict(vars(attempt.knobs)))
+
+
+def _option(knob: str, option: object) -> str:
+    if isinstance(option, int):
+        return figure(option / 100, ".0%") if knob == "keep" else figure(option)
+    if option in STRATEGIES:
+        return strategy_word(str(option))
+    return t(f"option_{option}") if f"option_{option}" in catalogue() else str(option)
+
+
+def _prediction(choice: str) -> str:
+    return strategy_word(choice) if choice in STRATEGIES else t(f"predict_{choice}")
+
+
+def experiment(visit: Visit, lesson: Lesson[Any], setup: Setup) -> Result[Any] | None:
+    """Once started, a free experiment follows its settings. A paid one waits for each click."""
+    attempt, bench = visit.desk.attempt, visit.bench
+    if bench.task and not bench.task.done.is_set():
+        watch(bench.task)
+        return None
+    if attempt.setup == setup:
+        return attempt.result
+    calls = []
+    if not isinstance(setup.model, Reader):
+        if not attempt.forecast or attempt.forecast[0] != setup:
+            attempt.forecast = setup, expected_calls(lesson, setup)
+        calls = attempt.forecast[1]
+    if attempt.started and not calls:
+        with st.spinner(t("experiment_running")):
+            attempt.result, attempt.setup = lesson.run(setup), setup
+        return attempt.result
+    if attempt.started and bench.task and bench.task.error:
+        st.error(told(bench.task.error))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.button(
+            t("run_experiment"),
+            type="primary",
+            icon=":material/play_arrow:",
+            on_click=_start,
+            args=(visit, attempt, lesson, setup, len(calls)),
+        )
+        if calls:
+            forecast = wording.forecast(calls, bench.tariff(setup.model, None), language())
+            st.caption(f"{t('answered_by', model=escaped(setup.model.name))} {escaped(forecast)}")
+    return None
+
+
+def _start(visit: Visit, attempt: Attempt, lesson: Lesson[Any], setup: Setup, calls: int) -> None:
+    def work(progress: Progress) -> None:
+        counted = replace(setup, model=Counted(setup.model, progress, calls))
+        attempt.result, attempt.setup = lesson.run(counted), setup
+
+    attempt.started = True
+    if calls and (visit.bench.task is None or visit.bench.task.done.is_set()):
+        visit.bench.task = Task(work)
+
+
+def finding(visit: Visit, result: Result[Any]) -> None:
+    prediction = visit.desk.attempt.prediction
+    right = prediction == result.outcome
+    opening = t("predicted_right" if right else "predicted_wrong") if prediction else ""
+    text = f"{opening} **{escaped(_prediction(result.outcome))}** · {told(result.finding)}"
+    (st.success if right else st.info)(text, icon=f":material/{'check' if right else 'science'}:")
+
+
+def conclusion(visit: Visit, lesson: Lesson[Any], setup: Setup, result: Result[Any]) -> None:
+    st.markdown(f":material/lightbulb: {t(f'{lesson.key}_moral')}")
+    with st.container(horizontal=True):
+        if st.button(t("open_in_chat"), icon=":material/forum:"):
+            plain = vars(Settings(lang=language(), system=visit.settings.system))
+            vars(visit.settings).update(plain, **result.settings)
+            visit.open(replace(result.conversation, title=t(f"{lesson.key}_title")))
+            st.switch_page(page("chat"))
+        for following in list(LESSONS)[list(LESSONS).index(visit.desk.lesson) + 1 :][:1]:
+            st.button(
+                t("next_lesson"),
+                icon=":material/arrow_forward:",
+                type="primary",
+                on_click=setattr,
+                args=(visit.desk, "lesson", following),
+            )
+    st.subheader(t("the_code"), anchor=False)
+    codes = {"Mémoire": lesson.code(setup), "LangChain": lesson.code(setup, "langchain")}
+    shown = {library: code for library, code in codes.items() if code}
+    for column, (library, code) in zip(st.columns(len(shown)), shown.items(), strict=True):
+        column.caption(library)
+        column.code(code, wrap_lines=True)

@@ -1,0 +1,113 @@
+"""Each lesson's result, as a picture."""
+
+from collections.abc import Callable, Sequence
+from html import escape
+from typing import Any
+
+import streamlit as st
+
+from memoire import layout
+from memoire.assistant import Reply
+from memoire.context import Context
+from memoire.lab import wording
+from memoire.lab.advice import Advice
+from memoire.lab.lessons.base import Result, Setup
+from memoire.lab.lessons.summary import Round
+from memoire.models.reader import Reader
+from memoire.tokens import count_tokens
+from memoire.ui import palette
+from memoire.ui.compare.trade_off import trade_off
+from memoire.ui.compare.verdict import rules_of_thumb
+from memoire.ui.sources import searched
+from memoire.ui.tables import excerpt, table
+from memoire.ui.text import figure, language, reply_text, t, told
+from memoire.ui.usage import usage_line
+from memoire.ui.workshop.saturation import saturation
+
+
+def _chip(text: str, fate: str = "kept") -> str:
+    return f'<span class="chip {fate}">{escape(text)}</span>'
+
+
+def _side_by_side(titles: Sequence[str], replies: Sequence[Reply]) -> None:
+    for column, title, reply in zip(st.columns(2, border=True), titles, replies, strict=True):
+        with column:
+            st.markdown(f"**{title}**")
+            st.caption(t("is_sent"))
+            texts = [layout.split(message["content"])[1] for message in reply.context.messages]
+            st.html(f'<div class="chips stacked">{"".join(_chip(excerpt(x)) for x in texts)}</div>')
+            searched(reply._record(), texts[-1])
+            with st.chat_message("assistant", avatar=":material/smart_toy:"):
+                reply_text(reply.text)
+                st.caption(usage_line(reply))
+
+
+def _no_memory(setup: Setup, result: Result[tuple[Reply, Reply]]) -> None:
+    _side_by_side([t("with_k", count=setup.knobs["sent"]), t("with_history")], result.data)
+    if isinstance(setup.model, Reader):
+        st.caption(t("answered_by_reader"))
+
+
+def _queue(_: Setup, result: Result[list[list[str]]]) -> None:
+    said, rows = [message.text for message in result.conversation.messages], ""
+    for step, held in enumerate(result.data, start=1):
+        gone = "".join(_chip(text, "dropped") for text in said[: step - len(held)])
+        queue = f'<span class="queue">{"".join(map(_chip, held))}</span>'
+        rows += f'<div class="chips"><b>{escape(t("step", number=step))}</b>{gone}{queue}</div>'
+    st.html(rows)
+    st.caption(t("queue_legend"))
+
+
+def _tokens(setup: Setup, result: Result[tuple[Context, Context]]) -> None:
+    messages = result.conversation.messages
+    sizes = [count_tokens([message]) - count_tokens([]) for message in messages]
+    titles = f"k = {setup.knobs['k']}", f"max_tokens = {figure(setup.knobs['max_tokens'])}"
+    for column, title, context in zip(st.columns(2, border=True), titles, result.data, strict=True):
+        kept = t("n_messages", count=list(context.fates).count("kept"))
+        column.metric(f"{title} · {kept}", t("n_tokens", count=context.tokens))
+        bars = ""
+        for message, size, fate in zip(messages, sizes, context.fates, strict=True):
+            label = f"{excerpt(message.text, 34)} · {figure(size)} · {t(f'fate_{fate}')}"
+            style = f"width:{max(1, 100 * size / max(sizes)):.1f}%;background:{palette.FATES[fate]}"
+            bars += f'<small>{escape(label)}</small><div class="gauge thin"><span style="{style}"></span></div>'
+        column.html(bars)
+
+
+def _summary(setup: Setup, result: Result[list[Round]]) -> None:
+    rounds, marks = result.data, {True: "✓", False: "✗", None: "·"}
+    rows = [[t("fact"), *(t("at_turn", turn=each.turn) for each in rounds)]]
+    for number, probe in enumerate(result.conversation.probes):
+        rows.append([excerpt(probe.answer or "", 40), *(marks[r.facts[number]] for r in rounds)])
+    table([*rows, [t("round_cost"), *(figure(each.tokens) for each in rounds)]])
+    by = t("summary_by_reader" if isinstance(setup.model, Reader) else "summary_by_model")
+    st.caption(f"{t('rounds_legend')} {by}")
+    for tab, each in zip(st.tabs(rows[0][1:]) if rounds else (), rounds, strict=True):
+        tab.text(each.summary)
+
+
+def _retrieval(_: Setup, result: Result[tuple[Reply, Reply]]) -> None:
+    _side_by_side([t("rewriting_on"), t("rewriting_off")], result.data)
+
+
+def _choosing(setup: Setup, result: Result[Advice]) -> None:
+    advice = result.data
+    left, right = st.columns(2, gap="medium")
+    with left:
+        if advice.best:
+            setting = wording.described(advice.best.strategy, language())
+            st.subheader(t("advice_use", setting=setting), anchor=False)
+        st.markdown("\n".join(f"- {told(note)}" for note in advice.reasons + advice.provisional))
+        rules_of_thumb(advice)
+    with right:
+        trade_off(advice, setup.knobs["keep"] / 100)
+
+
+PICTURES: dict[str, Callable[[Setup, Result[Any]], None]] = {
+    "no_memory": _no_memory,
+    "queue": _queue,
+    "tokens": _tokens,
+    "summary": _summary,
+    "saturation": saturation,
+    "retrieval": _retrieval,
+    "choosing": _choosing,
+}

@@ -1,0 +1,65 @@
+"""The saturation lesson's four pictures: size, cost, wait, and a fact planted at several depths."""
+
+from itertools import accumulate
+
+import streamlit as st
+
+from memoire.lab.depth import DEPTHS, Survey, recorded
+from memoire.lab.lessons.base import Result, Setup
+from memoire.lab.lessons.saturation import QUESTIONS, Saturation
+from memoire.models.base import priced_as
+from memoire.prices import price_of
+from memoire.ui import charts, palette
+from memoire.ui.tables import table
+from memoire.ui.text import escaped, figure, strategy_word, t
+
+
+def saturation(setup: Setup, result: Result[Saturation]) -> None:
+    data, name = result.data, setup.knobs["strategy"]
+    label, colour = strategy_word(name), palette.strategy_colour(name)
+    sent = [usage.input_tokens for usage in data.turns] + [data.refused] * bool(data.refused)
+    line = charts.line(label, list(enumerate(sent, start=1)), colour)
+    if data.refused:
+        line |= charts.mark(t("overflow_mark", turn=len(sent)), len(sent), data.refused)
+    left, right = st.columns(2, gap="medium")
+    with left:
+        st.markdown(f"**{t('chart_tokens')}**")
+        window = charts.ceiling(t("model_window"), data.window, palette.RED)
+        charts.by_turn([line, window], alt=t("chart_tokens"), key="sent", last=QUESTIONS)
+    with right:
+        price = price_of(priced_as(setup.model))
+        costs = [
+            price.of(u.input_tokens, u.output_tokens, u.cached_tokens) if price else u.input_tokens
+            for u in data.turns
+        ]
+        title = t("chart_cost" if price else "chart_total_tokens")
+        st.markdown(f"**{title}**")
+        total = charts.line(label, list(enumerate(accumulate(costs), start=1)), colour)
+        unit = charts.dollars(sum(costs)) if price else "localized"
+        charts.by_turn([total], alt=title, key="spent", unit=unit, last=QUESTIONS)
+
+    survey = data.survey or recorded()
+    if data.survey:
+        st.caption(t("survey_live", model=escaped(survey.model)))
+    else:
+        st.caption(t("survey_recorded", model=survey.model, day=survey.day, cores=survey.cores))
+    _survey(survey)
+
+
+def _survey(survey: Survey) -> None:
+    waits = survey.waits()
+    left, right = st.columns(2, gap="medium")
+    with left:
+        st.markdown(f"**{t('chart_wait')}**")
+        line = charts.line(survey.model, waits, palette.SLATE)
+        charts.by_turn([line], alt=t("chart_wait"), key="wait", unit="%.1f s", along="tokens")
+    with right:
+        st.markdown(f"**{t('chart_depth')}**")
+        rows = [["Tokens", *(figure(depth, ".0%") for depth in DEPTHS)]]
+        for start, (tokens, _) in zip(
+            range(0, len(survey.soundings), len(DEPTHS)), waits, strict=True
+        ):
+            found = [each.found for each in survey.soundings[start : start + len(DEPTHS)]]
+            rows.append([figure(tokens), *("✓" if each else "✗" for each in found)])
+        table(rows)
+        st.caption(t("depth_legend"))

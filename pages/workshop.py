@@ -1,0 +1,21 @@
+"""The Workshop: short lessons, each a prediction and a real experiment."""
+
+import streamlit as st
+
+from memoire.ui.frame import language_switch, open_page
+from memoire.ui.model_picker import model_controls
+from memoire.ui.workshop.lesson import conclusion, experiment, finding, introduction, lesson_picker
+from memoire.ui.workshop.pictures import PICTURES
+
+visit = open_page()
+
+with st.sidebar:
+    lesson = lesson_picker(visit.desk)
+    model_controls(visit)
+    language_switch(visit)
+
+setup = introduction(visit, lesson)
+if result := experiment(visit, lesson, setup):
+    finding(visit, result)
+    PICTURES[lesson.key](setup, result)
+    conclusion(visit, lesson, setup, result)
