@@ -1,0 +1,17 @@
+"""Mémoire in LangChain: any history as a chat history, and any strategy as a step in a chain.
+
+chain = prompt | memory_step(Window(max_tokens=1200)) | ChatOpenAI(model="gpt-4o-mini")
+RunnableWithMessageHistory(chain, lambda session: ChatHistory(store.history(session)), ...)
+"""
+
+from memoire.words import say as _say
+
+try:
+    import langchain_core as _  # noqa: F401
+except ModuleNotFoundError as error:
+    raise ImportError(_say("langchain_missing", "en"), name="langchain_core") from error
+
+from memoire.langchain.history import ChatHistory
+from memoire.langchain.step import memory_step
+
+__all__ = ["ChatHistory", "memory_step"]

@@ -1,0 +1,76 @@
+"""Any of our histories as LangChain's chat history."""
+
+import threading
+import weakref
+from collections.abc import Sequence
+
+from langchain_core.chat_history import BaseChatMessageHistory
+from langchain_core.messages import BaseMessage
+
+from memoire.errors import BadArgumentError
+from memoire.langchain.conversion import from_langchain, listed, says_the_same, to_langchain
+from memoire.log import Generation, Log
+from memoire.memory import _require_seam
+from memoire.stores.base import History
+
+# By the id of a conversation's first message, for as long as that object lives. An attribute on
+# the message would follow it into comparisons, copies, traces and checkpoints.
+_ORIGINS: dict[int, tuple[Log, Generation]] = {}
+
+
+def origin_of(message: BaseMessage) -> tuple[Log, Generation] | None:
+    """The conversation that this very object opens, if a `ChatHistory` gave it out."""
+    return _ORIGINS.get(id(message))
+
+
+class _Mirror:
+    """A conversation as LangChain's messages, each read and converted once."""
+
+    def __init__(self, history: History) -> None:
+        self.log = Log(history)
+        self._lock = threading.Lock()
+        self._generation: Generation | None = None
+        self._converted: list[BaseMessage] = []
+
+    def read(self) -> list[BaseMessage]:
+        with self._lock:
+            generation = self.log.read()
+            if generation is not self._generation:
+                self._generation, self._converted = generation, []
+            converted, stored = self._converted, generation.messages
+            for position, theirs in enumerate(converted):
+                if not says_the_same(theirs, stored[position]):
+                    converted[position] = to_langchain(stored[position])
+            converted.extend(map(to_langchain, stored[len(converted) :]))
+            if converted and origin_of(converted[0]) is None:
+                _ORIGINS[id(converted[0])] = self.log, generation
+                weakref.finalize(converted[0], _ORIGINS.pop, id(converted[0]), None)
+            return list(converted)
+
+    def clear(self) -> None:
+        with self._lock:
+            self.log.clear()
+            self._generation, self._converted = None, []
+
+
+class ChatHistory(BaseChatMessageHistory):
+    """`ChatHistory(store.history(session_id))`: every message is kept, whatever is sent."""
+
+    def __init__(self, history: History) -> None:
+        if isinstance(history, BaseChatMessageHistory):
+            raise BadArgumentError("langchain_own_history", got=type(history).__name__)
+        _require_seam("history", history)
+        self._mirror = _Mirror(history)
+
+    @property
+    def messages(self) -> list[BaseMessage]:  # type: ignore[override]
+        return self._mirror.read()
+
+    def add_messages(self, messages: Sequence[BaseMessage]) -> None:
+        """Our own stores keep all of them or none. If one is refused, none is stored."""
+        if batch := [from_langchain(message, storing=True) for message in listed(messages)]:
+            self._mirror.log.append(batch)
+
+    def clear(self) -> None:
+        """Forget every message and every summary."""
+        self._mirror.clear()

@@ -1,0 +1,114 @@
+"""Any strategy as a step between a prompt and a chat model."""
+
+import copy
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.language_models import LanguageModelInput
+from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
+from langchain_core.prompt_values import PromptValue
+from langchain_core.runnables import Runnable, RunnableLambda
+
+from memoire import layout
+from memoire.context import Context
+from memoire.langchain.conversion import from_langchain, listed, role_of, says_the_same, with_text
+from memoire.langchain.history import origin_of
+from memoire.langchain.model import ChatModel
+from memoire.langchain.summaries import LooseTurn, StoredTurn, SummaryCache
+from memoire.memory import Memory
+from memoire.models.base import Model
+from memoire.strategies.base import Strategy
+
+_logger = logging.getLogger("memoire.langchain")
+
+
+def memory_step(
+    strategy: Strategy, *, model: Model | Runnable[Any, Any] | None = None
+) -> Runnable[LanguageModelInput, list[BaseMessage]]:
+    """A step that takes a whole prompt, and gives the messages that `strategy` would send.
+
+    `model` writes the summaries and picks the tokenizer: one of ours, or a LangChain chat model.
+    One step serves any number of sessions and threads.
+    """
+    settings = Memory(strategy, model=ChatModel(model) if isinstance(model, Runnable) else model)
+    cache = SummaryCache()
+
+    def apply(prompt: LanguageModelInput) -> list[BaseMessage]:
+        instructions, opening, past, question = _split(_messages_of(prompt))
+        memory = copy.copy(settings)
+        memory.system = layout.joined(*(from_langchain(m).text for m in instructions))
+        if stored := _stored(opening, past, question):
+            memory._log, past = stored
+        else:
+            memory._log = LooseTurn(cache, [from_langchain(m) for m in past + question])
+        context = memory.context()
+        for warning in context.warnings:
+            _logger.warning("%s", warning)
+        return _system(instructions, context) + _conversation(past + question, context)
+
+    return RunnableLambda(apply, name="memory_step")
+
+
+def _messages_of(prompt: LanguageModelInput) -> list[BaseMessage]:
+    if isinstance(prompt, PromptValue):
+        return prompt.to_messages()
+    return [HumanMessage(prompt)] if isinstance(prompt, str) else listed(prompt)
+
+
+def _split(
+    given: list[BaseMessage],
+) -> tuple[list[BaseMessage], list[BaseMessage], list[BaseMessage], list[BaseMessage]]:
+    """All the instructions; those of them that open the prompt; the past; and the question.
+
+    Templates put system messages before the past or around the question, never inside the past.
+    """
+    roles = [role_of(message) for message in given]
+    start = next((i for i, role in enumerate(roles) if role != "system"), len(given))
+    stop = next((i for i in reversed(range(len(given))) if roles[i] == "user"), len(given))
+    while stop > start and roles[stop - 1] == "system":
+        stop -= 1
+    rest = range(stop, len(given))
+    closing = [given[i] for i in rest if roles[i] == "system"]
+    question = [given[i] for i in rest if roles[i] != "system"]
+    return given[:start] + closing, given[:start], given[start:stop], question
+
+
+def _stored(
+    opening: list[BaseMessage], past: list[BaseMessage], question: list[BaseMessage]
+) -> tuple[StoredTurn, list[BaseMessage]] | None:
+    """If the past is the start of a `ChatHistory`, unchanged: its turn, and the past as stored."""
+    for position, first in enumerate(opening + past[:1]):
+        if (origin := origin_of(first)) is None:
+            continue
+        log, generation = origin
+        given = opening[position:] + past
+        known = generation.messages[: len(given)]
+        unchanged = len(known) == len(given) and all(map(says_the_same, given, known))
+        if unchanged and log.read() is generation:
+            return StoredTurn(log, generation, known + [from_langchain(m) for m in question]), given
+    return None
+
+
+def _system(instructions: Sequence[BaseMessage], context: Context) -> list[BaseMessage]:
+    """The first system message, joined by the others and by the summary."""
+    text = context._verdicts.prompt.system_text()
+    if not text:
+        return []
+    if not instructions:
+        return [SystemMessage(text)]
+    added = text.removeprefix(from_langchain(instructions[0]).text)
+    return [with_text(instructions[0], after=added) if added else instructions[0]]
+
+
+def _conversation(given: Sequence[BaseMessage], context: Context) -> list[BaseMessage]:
+    """The very objects that came in, but for a question that gains recalled messages."""
+    prompt, transcript = context._verdicts.prompt, context._verdicts.transcript
+    kept = [given[i] for i in prompt.past.sendable(prompt.kept)]
+    asked = [given[i] for i in transcript.sendable(range(len(prompt.past), len(transcript)))]
+    if prompt.recalled:
+        text = context.messages[-max(1, len(asked))]["content"]
+        if not asked:
+            return [*kept, HumanMessage(text)]
+        asked[0] = with_text(asked[0], before=text.removesuffix(prompt.question[0].text))
+    return kept + asked

@@ -1,0 +1,90 @@
+"""Where a step finds the summaries already paid for, and keeps the new ones.
+
+A step is handed a bare list of messages. Each class here presents that list to `Memory` for one
+turn: the past, then the question. Neither ever stores a message.
+"""
+
+import hashlib
+import threading
+from bisect import insort
+from collections import OrderedDict
+from collections.abc import Sequence
+from functools import cached_property
+
+from memoire.log import Generation, Log
+from memoire.messages import Message, RollingSummary
+
+_CACHED = 2048
+_STILL_USEFUL = 3
+
+
+class StoredTurn(Log):
+    """For a past that is the start of a stored conversation: its summaries are the store's."""
+
+    def __init__(self, log: Log, stored: Generation, messages: list[Message]) -> None:
+        self._log, self._stored = log, stored
+        # Strategies see only the past, so all that they derive from it holds for the store's too.
+        self._current = Generation(stored.name, messages, stored.derived, stored.summaries)
+        self.summarizing = log.summarizing
+
+    def read(self) -> Generation:
+        return self._current
+
+    def add_summary(self, generation: Generation, summary: RollingSummary) -> bool:
+        return self._log.add_summary(self._stored, summary)
+
+
+class SummaryCache:
+    """One step's latest summaries, each under a digest of all the messages that it covers."""
+
+    def __init__(self) -> None:
+        self._held: OrderedDict[bytes, RollingSummary] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def __bool__(self) -> bool:
+        return bool(self._held)
+
+    def find(self, digests: Sequence[bytes]) -> list[RollingSummary]:
+        with self._lock:
+            found = [digest for digest in digests if digest in self._held]
+            for digest in found[-_STILL_USEFUL:]:
+                self._held.move_to_end(digest)
+            return [self._held[digest] for digest in found]
+
+    def add(self, digest: bytes, summary: RollingSummary) -> None:
+        with self._lock:
+            self._held[digest] = summary
+            if len(self._held) > _CACHED:
+                self._held.popitem(last=False)
+
+
+class LooseTurn(Log):
+    """For any other past: only the same messages, word for word, find a summary again."""
+
+    def __init__(self, cache: SummaryCache, messages: list[Message]) -> None:
+        self._cache = cache
+        self._current = Generation(messages=messages)
+        self.summarizing = threading.RLock()
+        for summary in cache.find(self._digests) if cache else ():
+            self._hold(summary)
+
+    def read(self) -> Generation:
+        return self._current
+
+    def add_summary(self, generation: Generation, summary: RollingSummary) -> bool:
+        self._cache.add(self._digests[summary.covers - 1], summary)
+        self._hold(summary)
+        return True
+
+    def _hold(self, summary: RollingSummary) -> None:
+        chain = self._current.summaries.setdefault((summary.model, summary.cap), [])
+        insort(chain, summary, key=lambda held: held.covers)
+
+    @cached_property
+    def _digests(self) -> list[bytes]:
+        """For each message, a digest of it and of all before it."""
+        running, digests = hashlib.sha256(), []
+        for m in self._current.messages:
+            running.update(repr((m.role, m.content, m.name, m.tool_calls, m.tool_call_id)).encode())
+            digests.append(running.digest())
+        return digests
