@@ -40,7 +40,7 @@ class Log:
             changes = self._journal._read(
                 Cursor(held.name, len(held.messages), held.summaries_read)
             )
-            if changes.generation != held.name:
+            if changes.generation != held.name or changes.rewound:
                 held = self._current = Generation(changes.generation)
             held.messages.extend(changes.messages)
             held.summaries_read += len(changes.summaries)

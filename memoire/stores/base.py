@@ -34,6 +34,8 @@ class Changes:
     generation: str
     messages: Sequence[Message] = ()
     summaries: Sequence[RollingSummary] = ()
+    rewound: bool = False
+    """This is everything too: the store holds less than the cursor, as after a restored backup."""
 
 
 class Journal(ABC):

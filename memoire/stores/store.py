@@ -1,0 +1,159 @@
+"""A store: many conversations, each a history, behaving alike wherever they are kept."""
+
+import json
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any, Self
+
+from memoire.errors import BadArgumentError, require_text
+from memoire.messages import Message, RollingSummary
+from memoire.stores.backend import Backend, Ref, StoreError
+from memoire.stores.base import Changes, Cursor, Journal
+from memoire.stores.encoding import digest, dump, escape, unescape
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A conversation in a list. `title` is empty until it is renamed; `updated` is in UTC."""
+
+    id: str
+    title: str
+    owner: str | None
+    messages: int
+    updated: datetime
+
+
+class Store:
+    """What `open_store` gives. Threads may share one."""
+
+    def __init__(self, backend: Backend, where: str, ttl: int | None) -> None:
+        self._opened: Backend | None = backend
+        self._where = where
+        self._ttl = ttl
+
+    def history(self, conversation_id: str, *, owner: str | None = None) -> Journal:
+        """A conversation, which exists from its first message.
+
+        The first owner to write in it keeps it, and any other is refused. With no owner,
+        nothing is checked and nothing about the owner changes.
+        """
+        return StoredHistory(self, _ref(conversation_id, owner))
+
+    def conversations(self, owner: str | None = None) -> list[Listing]:
+        """That owner's conversations, or with `None` everybody's, the latest message first."""
+        entries = self._backend.entries(_owner(owner))
+        return [
+            Listing(
+                unescape(entry.id),
+                unescape(entry.title),
+                entry.owner and unescape(entry.owner),
+                entry.messages,
+                _EPOCH + timedelta(microseconds=entry.updated),
+            )
+            for entry in sorted(entries, key=lambda entry: (-entry.updated, entry.id))
+        ]
+
+    def rename(self, conversation_id: str, title: str) -> None:
+        require_text("title", title)
+        if not self._backend.label(_ref(conversation_id), "title", escape(title)):
+            raise StoreError("store_no_conversation")
+
+    def delete(self, conversation_id: str) -> None:
+        """Remove all of it, if it exists."""
+        self._backend.delete(_ref(conversation_id))
+
+    def close(self) -> None:
+        backend, self._opened = self._opened, None
+        if backend is not None:
+            backend.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Store {self._where}>"
+
+    def _notes(self, conversation_id: str) -> dict[str, Any]:
+        text = self._backend.notes(_ref(conversation_id))
+        with self._decoding():
+            return dict(json.loads(text or "{}"))
+
+    def _set_notes(self, conversation_id: str, notes: dict[str, Any]) -> None:
+        """Keep a small JSON value with a conversation. One with no message keeps nothing."""
+        self._backend.label(_ref(conversation_id), "notes", dump(notes))
+
+    def _count(self, name: str, amount: int, limit: int | None = None) -> int | None:
+        """Add to a counter that all processes share, and that lasts three days.
+
+        Gives the new total; or `None`, changing nothing, if a positive amount would pass `limit`.
+        """
+        if isinstance(amount, bool) or not isinstance(amount, int):
+            got = type(amount).__name__
+            raise BadArgumentError("bad_type", name="amount", expected="int", got=got)
+        return self._backend.count(digest(escape(name)), amount, limit)
+
+    @property
+    def _backend(self) -> Backend:
+        backend = self._opened
+        if backend is None:
+            raise StoreError("store_closed", where=self._where)
+        return backend
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise StoreError("store_damaged", where=self._where) from error
+
+
+class StoredHistory(Journal):
+    def __init__(self, store: Store, ref: Ref) -> None:
+        self._store = store
+        self._ref = ref
+
+    def clear(self) -> None:
+        self._store._backend.delete(self._ref)
+
+    def _append(self, messages: Sequence[Message]) -> None:
+        if bodies := [dump(message.to_json()) for message in messages]:
+            self._store._backend.append(self._ref, bodies, uuid.uuid4().hex, self._store._ttl)
+
+    def _read(self, cursor: Cursor) -> Changes:
+        tail = self._store._backend.read(self._ref, cursor)
+        with self._store._decoding():
+            return Changes(
+                tail.start.generation,
+                [Message.from_json(json.loads(body)) for body in tail.messages],
+                [_summary(json.loads(body)) for body in tail.summaries],
+                rewound=tail.start.generation == cursor.generation and tail.start != cursor,
+            )
+
+    def _add_summary(self, generation: str, summary: RollingSummary) -> None:
+        body = {name: getattr(summary, name) for name in ("text", "covers", "model", "cap")}
+        self._store._backend.add_summary(self._ref, generation, dump(body))
+
+
+def _summary(body: dict[str, Any]) -> RollingSummary:
+    return RollingSummary(body["text"], body["covers"], body["model"], body["cap"])
+
+
+def _ref(conversation_id: str, owner: str | None = None) -> Ref:
+    require_text("conversation_id", conversation_id)
+    escaped = escape(conversation_id)
+    return Ref(digest(escaped), escaped, _owner(owner))
+
+
+def _owner(owner: str | None) -> str | None:
+    if owner is None:
+        return None
+    require_text("owner", owner)
+    return escape(owner)
