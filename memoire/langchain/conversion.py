@@ -56,9 +56,9 @@ def from_langchain(message: lc.BaseMessage, *, storing: bool = False) -> Message
     text = _text(message, role, storing) or extras.get("refusal") or ""
     calls = _calls(message) if role == "assistant" else None
     answers = getattr(message, "tool_call_id", None) or extras.get("tool_call_id")
-    if storing and (lost := next((k for k in ("audio", "function_call") if extras.get(k)), None)):
-        if not calls:  # some providers repeat a tool call as a function call
-            raise BadArgumentError("langchain_not_text", kind=repr(lost))
+    lost = next((key for key in ("audio", "function_call") if extras.get(key)), None)
+    if storing and lost and not calls:  # some providers repeat a tool call as a function call
+        raise BadArgumentError("langchain_not_text", kind=repr(lost))
     if role == "tool" and answers is None:
         raise BadArgumentError("langchain_no_call_id")
     return Message(

@@ -2,7 +2,8 @@
 
 import threading
 import weakref
-from collections.abc import Sequence
+from collections import OrderedDict
+from collections.abc import Hashable, Sequence
 
 from langchain_core.chat_history import BaseChatMessageHistory
 from langchain_core.messages import BaseMessage
@@ -11,7 +12,10 @@ from memoire.errors import BadArgumentError
 from memoire.langchain.conversion import from_langchain, listed, says_the_same, to_langchain
 from memoire.log import Generation, Log
 from memoire.memory import _require_seam
-from memoire.stores.base import History
+from memoire.stores.base import History, Journal
+from memoire.stores.store import StoredHistory
+
+_MIRRORED = 128
 
 # By the id of a conversation's first message, for as long as that object lives. An attribute on
 # the message would follow it into comparisons, copies, traces and checkpoints.
@@ -28,6 +32,7 @@ class _Mirror:
 
     def __init__(self, history: History) -> None:
         self.log = Log(history)
+        self._keeps_summaries = isinstance(history, Journal)
         self._lock = threading.Lock()
         self._generation: Generation | None = None
         self._converted: list[BaseMessage] = []
@@ -42,7 +47,7 @@ class _Mirror:
                 if not says_the_same(theirs, stored[position]):
                     converted[position] = to_langchain(stored[position])
             converted.extend(map(to_langchain, stored[len(converted) :]))
-            if converted and origin_of(converted[0]) is None:
+            if self._keeps_summaries and converted and origin_of(converted[0]) is None:
                 _ORIGINS[id(converted[0])] = self.log, generation
                 weakref.finalize(converted[0], _ORIGINS.pop, id(converted[0]), None)
             return list(converted)
@@ -53,6 +58,22 @@ class _Mirror:
             self._generation, self._converted = None, []
 
 
+_MIRRORS: OrderedDict[Hashable, _Mirror] = OrderedDict()
+_MIRRORS_LOCK = threading.Lock()
+
+
+def _mirror_of(history: History) -> _Mirror:
+    """LangChain asks for a new history at each turn, so what was last read must outlive it."""
+    if not isinstance(history, Journal):
+        return _Mirror(history)
+    key = (history._store, history._ref) if isinstance(history, StoredHistory) else history
+    with _MIRRORS_LOCK:
+        mirror = _MIRRORS[key] = _MIRRORS.pop(key) if key in _MIRRORS else _Mirror(history)
+        if len(_MIRRORS) > _MIRRORED:
+            _MIRRORS.popitem(last=False)
+        return mirror
+
+
 class ChatHistory(BaseChatMessageHistory):
     """`ChatHistory(store.history(session_id))`: every message is kept, whatever is sent."""
 
@@ -60,7 +81,7 @@ class ChatHistory(BaseChatMessageHistory):
         if isinstance(history, BaseChatMessageHistory):
             raise BadArgumentError("langchain_own_history", got=type(history).__name__)
         _require_seam("history", history)
-        self._mirror = _Mirror(history)
+        self._mirror = _mirror_of(history)
 
     @property
     def messages(self) -> list[BaseMessage]:  # type: ignore[override]

@@ -11,6 +11,7 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from memoire.errors import BadArgumentError
 from memoire.langchain.conversion import from_langchain
 from memoire.models.base import Request, Usage, overflow
+from memoire.models.thinking import without_thinking
 
 
 class ChatModel:
@@ -35,6 +36,6 @@ class ChatModel:
         except ContextOverflowError as error:
             raise overflow() from error
         reply = AIMessage(reply) if isinstance(reply, str) else reply
-        yield from_langchain(reply).content or ""
+        yield from without_thinking([from_langchain(reply).content or ""])
         if usage := getattr(reply, "usage_metadata", None):
             yield Usage(usage["input_tokens"], usage["output_tokens"])
