@@ -6,6 +6,7 @@ from typing import Any
 
 from memoire.errors import MemoireError
 from memoire.formats.conversation import Conversation, FileError, Probe
+from memoire.formats.fields import fields
 from memoire.messages import Message, well_formed
 
 FORMAT = 1
@@ -22,27 +23,41 @@ def write(conversation: Conversation) -> bytes:
 
 
 def read(data: bytes, file: str) -> Conversation:
+    """Exactly one conversation, as we write it. `reading` takes anything else."""
     try:
         document = json.loads(data)
     except json.JSONDecodeError as error:
-        raise FileError("file_not_json", file=file, line=error.lineno) from None
+        raise FileError("file_not_json", file=file, line=error.lineno, column=error.colno) from None
     except (ValueError, RecursionError):
-        raise FileError("file_not_json", file=file, line=1) from None
+        raise FileError("file_not_json", file=file, line=1, column=1) from None
     if isinstance(document, list):
         document = {"messages": document}
     if not isinstance(document, dict):
         raise FileError("file_no_messages", file=file)
-    version = document.get("format", FORMAT)
-    if version != FORMAT:
-        raise FileError("file_newer", file=file, version=str(version)[:20], known=FORMAT)
+    check_version(document, file)
     if not isinstance(document.get("messages"), list):
         raise FileError("file_no_messages", file=file)
     messages = [_message(item, file, n) for n, item in enumerate(document["messages"], start=1)]
-    listed = document.get("probes") or []
-    if not isinstance(listed, list):
+    title = well_formed(str(document.get("title") or ""))
+    return Conversation(title, messages, probes(document.get("probes"), len(messages), file))
+
+
+def is_versioned(document: dict[str, Any]) -> bool:
+    """Whether it says that it is ours. In a request to Ollama, `format` means something else."""
+    version = document.get("format")
+    return isinstance(version, int | float | str) and str(version)[:1].isdigit()
+
+
+def check_version(document: dict[str, Any], file: str) -> None:
+    version = document.get("format", FORMAT)
+    if version not in (FORMAT, str(FORMAT)):
+        raise FileError("file_newer", file=file, version=str(version)[:20], known=FORMAT)
+
+
+def probes(listed: Any, length: int, file: str) -> list[Probe]:
+    if not isinstance(listed or [], list):
         raise FileError("file_bad_probe", file=file, number=1)
-    probes = [_probe(item, len(messages), file, n) for n, item in enumerate(listed, start=1)]
-    return Conversation(well_formed(str(document.get("title") or "")), messages, probes)
+    return [_probe(item, length, file, n) for n, item in enumerate(listed or [], start=1)]
 
 
 def _message(item: Any, file: str, number: int) -> Message:
@@ -55,7 +70,8 @@ def _message(item: Any, file: str, number: int) -> Message:
 
 
 def _probe(item: Any, length: int, file: str, number: int) -> Probe:
-    evidence = item.get("evidence", []) if isinstance(item, dict) else None
+    item = fields(item)
+    evidence = [] if item.get("evidence") is None else item["evidence"]
     if (
         not isinstance(evidence, list)
         or not isinstance(item.get("question"), str)

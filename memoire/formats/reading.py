@@ -1,14 +1,23 @@
-"""Read every conversation of a file or a folder."""
+"""Read every conversation of a file, a ZIP or a folder, going by what it holds, not by its name."""
 
-import json
 import os
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePath
 
-from memoire.formats import native
+from memoire.errors import MemoireError
+from memoire.formats import archives, json_files, json_text, pasted, table
+from memoire.formats.archives import Member, Unzipping
 from memoire.formats.conversation import Conversations, FileError
+from memoire.formats.decoding import decoded
+from memoire.formats.harvest import Harvest, ends_the_reading
 from memoire.formats.limits import DEFAULT_LIMITS, Limits
+from memoire.formats.roles import role_of
+
+
+class UnreadWarning(UserWarning):
+    """A file or a conversation was left out. `Conversations.problems` holds the same words."""
 
 
 def read_conversations(
@@ -18,16 +27,24 @@ def read_conversations(
     roles: Mapping[str, str] | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Conversations:
+    """The conversations of a file or a folder, with a warning for each that can't be read.
+
+    `columns` maps a field (role, content, question, answer, conversation, name, at) to a column
+    of a table. `roles` maps a word of the file to user, assistant, system or tool.
+    """
     path = Path(path)
-    visible = (p for p in sorted(path.rglob("*")) if p.is_file() and not p.name.startswith("."))
-    found = Conversations()
-    for file in visible if path.is_dir() else [path]:
-        try:
-            found += read_data(file.read_bytes(), file.name)
-        except OSError as error:
-            raise FileError("file_unreadable", file=str(file), cause=error.strerror) from None
-    if not found:
-        raise FileError("file_no_messages", file=str(path))
+    harvest = _start(str(path), columns, roles, limits)
+    if os.path.isdir(path):
+        members, harvest.failures = archives.in_folder(path, limits)
+        _read_each(members, harvest)
+    elif os.path.exists(path) and not path.is_file():  # a pipe tells its size only once read
+        data = Member.of_path(path, str(path)).read(limits.file_size + 1)
+        _read(Member.of_data(data, path.name), harvest)
+    else:
+        _read(replace(Member.of_path(path, str(path)), name=path.name), harvest)
+    found = harvest.result()
+    for problem in found.problems:
+        warnings.warn(problem, UnreadWarning, stacklevel=2)
     return found
 
 
@@ -39,14 +56,57 @@ def read_data(
     roles: Mapping[str, str] | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Conversations:
-    try:
-        document = json.loads(data)
-    except (ValueError, RecursionError):
-        lines = [line for line in data.splitlines() if line.strip()]
-        pieces = lines if lines and all(line.rstrip()[-1:] == b"}" for line in lines) else [data]
+    """The same for an upload or pasted text, without the warnings. `file` names it in messages."""
+    harvest = _start(file, columns, roles, limits)
+    _read(Member.of_data(data, file), harvest)
+    return harvest.result()
+
+
+def _start(
+    source: str, columns: Mapping[str, str] | None, roles: Mapping[str, str] | None, limits: Limits
+) -> Harvest:
+    role_of("", roles or {})  # a wrong mapping is refused once, not blamed on each file
+    return Harvest(source, columns or {}, roles or {}, limits)
+
+
+def _read_each(members: list[Member], harvest: Harvest, within: Unzipping | None = None) -> None:
+    for member in members:
+        counted = harvest.messages
+        try:
+            _read(member, harvest, within)
+        except FileError as error:
+            if ends_the_reading(error):
+                raise
+            harvest.messages = counted
+            # Without its traceback, which would keep the file's text in memory.
+            harvest.failures.append(FileError(error.code, **error.details))
+
+
+def _read(member: Member, harvest: Harvest, within: Unzipping | None = None) -> None:
+    if within is None:
+        harvest.limits.check_size(member.size, member.name)
+    head = member.read(archives.HEAD)
+    if archives.is_zip(head):
+        within = within or Unzipping(member.name, harvest.limits)
+        with within.members(member) as members:
+            _read_each(members, harvest, within)
+        return
+    _text(head, member.name)  # what is not text is refused before it is read whole
+    text, untitled = _text(member.read(), member.name), PurePath(member.name).stem
+    if not text or text.isspace():
+        raise FileError("file_empty", file=member.name)
+    if json_text.is_json(text):
+        json_files.read(text, member.name, untitled, harvest)
+        return
+    if harvest.columns or table.is_table(text):
+        found = table.read(text, member.name, harvest.columns, harvest.roles)
     else:
-        many = isinstance(document, list) and bool(document)
-        many = many and all(isinstance(item, dict) and "messages" in item for item in document)
-        pieces = [json.dumps(item).encode() for item in document] if many else [data]
-    read = [native.read(piece, file) for piece in pieces]
-    return Conversations(replace(each, title=each.title or Path(file).stem) for each in read)
+        found = pasted.read(text, member.name, harvest.roles)
+    harvest.found += [harvest.count(replace(c, title=c.title or untitled)) for c in found]
+
+
+def _text(data: bytes, file: str) -> str:
+    try:
+        return decoded(data, file)
+    except MemoireError as error:
+        raise FileError(error.code, **error.details) from None

@@ -1,0 +1,54 @@
+"""What one reading has found so far, what it couldn't read, and what the user asked of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from memoire.formats.conversation import Conversation, Conversations, FileError
+from memoire.formats.limits import Limits
+from memoire.formats.roles import unknown_roles
+
+
+@dataclass
+class Harvest:
+    source: str
+    columns: Mapping[str, str]
+    roles: Mapping[str, str]
+    limits: Limits
+    found: list[Conversation] = field(default_factory=list)
+    failures: list[FileError] = field(default_factory=list)
+    messages: int = 0
+
+    def expect(self, messages: int) -> None:
+        """Refuse now if that many more messages would be too many."""
+        self.limits.check_messages(self.messages + messages, self.source)
+
+    def count(self, conversation: Conversation) -> Conversation:
+        self.expect(len(conversation.messages))
+        self.messages += len(conversation.messages)
+        return conversation
+
+    def result(self) -> Conversations:
+        if not self.found:
+            raise self._why_nothing()
+        return Conversations(self.found, (failure.note for failure in self.failures))
+
+    def _why_nothing(self) -> FileError:
+        if not self.failures:
+            return FileError("file_no_conversation", file=self.source)
+        if len(self.failures) == 1:
+            return self.failures[0]
+        # What a mapping can mend comes first.
+        strange = [each for each in self.failures if each.code == "file_unknown_roles"]
+        if strange:
+            words = (word for each in strange for word in each.details["unknown"])
+            return unknown_roles(self.source, dict.fromkeys(words))
+        for failure in self.failures:
+            if failure.code == "file_unknown_columns":
+                return failure
+        count, first = len(self.failures), self.failures[0]
+        return FileError("file_nothing_read", file=self.source, count=count, cause=first)
+
+
+def ends_the_reading(error: FileError) -> bool:
+    """Any other error costs only the file or the conversation that it is about."""
+    return error.code == "file_too_many_messages"

@@ -1,0 +1,96 @@
+"""Parse JSON and JSON Lines a piece at a time, so that an export is never in memory as a tree."""
+
+import json
+import re
+from collections.abc import Generator, Iterator
+from typing import Any
+
+from memoire.formats.conversation import FileError
+
+# Pasted text opens on a bracket too, as in "[09:30] User:", but never on one of these.
+_OPENING = re.compile(
+    r"""\s*(?:```json\w*\s*|//[^\n]*\n\s*)?
+    (?: \{\s*(?:["'“}]|\w+\s*:|\Z) | \[\s*(?:[{"']|\[\s*[\[\]{"]|\[?\s*\Z|\]) )""",
+    re.VERBOSE,
+)
+_LINES_AFTER_A_BROKEN_ONE = re.compile(r'[^\n]*[^\n:*]\n(?:\{"[^\n]*\}(?:\n|\Z)){2}')
+_SPACE = re.compile(r"[\s\ufeff\x1a]*")  # files joined end to end keep their byte order marks
+_DECODER = json.JSONDecoder()
+_CONTAINERS = (dict, list)
+
+
+def is_json(text: str) -> bool:
+    """Whether it is meant as JSON, valid or not."""
+    return bool(_OPENING.match(text) or _LINES_AFTER_A_BROKEN_ONE.match(text))
+
+
+def pieces(text: str, file: str, nesting: int) -> Iterator[tuple[int, Any]]:
+    """Each outermost object with 0, and each item of an outermost list with the list's number."""
+    position, lists = _skip(text, 0), 0
+    while position < len(text):
+        start = position
+        try:
+            if text[position] == "[":
+                lists += 1
+                position = yield from _items(text, position, lists, nesting)
+            else:
+                value, position = _value(text, position, nesting)
+                yield 0, value
+        except json.JSONDecodeError as error:
+            raise _broken(text, start, error.pos, file) from None
+        except ValueError:  # a number too long for Python
+            raise _broken(text, start, start, file) from None
+        except RecursionError:
+            raise FileError("file_too_deep", file=file, limit=nesting) from None
+        position = _skip(text, position)
+
+
+def _items(
+    text: str, start: int, number: int, nesting: int
+) -> Generator[tuple[int, Any], None, int]:
+    position = _skip(text, start + 1)
+    if text.startswith("]", position):
+        return position + 1
+    while True:
+        value, position = _value(text, position, nesting - 1)
+        yield number, value
+        position = _skip(text, position)
+        if text.startswith("]", position):
+            return position + 1
+        if not text.startswith(",", position):
+            raise json.JSONDecodeError("", text, position)
+        position = _skip(text, position + 1)
+
+
+def _value(text: str, position: int, nesting: int) -> tuple[Any, int]:
+    value, end = _DECODER.raw_decode(text, position)
+    level = [value] if type(value) in _CONTAINERS else []
+    for _ in range(nesting):
+        if not level:
+            break
+        level = [
+            inner
+            for outer in level
+            for inner in (outer.values() if type(outer) is dict else outer)
+            if type(inner) in _CONTAINERS
+        ]
+    if level:
+        raise RecursionError
+    return value, end
+
+
+def _skip(text: str, position: int) -> int:
+    space = _SPACE.match(text, position)
+    return space.end() if space else position
+
+
+def _broken(text: str, start: int, position: int, file: str) -> FileError:
+    # The parser takes the line after a cut one for its sequel, and stumbles only later.
+    end = text.find("\n", start)
+    if text[start] == "{" and 0 <= end < position and text.startswith("{", end + 1):
+        position = end
+    if _skip(text, position) == len(text):
+        while position > start and text[position - 1].isspace():
+            position -= 1
+    line, column = text.count("\n", 0, position) + 1, position - text.rfind("\n", 0, position)
+    return FileError("file_not_json", file=file, line=line, column=column)
