@@ -205,3 +205,8 @@ def test_json_cut_anywhere_is_never_taken_for_text():
     for end in range(1, len(data)):
         with pytest.raises(FileError, match="not valid JSON"):
             read_data(data[:end], "f")
+
+
+def test_json_copied_with_its_fence_or_a_comment_is_read():
+    for text in (f"```json\n{json.dumps(LIST)}\n```\n", f"// Saved today\n{json.dumps(LIST)}"):
+        assert said(read_data(text.encode(), "pasted")[0]) == PAIR

@@ -47,7 +47,7 @@ class Member:
         size = 0
         with _opening(name):
             size = path.stat().st_size
-        return cls(well_formed(name), size, partial(path.open, "rb"))
+        return cls(well_formed(name), size, lambda: path.open("rb"))
 
     @classmethod
     def of_data(cls, data: bytes, name: str) -> "Member":

@@ -19,10 +19,10 @@ from memoire.formats.roles import folded
 from memoire.messages import Message, well_formed
 
 _EXPORTS = (chatgpt, claude, open_webui)
-_LISTS = ("messages", "conversations", "conversation", "chatmessages", "chathistory", "history")
+_LISTS: tuple[str, ...] = ("messages", "conversations", "conversation", "chatmessages")
 _LISTS += ("historique", "turns", "dialog", "dialogue", "chat", "chats", "contents", "items")
-_LISTS += ("input", "data")
-_IDS = ("conversationid", "sessionid", "threadid", "chatid", "ticketid")
+_LISTS += ("chathistory", "history", "input", "data")
+_IDS: tuple[str, ...] = ("conversationid", "sessionid", "threadid", "chatid", "ticketid")
 _IDS += ("conversation", "session", "thread", "ticket")
 _TITLES = ("title", "titre", "name")
 _LONGEST_LABEL = 60

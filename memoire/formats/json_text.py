@@ -9,12 +9,13 @@ from memoire.formats.conversation import FileError
 
 # Pasted text opens on a bracket too, as in "[09:30] User:", but never on one of these.
 _OPENING = re.compile(
-    r"""\s*(?:```json\w*\s*|//[^\n]*\n\s*)?
+    r"""\s*(?:```\w*+\s*+|//[^\n]*\n\s*+)*+
     (?: \{\s*(?:["'“}]|\w+\s*:|\Z) | \[\s*(?:[{"']|\[\s*[\[\]{"]|\[?\s*\Z|\]) )""",
     re.VERBOSE,
 )
 _LINES_AFTER_A_BROKEN_ONE = re.compile(r'[^\n]*[^\n:*]\n(?:\{"[^\n]*\}(?:\n|\Z)){2}')
-_SPACE = re.compile(r"[\s\ufeff\x1a]*")  # files joined end to end keep their byte order marks
+# Files joined end to end keep their byte order marks, and JSON copied from a chat keeps its fence.
+_SPACE = re.compile(r"(?:[\s\ufeff\x1a]++|```\w*+|//[^\n]*+)*+")
 _DECODER = json.JSONDecoder()
 _CONTAINERS = (dict, list)
 
