@@ -2,9 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta, timezone
+from functools import cache
+
+from memoire.errors import Note
 
 _MONTHS = [
     names.split()
@@ -26,7 +29,7 @@ _MONTHS = [
 _FILLERS = frozenset(
     """monday tuesday wednesday thursday friday saturday sunday mon tue tues wed thu thur thurs fri
     sat sun lundi mardi mercredi jeudi vendredi samedi dimanche lun mar mer jeu ven sam dim
-    le a at on of the t st nd rd th er""".split()  # noqa: SIM905
+    le a at on of the t st nd rd th er""".split()
 )
 _ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "est": -5, "edt": -4, "pst": -8}
 _ZONES |= {"pdt": -7}
@@ -53,6 +56,23 @@ def read_date(value: str | float, day_first: bool | None = None) -> datetime:
         return _written(value, day_first) if isinstance(value, str) else _since_1970(value)
     except OverflowError:
         raise ValueError(value) from None
+
+
+def read_dates(values: Mapping[int, str]) -> tuple[dict[int, datetime], dict[int, Note]]:
+    """From what a file has on each line: the dates, and why the other lines have none."""
+    dates, notes = {}, {}
+    day_first = cache(lambda: is_day_first(set(values.values())))
+    for line, value in values.items():
+        try:
+            try:
+                dates[line] = read_date(value)
+            except AmbiguousDateError:
+                dates[line] = read_date(value, day_first())
+        except AmbiguousDateError:
+            notes[line] = Note("dates_ambiguous", line=line, value=value)
+        except ValueError:
+            notes[line] = Note("dates_unreadable", line=line, value=" ".join(value[:40].split()))
+    return dates, notes
 
 
 def is_day_first(values: Iterable[str]) -> bool | None:

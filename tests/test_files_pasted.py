@@ -1,0 +1,99 @@
+from datetime import datetime
+
+import pytest
+
+from memoire import read_conversations
+from memoire.formats import pasted
+from memoire.formats.conversation import FileError
+from tests.outside import ROOT
+
+
+def said(text, **roles):
+    [conversation] = pasted.read(text, "pasted", roles)
+    return [(message.role, message.content) for message in conversation.messages]
+
+
+@pytest.mark.parametrize(
+    ("user", "assistant"),
+    [
+        ("User: ", "Assistant: "),
+        ("UTILISATEUR\u00a0: ", "assistant\u202f:\u00a0"),
+        ("user:", "bot:"),
+        ("**Utilisateur :** ", "**Assistant** : "),
+        ("## User\n\n", "---\n\n## Assistant\n"),
+        ("### 🧑 **Vous** :\n", "### 🤖 ChatGPT\n"),
+        ("# User\n", "# Assistant\n"),
+        ("You said:\n", "ChatGPT said:\n"),
+        ("Vous avez dit\u00a0:\n", "ChatGPT a dit\u00a0:\n"),
+        ("Q: ", "R: "),
+        ("[10:32] Client : ", "[10:33] Conseiller : "),
+        ("10:32 - Client : ", "10:33 - Agent Marie : "),
+        ("Alice (client) : ", "Agent (Marie) : "),
+        ("- **Human:** ", "- **Claude:** "),
+        ("You\n", "ChatGPT\n"),
+        ("[user]\n", "**Assistant**\n"),
+    ],
+)
+def test_speakers_are_found_however_they_are_written(user, assistant):
+    text = f"{user}Salut, toi\n{assistant}Oui :\n\n  à 10:30\n" * 2
+    assert said(text) == [("user", "Salut, toi"), ("assistant", "Oui :\n\n  à 10:30")] * 2
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Voici.\nNote: un détail\nÉtape 1 : ouvrir\nhttps://example.org",
+        "Voici.\n```\nUser: a\nAssistant: b\n```\nFin.",
+        "```yaml\nuser: root\n```",
+        "Un quiz.\nQuestion : où ?\nRéponse : ici\nModèle : X200\nSystème : Linux",
+        "Plan :\n## User\n- Client : paie\n> User: cité\nAgent",
+        "Voici.\n```\njamais fermé",
+    ],
+)
+def test_lines_that_only_look_like_speakers_stay_in_their_message(answer):
+    text = f"User: a\nAssistant: {answer}\nUser: b"
+    assert said(text) == [("user", "a"), ("assistant", answer), ("user", "b")]
+
+
+def test_under_headings_a_quoted_dialogue_stays_in_its_message():
+    text = "## User\nUser: a\nAssistant: b\n### Assistant\n## Assistant\nc"
+    assert said(text) == [("user", "User: a\nAssistant: b\n### Assistant"), ("assistant", "c")]
+
+
+def test_a_title_names_and_full_dates_are_kept():
+    text = "# Colis\nDate : lundi\n[14/03/2026 10:32] Al (client) : a\n[10:33] Agent : b"
+    [found] = pasted.read(text, "pasted")
+    assert found.title == "Colis"
+    labels = [(message.name, message.at) for message in found.messages]
+    assert labels == [("Al", datetime(2026, 3, 14, 10, 32)), (None, None)]
+    assert [note.code for note in found.notes] == ["text_above"]
+
+
+@pytest.mark.parametrize(
+    ("text", "unknown"),
+    [
+        ("Alice: a\nBob: b", ["Alice", "Bob"]),
+        ("Titre\nAlice : a\nNote : x\nBob : b\nAlice : c", ["Alice", "Bob"]),
+        ("## Alice\na\n## Bob\nb\n## Alice\nc", ["Alice", "Bob"]),
+        ("Alice: a\nAssistant: b", ["Alice"]),
+        ("[9:01] Client : a\n[9:02] Bot : b\n[9:03] Marie : c", ["Marie"]),
+    ],
+)
+def test_unknown_speakers_are_named_and_can_be_mapped(text, unknown):
+    with pytest.raises(FileError) as caught:
+        said(text)
+    assert (caught.value.code, caught.value.details["unknown"]) == ("file_unknown_roles", unknown)
+    assert said(text, Alice="user", Bob="assistant", Marie="assistant")[1] == ("assistant", "b")
+
+
+@pytest.mark.parametrize(
+    "text", ["", "Il pleut.\nNote : demain aussi.", "# Guide\n## Usage\nLire."]
+)
+def test_text_with_no_speaker_is_told_what_can_be_read(text):
+    with pytest.raises(FileError, match=r"User:.*CSV.*ChatGPT"):
+        said(text)
+
+
+def test_a_text_file_is_read_by_its_content():
+    [found] = read_conversations(ROOT / "tests/data/tables/dialogue.txt")
+    assert [message.role for message in found.messages] == ["user", "assistant"] * 2
