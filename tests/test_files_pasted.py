@@ -26,6 +26,7 @@ def said(text, **roles):
         ("You said:\n", "ChatGPT said:\n"),
         ("Vous avez dit\u00a0:\n", "ChatGPT a dit\u00a0:\n"),
         ("Q: ", "R: "),
+        ("\x1b[32mUser:\x1b[0m ", "\x1b[1;34mAssistant:\x1b[0m "),
         ("[10:32] Client : ", "[10:33] Conseiller : "),
         ("10:32 - Client : ", "10:33 - Agent Marie : "),
         ("Alice (client) : ", "Agent (Marie) : "),

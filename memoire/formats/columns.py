@@ -68,6 +68,7 @@ _RANKS = {
     field: {name: rank for rank, names in enumerate(ranks) for name in names.split()}
     for field, ranks in _HEADERS.items()
 }
+_RIVALS = 12  # each candidate for a field costs a pass over the rows
 _CLOCKS = ("time", "heure")
 _TRUTHS = dict.fromkeys(("true", "vrai", "yes", "oui", "1", "t", "y"), True)
 _TRUTHS |= dict.fromkeys(("false", "faux", "no", "non", "0", "f", "n"), False)
@@ -138,7 +139,7 @@ class Table:
     def _candidates(self, field: str, taken: Mapping[str, int]) -> list[tuple[int, int]]:
         ranks = _RANKS[field]
         free = [(n, _key(name)) for n, name in enumerate(self.header) if n not in taken.values()]
-        named = sorted((ranks[key], column) for column, key in free if key in ranks)
+        named = sorted((ranks[key], column) for column, key in free if key in ranks)[:_RIVALS]
         return [each for each in named if any(self._values(each[1]))] or named
 
     def _best(self, field: str, taken: Mapping[str, int]) -> int | None:

@@ -25,10 +25,12 @@ _NEVER_SPEAKERS = frozenset(
     conclusion status statut ticket email tel url link lien""".split()
 )
 _RULE = re.compile(r"\s*(?:-{3,}|\*{3,}|_{3,}|={3,})\s*")
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*+m")
 _WRAPPED = re.compile(r"\s*+```\w*+\n((?:(?!```).)*+)```\s*+", re.DOTALL)
 
 
 def read(text: str, file: str, roles: Mapping[str, str] = {}) -> list[Conversation]:
+    text = _TERMINAL_COLOUR.sub("", text)
     wrapped = _WRAPPED.fullmatch(text)
     lines = (wrapped[1] if wrapped else text).split("\n")
     labels = _in_one_style(labels_of(lines, roles))
@@ -99,7 +101,8 @@ def _strangers(labels: list[Label], speakers: list[Label], lines: list[str]) -> 
     known = {label.index for label in speakers}
     unknown = [x for x in labels if not x.role and folded(x.word) not in _NEVER_SPEAKERS]
     turns = sorted([*speakers, *unknown], key=lambda label: label.index)
-    order = [who for who, _ in groupby(x.role if x.index in known else x.word for x in turns)]
+    who = ((x.role or "") if x.index in known else x.word for x in turns)
+    order = [word for word, _ in groupby(who)]
     counts = Counter(order)
     roles = {label.role for label in speakers}
     words = [word for word in counts if word not in roles]

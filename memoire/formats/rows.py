@@ -125,7 +125,8 @@ def _delimited_rows(text: str, layout: Layout, file: str) -> Iterator[Row]:
     ends = ("", "\n", layout.delimiter)
     position, line = layout.start, text.count("\n", 0, layout.start) + 1
     while position < len(text):
-        first, cells = line, []
+        first = line
+        cells: list[str] = []
         while not cells or text[position - 1 : position] == layout.delimiter:
             cell, end = _cell(text, position, plain, ends)
             if cell is None:
