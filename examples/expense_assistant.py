@@ -17,9 +17,8 @@ from langchain_core.runnables import Runnable, RunnableBranch, RunnablePassthrou
 from langchain_core.runnables.history import RunnableWithMessageHistory
 from langchain_openai import ChatOpenAI
 
-from memoire import Documents, Window
+from memoire import Documents, Window, open_store
 from memoire.langchain import ChatHistory, memory_step
-from memoire.stores.opening import open_store
 
 REWRITE = (
     "Reformule le dernier message en une question qui se comprend sans la conversation. "

@@ -5,12 +5,15 @@ from memoire.context import Context
 from memoire.conversation_memory import ConversationMemory
 from memoire.documents import Documents
 from memoire.errors import MemoireError
+from memoire.formats.conversation import Conversation, Probe
+from memoire.formats.reading import read_conversations
 from memoire.memory import Memory
 from memoire.messages import Message, Passage
 from memoire.models.base import Model, Request, Usage
 from memoire.models.openai import OpenAIModel
 from memoire.models.reader import Reader
 from memoire.stores.base import History
+from memoire.stores.opening import open_store
 from memoire.strategies.base import Selection, Strategy, Turn
 from memoire.strategies.full import Full
 from memoire.strategies.recall import Recall
@@ -21,6 +24,7 @@ from memoire.tokens import count_tokens
 __all__ = [
     "Assistant",
     "Context",
+    "Conversation",
     "ConversationMemory",
     "Documents",
     "Full",
@@ -31,6 +35,7 @@ __all__ = [
     "Model",
     "OpenAIModel",
     "Passage",
+    "Probe",
     "Reader",
     "Recall",
     "Reply",
@@ -42,4 +47,6 @@ __all__ = [
     "Usage",
     "Window",
     "count_tokens",
+    "open_store",
+    "read_conversations",
 ]

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from memoire.errors import MemoireError
 from memoire.lab import terminal
@@ -78,12 +78,22 @@ def _replay_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("path", metavar="PATH", help="a file, or a folder of files")
     add("--conversation", type=int, metavar="N", help="only this one, counted from 1")
+    pairs: dict[str, Any] = {"type": _pair, "action": "append", "default": []}
+    add("--column", metavar="FIELD=NAME", help="a table's column, as in content=Texte", **pairs)
+    add("--role", metavar="WORD=ROLE", help="a role's meaning, as in Visiteur=user", **pairs)
     add("--system", metavar="FILE", help="the system prompt")
     add("--price-as", metavar="NAME", help="default: the model, or gpt-4o-mini")
     add("--no-cache", action="store_true", help="bill without the provider's prompt cache")
     add("--model", metavar="NAME", help="call this model; without it, no server is called")
     add("--base-url", metavar="URL", help="default: OPENAI_BASE_URL, or OpenAI's")
     add("--json", action="store_true", help="print JSON")
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (equals and value.strip()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not two words with = between them")
+    return name.strip(), value.strip()
 
 
 def _whole(least: int) -> Callable[[str], int]:

@@ -158,7 +158,8 @@ class Tab:
             self.settle()
 
     def upload(self, path, within=None):
-        (within or self.sidebar).locator("input[type=file]").first.set_input_files(path)
+        unfolded = (within or self.sidebar).locator("[data-testid=stFileUploader]:visible")
+        unfolded.locator("input[type=file]").first.set_input_files(path)
         self.page.wait_for_timeout(700)
         self.settle()
 

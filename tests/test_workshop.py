@@ -25,6 +25,7 @@ def setup_of(name, language="en", model=None, **changes):
         ("saturation", "late", {"strategy": "window"}, "never"),
         ("retrieval", "rewritten", {"k": 0}, "neither"),
         ("choosing", "recall", {"turns": 2}, "full"),
+        ("stores", "sqlite", {"restart": "no", "who": "employe-43"}, "both"),
     ],
 )
 def test_a_result_follows_its_settings(language, name, usual, changes, other):

@@ -4,6 +4,7 @@ import json
 import sys
 import textwrap
 import time
+import warnings
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 
 from memoire.errors import BadArgumentError
 from memoire.formats.conversation import FileError
+from memoire.formats.decoding import decoded
 from memoire.formats.reading import read_conversations
 from memoire.lab import advice, report, wording
 from memoire.lab.bill import Tariff
@@ -38,7 +40,8 @@ def compare(options: Namespace) -> None:
     work.run(strategies, ask=not study.simulated)
     study.run(cases, [Full()])
     if options.json:
-        _print_json(report.comparison(work.title, study, cases, named, tariff))
+        results = report.comparison(work.title, study, cases, named, tariff)
+        _print_json(results | {"left_out": work.left_out()})
         return
     rows = [figures(study, cases, strategy, tariff) for strategy in strategies]
     work.print_heading()
@@ -65,7 +68,7 @@ def advise(options: Namespace) -> None:
     code = found.best and snippet(found.best.strategy, study.system, study.model)
     if options.json:
         results = report.recommendation(work.title, study, cases, work.tariff, found)
-        _print_json(results | {"keep": options.keep, "python": code})
+        _print_json(results | {"keep": options.keep, "python": code, "left_out": work.left_out()})
         return
     work.print_heading()
     _print_table(wording.table(sorted(found.sweep, key=lambda r: r.spent), len(cases) > 1, "en"))
@@ -89,7 +92,11 @@ class _Work:
 
     def __init__(self, options: Namespace) -> None:
         self.study = Study(_model(options), _system(options.system))
-        conversations = read_conversations(options.path)
+        with warnings.catch_warnings(action="ignore"):  # they are printed with the results
+            read = read_conversations(
+                options.path, columns=dict(options.column), roles=dict(options.role)
+            )
+        conversations, self.problems = list(read), read.problems
         if (number := options.conversation) is not None:
             if not 1 <= number <= len(conversations):
                 where = {"file": options.path, "count": len(conversations)}
@@ -114,7 +121,14 @@ class _Work:
 
     def basis(self) -> list[str]:
         doubt = tokenizer_for(priced_as(self.study.model)).doubt
-        return [wording.price_line(self.tariff, self.priced_as), *([doubt] if doubt else [])]
+        price = wording.price_line(self.tariff, self.priced_as)
+        return [*self.left_out(), price, *([doubt] if doubt else [])]
+
+    def left_out(self) -> list[str]:
+        noted = [case.conversation.notes for case in self.cases if case.conversation.notes]
+        several = noted and self.cases[1:]
+        notes = [say("left_out_in", count=len(noted))] if several else noted[0] if noted else []
+        return [*self.problems, *notes]
 
     def print_heading(self) -> None:
         messages = sum(len(case.conversation.messages) for case in self.cases)
@@ -172,16 +186,14 @@ def _model(options: Namespace) -> Model:
 
 def _system(path: str | None) -> str:
     try:
-        return Path(path).read_text(encoding="utf-8-sig").strip() if path else ""
+        return decoded(Path(path).read_bytes(), path).strip() if path else ""
     except OSError as error:
         raise FileError("file_unreadable", file=path, cause=error.strerror) from None
-    except UnicodeError:
-        raise FileError("system_not_text", file=path) from None
 
 
-def _plain(title: str) -> str:
+def _plain(text: str, length: int | None = 60) -> str:
     """A title comes from a file, and must not be able to command the terminal."""
-    return "".join(c if c.isprintable() else " " for c in title[:60])
+    return "".join(c if c.isprintable() else " " for c in text[:length])
 
 
 def _print_json(results: dict[str, Any]) -> None:
@@ -195,6 +207,9 @@ def _print_table(rows: list[list[str]]) -> None:
 
 
 def _print_notes(notes: Iterable[str], heading: str = "") -> None:
-    lines = [textwrap.fill(n, _WIDTH, initial_indent="- ", subsequent_indent="  ") for n in notes]
+    lines = [
+        textwrap.fill(_plain(n, None), _WIDTH, initial_indent="- ", subsequent_indent="  ")
+        for n in notes
+    ]
     if lines:
         print("\n".join(["", *filter(None, [heading]), *lines]))

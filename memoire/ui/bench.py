@@ -18,6 +18,7 @@ from memoire.strategies import STRATEGIES, create
 from memoire.strategies.base import Strategy
 from memoire.ui.chat import Asking, Chat
 from memoire.ui.settings import Settings
+from memoire.ui.tables import excerpt
 
 if TYPE_CHECKING:
     from memoire.ui.task import Task
@@ -68,7 +69,8 @@ class Rates:
 class Bench:
     source: str | None = None
     """`CHAT`, `FILES` or an example's topic. `None` is the chat, once it has a message."""
-    files: list[Case] = field(default_factory=list)
+    files: list[Conversation] = field(default_factory=list)
+    titles: list[str] = field(default_factory=list)
     picked: int = 0
     """Which of the files' conversations, from 1. 0 is all of them."""
     columns: list[Column] = field(default_factory=lambda: [Column(name) for name in STRATEGIES])
@@ -82,8 +84,16 @@ class Bench:
     forecasts: dict[object, list[Usage]] = field(default_factory=dict)
     lock: threading.RLock = field(default_factory=threading.RLock)
     _case: tuple[object, Case] | None = None
+    _cases: dict[int, Case] = field(default_factory=dict)
     _free: Study | None = None
     _paid: Study | None = None
+
+    def load(self, files: list[Conversation], compared: bool) -> None:
+        self.files, self.picked, self._cases = files, 0, {}
+        self.titles = [
+            f"{n}. {excerpt(each.title, 60) or '…'}" for n, each in enumerate(files, start=1)
+        ]
+        self.source = FILES if compared else None
 
     def source_for(self, chat: Chat) -> str:
         if self.source is None or (self.source == FILES and not self.files):
@@ -93,7 +103,9 @@ class Bench:
     def cases(self, chat: Chat, language: str) -> list[Case]:
         source = self.source_for(chat)
         if source == FILES:
-            return self.files[self.picked - 1 : self.picked] if self.picked else self.files
+            wanted = [self.picked - 1] if self.picked else range(len(self.files))
+            self._cases |= {n: Case.of(self.files[n]) for n in wanted if n not in self._cases}
+            return [self._cases[n] for n in wanted]
         conversation = chat.conversation() if source == CHAT else example(source, language)
         return [
             self._case_of(conversation, (source, id(chat.memory) if source == CHAT else language))

@@ -5,14 +5,17 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from memoire.assistant import Assistant, Reply
+from memoire.errors import Note
 from memoire.formats.conversation import Conversation, Probe
 from memoire.lab.curve import Curve
 from memoire.memory import Memory
 from memoire.models.reader import Reader
 from memoire.strategies.base import Strategy
 from memoire.ui.job import Job
+from memoire.ui.limits import allowance
 
 _RETRIES_SHOWN = 3
+_WAITING = 10
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,15 @@ class Chat:
     memory: Memory
     title: str = ""
     probes: list[Probe] = field(default_factory=list)
+    token: str | None = None
+    """What names it in the store and in its link. `None` if it lives in the session alone."""
+    described: str | None = None
+    """The title that the store has."""
+    unsaved: Note | None = None
+    """Why the store doesn't hold it, when there is a store."""
+    notices: list[Note] = field(default_factory=list)
+    """Said above the conversation, such as what its file held that was left out."""
+    refusal: Note | None = None
     waiting: deque[str] = field(default_factory=deque)
     current: Asking | None = None
     """The turn under way, or the one that failed."""
@@ -45,16 +57,28 @@ class Chat:
     # An interrupted run of the page and the next one overlap for a moment.
     lock: threading.RLock = field(default_factory=threading.RLock)
 
+    @property
+    def started(self) -> bool:
+        """Whether it has a message, or is about to."""
+        return bool(self.waiting or self.current or self.memory.messages)
+
     def conversation(self) -> Conversation:
         return Conversation(self.title, self.memory.messages, self.probes)
 
-    def send(self, question: str) -> None:
-        if not question.strip():
-            return
+    def send(self, question: str) -> bool:
+        """False if it is past a limit. `refusal` then says which."""
+        limits = allowance()
         with self.lock:
-            self.take_back()
-            self.waiting.append(question)
-            self.view_end = None
+            refusal = limits.too_long(question) or limits.too_many(self.memory.messages)
+            refusal = refusal or (
+                Note("too_many_waiting") if len(self.waiting) >= _WAITING else None
+            )
+            self.refusal = refusal
+            if question.strip() and not refusal:
+                self.take_back()
+                self.waiting.append(question)
+                self.view_end, self.notices = None, []
+            return refusal is None
 
     def take_back(self) -> str | None:
         """The failed question, if there is one, which then leaves the page."""
@@ -76,6 +100,13 @@ class Chat:
         """Start what was asked for. A reply that ends within `patience` needs no second run."""
         with self.lock:
             self._settle()
+            failure = self.current and self.current.job.error
+            if (
+                failure
+                and failure.code.startswith("cap_")
+                and isinstance(self.memory.model, Reader)
+            ):
+                self.resend()
             if self.to_ask_again is not None:
                 (position, both_ways), self.to_ask_again = self.to_ask_again, None
                 self._ask_again(assistant, position, both_ways)

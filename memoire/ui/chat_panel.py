@@ -5,11 +5,12 @@ from typing import Literal
 import streamlit as st
 
 from memoire.context import Context
+from memoire.errors import MemoireError
 from memoire.models.reader import Reader
 from memoire.ui.conversation import conversation
 from memoire.ui.inspector import next_request
 from memoire.ui.live import INPUT, Live
-from memoire.ui.text import escaped, t
+from memoire.ui.text import escaped, t, told
 from memoire.ui.visit import Visit
 from memoire.ui.welcome import demo_step, welcome
 
@@ -32,7 +33,9 @@ def chat_panel(visit: Visit, context: Context) -> Live:
         else t("answered_by", model=escaped(model.name))
     )
     st.caption(f"**{escaped(chat.title[:80])}** · {who}" if chat.title.strip() else who)
-    started = bool(context.fates or chat.current)
+    for notice in chat.notices:
+        st.caption(f":material/info: {told(notice)}")
+    started = bool(context.fates or chat.current or chat.refusal)
     gap: Literal["xsmall", "small"] = "xsmall" if started else "small"
     with st.container(height=520, border=False, key="transcript", autoscroll=started, gap=gap):
         if started:
@@ -41,9 +44,17 @@ def chat_panel(visit: Visit, context: Context) -> Live:
             demo_step(visit)
         else:
             welcome(visit)
+        if chat.refusal:
+            st.error(told(chat.refusal))
     st.chat_input(t("your_message"), key=INPUT, on_submit=_send, args=(visit,))
     return live
 
 
 def _send(visit: Visit) -> None:
-    visit.chat.send(st.session_state[INPUT] or "")
+    text = st.session_state[INPUT] or ""
+    try:
+        sent = visit.chat.send(text)
+    except MemoireError as error:  # its store is down
+        sent, visit.chat.refusal = False, error.note
+    if not sent:
+        st.session_state[INPUT] = text

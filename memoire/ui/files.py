@@ -1,37 +1,68 @@
-"""The sidebar's controls for starting, loading and downloading a conversation."""
+"""The chat's controls for starting, loading and downloading a conversation."""
 
 import re
 
 import streamlit as st
 
-from memoire.errors import MemoireError
 from memoire.examples import TOPICS, example
-from memoire.formats import native
-from memoire.ui.text import escaped, language, t, told
+from memoire.formats.exports import EXPORTS
+from memoire.ui.bench import FILES
+from memoire.ui.frame import page
+from memoire.ui.loading import loader
+from memoire.ui.saved import saved_controls
+from memoire.ui.text import escaped, language, t
 from memoire.ui.visit import Visit
 
 
 def conversation_controls(visit: Visit) -> None:
-    chat = visit.chat
-    empty = not chat.memory.messages
     with st.expander(t("open_or_save"), icon=":material/folder_open:"):
         example_buttons(visit, "sidebar")
-        st.file_uploader(t("load_file"), key="upload", on_change=_load, args=(visit,))
-        if st.session_state.get("upload") and (problem := st.session_state.get("upload_problem")):
-            st.error(told(problem))
-        st.download_button(
-            t("download"),
-            lambda: native.write(chat.conversation()),
-            file_name=f"{file_stem(chat.title)}.json",
-            mime="application/json",
-            icon=":material/download:",
-            on_click="ignore",
-            disabled=empty,
-            width="stretch",
-        )
+        loader(visit, into_chat=True)
+        _one_of_many(visit)
+        _download(visit)
+    saved_controls(visit)
     st.button(t("new_conversation"), icon=":material/add:", on_click=visit.open, width="stretch")
     if visit.previous:
         st.button(t("go_back"), icon=":material/undo:", type="tertiary", on_click=visit.go_back)
+
+
+def _one_of_many(visit: Visit) -> None:
+    bench = visit.bench
+    if len(bench.files) < 2:
+        return
+
+    def open_chosen() -> None:
+        if (chosen := st.session_state["one_of_many"]) is not None:
+            visit.open(bench.files[chosen])
+
+    st.selectbox(
+        t("chat_in_one", count=len(bench.files)),
+        range(len(bench.files)),
+        index=None,
+        format_func=bench.titles.__getitem__,
+        placeholder=t("choose"),
+        key="one_of_many",
+        on_change=open_chosen,
+    )
+    if st.button(t("compare_them_all"), icon=":material/view_column:", width="stretch"):
+        bench.source, bench.picked = FILES, 0
+        st.switch_page(page("compare"))
+
+
+def _download(visit: Visit) -> None:
+    chat = visit.chat
+    names = {kind: t(f"export_{kind}") for kind in EXPORTS}
+    export = EXPORTS[st.selectbox(t("export_as"), list(names), format_func=names.__getitem__)]
+    st.download_button(
+        t("download"),
+        lambda: export.write(chat.conversation()),
+        file_name=f"{file_stem(chat.title)}.{export.suffix.lstrip('.')}",
+        mime=export.mime,
+        icon=":material/download:",
+        on_click="ignore",
+        disabled=not chat.memory.messages,
+        width="stretch",
+    )
 
 
 def example_buttons(visit: Visit, place: str) -> None:
@@ -49,12 +80,3 @@ def example_buttons(visit: Visit, place: str) -> None:
 
 def file_stem(title: str) -> str:
     return "-".join(re.findall(r"\w+", title.lower()))[:60] or "conversation"
-
-
-def _load(visit: Visit) -> None:
-    upload, st.session_state["upload_problem"] = st.session_state["upload"], None
-    if upload:
-        try:
-            visit.open(native.read(upload.getvalue(), upload.name))
-        except MemoireError as error:
-            st.session_state["upload_problem"] = error.note

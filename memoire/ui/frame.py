@@ -1,17 +1,15 @@
 """What every page has around it: the navigation, the language and the settings' address."""
 
 import threading
-from functools import cache
 from importlib.resources import files
 
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from memoire.prices import price_of
-from memoire.search import Index
-from memoire.tokens import DEFAULT_MODEL, count_tokens
-from memoire.ui import host
-from memoire.ui.text import t
+from memoire.errors import MemoireError
+from memoire.ui import host, upkeep
+from memoire.ui.model_picker import stand_in_notice
+from memoire.ui.text import t, told
 from memoire.ui.visit import Visit, apply_settings, bound, current_visit, follow_address
 from memoire.words import LANGUAGES
 
@@ -31,11 +29,15 @@ _this_run = threading.local()
 
 def run() -> None:
     """The whole of app.py."""
-    _warm_up()
-    page = _navigation()
+    upkeep.start()
     _this_run.framed = True
     try:
-        page.run()
+        _navigation().run()
+    except MemoireError as error:  # such as a store that is down
+        st.error(told(error), icon=":material/error:")
+        with st.container(horizontal=True):
+            st.button(t("try_again"), type="primary")
+            st.button(t("new_conversation"), key="start_afresh", on_click=current_visit().open)
     finally:
         _this_run.framed = False
 
@@ -50,6 +52,8 @@ def open_page() -> Visit:
             st.rerun()
     visit = current_visit()
     apply_settings(visit)
+    with st.empty():  # always there, so that what follows keeps its place
+        stand_in_notice(visit.choice)
     return visit
 
 
@@ -72,19 +76,7 @@ def language_switch(visit: Visit) -> None:
 
 def _navigation() -> StreamlitPage:
     st.set_page_config(page_title="Mémoire", page_icon=_ICON, layout="wide")
-    follow_address(current_visit())
     st.logo(_LOGO, size="large")
     st.html(_STYLE)
+    follow_address(current_visit())
     return st.navigation([page(name) for name in PAGES], position="top")
-
-
-@cache
-def _warm_up() -> None:
-    """Load the word lists and the prices while the first visitor reads the page."""
-
-    def load() -> None:
-        Index(["dogs"])
-        price_of(DEFAULT_MODEL)
-        count_tokens("")
-
-    threading.Timer(0.5, load).start()

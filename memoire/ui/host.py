@@ -1,13 +1,19 @@
-"""What the person who runs the server has set up: the mode, and their own model if any."""
+"""What the person who runs the server has set up: the mode, their model and their store."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import streamlit as st
+from platformdirs import user_data_dir
 
+from memoire.errors import MemoireError
 from memoire.models.endpoint import OPENAI_URL
+from memoire.stores.opening import open_store
+from memoire.stores.store import Store
 from memoire.tokens import DEFAULT_MODEL
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -44,6 +50,27 @@ def setting(name: str) -> str:
     section = _section()
     found = section.get(name) or section.get(f"memoire_{name}")
     return found or os.environ.get(f"MEMOIRE_{name.upper()}", "").strip()
+
+
+def number(name: str, default: float) -> float:
+    text = setting(name).strip("$ ")
+    if text and not re.fullmatch(r"[0-9]{1,12}(\.[0-9]+)?|\.[0-9]+", text):
+        raise MemoireError("bad_setting", name=f"MEMOIRE_{name.upper()}")
+    return float(text) if text else default
+
+
+def store() -> Store | None:
+    """`MEMOIRE_STORE`; or else, in the personal app, a file in the user's data folder."""
+    url = setting("store")
+    if not url and personal:
+        folder = Path(setting("data") or user_data_dir("memoire", appauthor=False))
+        url = f"sqlite:///{folder / 'conversations.db'}"
+    return _opened(url, int(number("ttl", 0)) or None) if url else None
+
+
+@cache
+def _opened(url: str, ttl: int | None) -> Store:
+    return open_store(url, ttl=ttl)
 
 
 def _section() -> dict[str, str]:

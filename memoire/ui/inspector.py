@@ -86,10 +86,17 @@ def _behind(messages: Sequence[Message], position: int) -> None:
 def _tokens_per_turn(chat: Chat, estimated: bool) -> None:
     memory = chat.memory
     messages, name = memory.messages, name_of(memory.strategy)
-    series = []
+    series, cleared = [], memory._log.read().name
     curves: dict[object, Curve] = {}
     for label, strategy in {"full": Full(), name: memory.strategy}.items():
-        key = strategy, memory.system, memory.model.name, Understudy.of(memory.model), estimated
+        key = (
+            strategy,
+            memory.system,
+            memory.model.name,
+            Understudy.of(memory.model),
+            estimated,
+            cleared,
+        )
         curves[key] = chat.curves.get(key) or Curve(strategy, memory.system, memory.model)
         with chat.lock:
             points = curves[key].points(messages)

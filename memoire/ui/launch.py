@@ -8,6 +8,7 @@ import streamlit as st
 
 from memoire.errors import MemoireError
 from memoire.ui import host
+from memoire.ui.limits import PERSONAL_UPLOAD_MB
 
 
 def launch(address: str, port: int | None, *, browser: bool) -> None:
@@ -18,8 +19,9 @@ def launch(address: str, port: int | None, *, browser: bool) -> None:
     config = _dotted(tomllib.loads(shipped)) | {
         "server.address": address,
         "server.headless": not browser,
-        "server.fileWatcherType": "none",
     }
+    if host.personal:
+        config["server.maxUploadSize"] = config["server.maxMessageSize"] = PERSONAL_UPLOAD_MB
     if port:
         config["server.port"] = port
     st.App(host.SITE / "app.py").run(config=config)

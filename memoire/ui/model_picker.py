@@ -4,10 +4,11 @@ import zlib
 
 import streamlit as st
 
-from memoire.ui import host
+from memoire.lab.wording import dollars
+from memoire.ui import host, hosted
 from memoire.ui.controls import with_value
 from memoire.ui.providers import HOST, PRESETS, READER, READER_WINDOW, TYPED, ModelChoice, offered
-from memoire.ui.text import escaped, t, told
+from memoire.ui.text import escaped, language, t, told
 from memoire.ui.visit import Visit, bound
 
 WINDOWS = (2048, 4096, 8192, 16384, 32768, 131072, 1048576)
@@ -33,11 +34,33 @@ def model_controls(visit: Visit) -> None:
             priced_as_control(choice)
         elif choice.provider != HOST:
             _login(choice)
-        if choice.problem:
-            st.warning(t("server_unset", cause=told(choice.problem)))
+        elif (server := host.server()) and not choice.problem and (caps := hosted.caps(server)):
+            spent, cap = (
+                dollars(d, language()) for d in (choice.access.purse.dollars, caps.visitor)
+            )
+            st.caption(escaped(t("spent_of_cap", spent=spent, cap=cap)))
         if not host.personal:
             st.caption(t("other_servers"))
         _window(visit)
+
+
+def stand_in_notice(choice: ModelChoice) -> None:
+    """Why the reader answers in place of the chosen model, and the way back to it."""
+    if choice.problem is None:
+        return
+    access = choice.access
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.warning(t("instead_the_reader", cause=told(choice.problem)), icon=":material/info:")
+        if choice.problem.code == "code_needed":
+            with st.popover(t("unlock"), icon=":material/lock:"), st.form("code", border=False):
+                st.text_input(t("class_code"), type="password", max_chars=200, key="class_code")
+                st.form_submit_button(
+                    t("try_code"), on_click=lambda: access.try_code(st.session_state["class_code"])
+                )
+                if access.code_problem:
+                    st.error(told(access.code_problem))
+        elif choice.provider == HOST and access.purse.refusal:
+            st.button(t("model_again"), on_click=setattr, args=(access.purse, "refusal", None))
 
 
 def priced_as_control(choice: ModelChoice, key: str | None = None) -> None:

@@ -8,9 +8,8 @@ from memoire.models.endpoint import OPENAI_URL
 from memoire.models.narrowed import Narrowed
 from memoire.models.openai import OpenAIModel
 from memoire.models.reader import Reader
-from memoire.prices import window_of
 from memoire.tokens import DEFAULT_MODEL
-from memoire.ui import host
+from memoire.ui import host, hosted
 
 READER, HOST, TYPED = "reader", "host", "typed"
 READER_WINDOW = 8192
@@ -57,6 +56,7 @@ class ModelChoice:
     """What the reader is counted and priced as."""
     problem: Note | None = None
     """Why the reader is answering in place of the server that was chosen."""
+    access: hosted.Pass = field(default_factory=hosted.Pass)
     _logins: dict[str, Login] = field(default_factory=dict, repr=False)
     _served: tuple[host.Server, OpenAIModel] | None = field(default=None, repr=False)
 
@@ -86,17 +86,15 @@ class ModelChoice:
                 self.problem = error.note
         return Reader(priced_as=self.priced_as, context_window=window or READER_WINDOW)
 
-    def _connected(self) -> OpenAIModel:
+    def _connected(self) -> Model:
         """Kept from run to run: it holds a connection, and what it has learnt of its server."""
-        wanted = host.server() if self.provider == HOST else None
-        if wanted is None:
-            if not self.address:
-                raise MemoireError("address_needed")
-            wanted = host.Server(self.login.name, self.address, self.login.key.strip())
+        if self.provider == HOST and (server := host.server()):
+            return self.access.model(server)
+        if not self.address:
+            raise MemoireError("address_needed")
+        wanted = host.Server(self.login.name, self.address, self.login.key.strip())
         if self._served is None or self._served[0] != wanted:
-            model = OpenAIModel(wanted.model, base_url=wanted.address, api_key=wanted.key)
-            model.context_window = window_of(model.name)
-            self._served = wanted, model
+            self._served = wanted, hosted.connected(wanted)
         return self._served[1]
 
 

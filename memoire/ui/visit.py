@@ -1,5 +1,6 @@
 """All that belongs to one browser session. Nothing here is shared between visitors."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,14 +8,19 @@ import streamlit as st
 
 from memoire.assistant import Assistant
 from memoire.documents import Documents, policy
+from memoire.errors import MemoireError, Note
 from memoire.formats.conversation import Conversation
 from memoire.memory import Memory
+from memoire.ui import host, shelf
 from memoire.ui.bench import Bench
 from memoire.ui.chat import Chat
 from memoire.ui.providers import ModelChoice
 from memoire.ui.settings import SETTING_NAMES, Settings
 from memoire.ui.workshop.desk import Desk
 
+LINK = "c"
+"""In the address, the token of a saved conversation."""
+_IN_ADDRESS = SETTING_NAMES | {LINK}
 _UNSET = object()
 
 
@@ -32,14 +38,9 @@ class Visit:
     """The settings as the address last had them."""
 
     def documents(self) -> Documents | None:
-        source = self.settings.documents
-        return (
-            policy(self.settings.lang)
-            if source == "policy"
-            else self.uploaded
-            if source == "own"
-            else None
-        )
+        if self.settings.documents == "policy":
+            return policy(self.settings.lang)
+        return self.uploaded if self.settings.documents == "own" else None
 
     def assistant(self) -> Assistant:
         return Assistant(
@@ -48,11 +49,26 @@ class Visit:
 
     def open(self, conversation: Conversation | None = None) -> None:
         """Replace the open conversation with this one, or with an empty one."""
-        chat = Chat(Memory(self.settings.built()))
-        if conversation:
-            chat.memory.extend(conversation.messages)
-            chat.title, chat.probes = conversation.title, list(conversation.probes)
-        self._switch_to(chat)
+        self._switch_to(shelf.new_chat(conversation))
+        self.chat.notices = list(conversation.notes) if conversation else []
+
+    def resume(self, token: str) -> None:
+        try:
+            if chat := shelf.resumed(token):
+                self._switch_to(chat)
+            elif token:
+                self.chat.notices = [Note("link_unknown")]
+        except MemoireError as error:
+            self.chat.notices = [error.note]
+
+    def delete(self) -> None:
+        try:
+            shelf.delete(self.chat)
+        except MemoireError as error:
+            self.chat.notices = [error.note]
+        else:
+            self.open()
+            self.previous = None
 
     def go_back(self) -> None:
         if self.previous:
@@ -61,8 +77,8 @@ class Visit:
 
     def _switch_to(self, chat: Chat) -> None:
         self.chat.stop()
-        if self.chat.memory.messages:
-            self.previous = self.chat
+        with suppress(MemoireError):  # its store may be down
+            self.previous = self.chat if self.chat.memory.messages else self.previous
         self.chat = chat
         st.session_state["memory"] = chat.memory
 
@@ -70,8 +86,10 @@ class Visit:
 def current_visit() -> Visit:
     if "visit" not in st.session_state:
         settings = Settings(lang=_browser_language())
-        memory = st.session_state.setdefault("memory", Memory(settings.built()))
-        st.session_state["visit"] = Visit(settings, ModelChoice.opening(), Chat(memory))
+        given = st.session_state.get("memory")
+        chat = shelf.new_chat() if given is None else Chat(given)
+        st.session_state["memory"] = chat.memory
+        st.session_state["visit"] = Visit(settings, ModelChoice.opening(), chat)
     visit: Visit = st.session_state["visit"]
     return visit
 
@@ -89,12 +107,17 @@ def apply_settings(visit: Visit) -> Memory:
 
 def follow_address(visit: Visit) -> None:
     """Take the settings from the address if it has changed, then write them back to it."""
-    found = {name: value for name, value in st.query_params.items() if name in SETTING_NAMES}
+    found = {name: value for name, value in st.query_params.items() if name in _IN_ADDRESS}
     changed = {name: value for name, value in found.items() if visit.address.get(name) != value}
     visit.settings.take(changed, _browser_language())
     if visit.settings.documents == "own" and not visit.uploaded:
         visit.settings.documents = "none"
+    if changed.get(LINK, visit.chat.token) != visit.chat.token:
+        visit.resume(changed[LINK])
     wanted = visit.settings.address()
+    # On a shared server people pass the address around for its settings, so the token leaves it.
+    if host.personal and visit.chat.token and visit.chat.started:
+        wanted[LINK] = visit.chat.token
     if wanted != found:
         others = {name: value for name, value in st.query_params.items() if name not in found}
         st.query_params.from_dict(wanted | others)

@@ -5,6 +5,7 @@ import streamlit as st
 from memoire.formats.conversation import Conversation
 from memoire.messages import Message
 from memoire.ui.files import example_buttons
+from memoire.ui.saved import saved_list
 from memoire.ui.text import t
 from memoire.ui.visit import Visit
 
@@ -23,6 +24,8 @@ def welcome(visit: Visit) -> None:
         args=(visit,),
         wrap=True,
     )
+    if visit.chat.token:
+        saved_list(visit, "welcome", 3)
     st.caption(t("welcome_examples"))
     with st.container(width=420):
         example_buttons(visit, "welcome")

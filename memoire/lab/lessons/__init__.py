@@ -2,7 +2,16 @@
 
 from typing import Any
 
-from memoire.lab.lessons import choosing, no_memory, queue, retrieval, saturation, summary, tokens
+from memoire.lab.lessons import (
+    choosing,
+    no_memory,
+    queue,
+    retrieval,
+    saturation,
+    stores,
+    summary,
+    tokens,
+)
 from memoire.lab.lessons.base import Lesson
 
 LESSONS: dict[str, Lesson[Any]] = {
@@ -13,4 +22,5 @@ LESSONS: dict[str, Lesson[Any]] = {
     "saturation": saturation.LESSON,
     "retrieval": retrieval.LESSON,
     "choosing": choosing.LESSON,
+    "stores": stores.LESSON,
 }

@@ -2,18 +2,15 @@
 
 import streamlit as st
 
-from memoire.errors import MemoireError
 from memoire.examples import TOPICS, example
-from memoire.formats.reading import read_data
 from memoire.lab import wording
-from memoire.lab.study import Case
 from memoire.strategies import STRATEGIES, takes
-from memoire.ui.bench import CHAT, FILES, Bench, Column
+from memoire.ui.bench import CHAT, FILES, Column
 from memoire.ui.controls import eviction_control
+from memoire.ui.loading import loader
 from memoire.ui.model_picker import priced_as_control
 from memoire.ui.settings import LARGEST
-from memoire.ui.tables import excerpt
-from memoire.ui.text import language, strategy_word, t, told
+from memoire.ui.text import language, strategy_word, t
 from memoire.ui.visit import Visit, bound
 
 _MOST_COLUMNS = 6
@@ -33,8 +30,7 @@ def source_controls(visit: Visit) -> None:
         on_change=lambda: setattr(bench, "source", st.session_state["source"]),
     )
     if bench.source == FILES and len(bench.files) > 1:
-        titles = [f"{n}. {excerpt(c.conversation.title, 60)}" for n, c in enumerate(bench.files, 1)]
-        titles.insert(0, t("all_together"))
+        titles = [t("all_together"), *bench.titles]
         st.selectbox(
             t("which_one"),
             range(len(titles)),
@@ -42,26 +38,7 @@ def source_controls(visit: Visit) -> None:
             **bound(bench, "picked"),
         )
     with st.expander(t("load_files"), icon=":material/folder_open:"):
-        st.file_uploader(
-            t("help_load_files"),
-            accept_multiple_files=True,
-            key="uploads",
-            on_change=_load,
-            args=(bench,),
-        )
-        if st.session_state.get("uploads") and (problem := st.session_state.get("uploads_problem")):
-            st.error(told(problem))
-
-
-def _load(bench: Bench) -> None:
-    st.session_state["uploads_problem"] = None
-    try:
-        read = [c for f in st.session_state["uploads"] for c in read_data(f.getvalue(), f.name)]
-    except MemoireError as error:
-        st.session_state["uploads_problem"] = error.note
-        return
-    if read:
-        bench.files, bench.source, bench.picked = [*map(Case.of, read)], FILES, 0
+        loader(visit, into_chat=False)
 
 
 def column_controls(visit: Visit) -> None:
@@ -69,7 +46,7 @@ def column_controls(visit: Visit) -> None:
     with st.expander(t("columns"), icon=":material/view_column:"):
         for number, column in enumerate(columns):
             label = wording.described(column.built(visit.settings), language())
-            with st.popover(label, width="stretch", key=f"column_{number}"):
+            with st.expander(label, key=f"column_{number}", type="compact"):
                 _column(column, number)
                 st.button(
                     t("remove_column"),

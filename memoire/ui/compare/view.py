@@ -77,6 +77,10 @@ def open_cases(visit: Visit, page: str) -> list[Case]:
     about += [t("n_messages", count=len(messages)), t("n_turns", count=turns)]
     about += [t("example_instead")] * (bench.source is None and bench.source_for(chat) != CHAT)
     st.caption(" · ".join(about))
+    noted = [case.conversation.notes for case in cases if case.conversation.notes]
+    if noted:
+        said = t("left_out_in", count=len(noted)) if cases[1:] else " ".join(map(told, noted[0]))
+        st.caption(f":material/info: {said}")
     return cases
 
 

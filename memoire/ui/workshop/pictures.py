@@ -12,6 +12,7 @@ from memoire.context import Context
 from memoire.lab import wording
 from memoire.lab.advice import Advice
 from memoire.lab.lessons.base import Result, Setup
+from memoire.lab.lessons.stores import Held
 from memoire.lab.lessons.summary import Round
 from memoire.models.reader import Reader
 from memoire.tokens import count_tokens
@@ -69,7 +70,8 @@ def _tokens(setup: Setup, result: Result[tuple[Context, Context]]) -> None:
         for message, size, fate in zip(messages, sizes, context.fates, strict=True):
             label = f"{excerpt(message.text, 34)} · {figure(size)} · {t(f'fate_{fate}')}"
             style = f"width:{max(1, 100 * size / max(sizes)):.1f}%;background:{palette.FATES[fate]}"
-            bars += f'<small>{escape(label)}</small><div class="gauge thin"><span style="{style}"></span></div>'
+            bars += f"<small>{escape(label)}</small>"
+            bars += f'<div class="gauge thin"><span style="{style}"></span></div>'
         column.html(bars)
 
 
@@ -102,6 +104,19 @@ def _choosing(setup: Setup, result: Result[Advice]) -> None:
         trade_off(advice, setup.knobs["keep"] / 100)
 
 
+def _stores(setup: Setup, result: Result[tuple[Held, Held]]) -> None:
+    columns, titles = st.columns(2, border=True), (t("in_process"), "SQLite")
+    for column, title, held in zip(columns, titles, result.data, strict=True):
+        with column:
+            st.markdown(f"**{title}**")
+            for who, messages in held.histories.items():
+                chips = "".join(_chip(excerpt(m.text, 60)) for m in messages) or t("empty_history")
+                st.html(f'<div class="chips"><b>{who}</b>{chips}</div>')
+            st.caption(f"{setup.knobs['who']} · {t('demo_question')}")
+            with st.chat_message("assistant", avatar=":material/smart_toy:"):
+                reply_text(held.reply.text)
+
+
 PICTURES: dict[str, Callable[[Setup, Result[Any]], None]] = {
     "no_memory": _no_memory,
     "queue": _queue,
@@ -110,4 +125,5 @@ PICTURES: dict[str, Callable[[Setup, Result[Any]], None]] = {
     "saturation": saturation,
     "retrieval": _retrieval,
     "choosing": _choosing,
+    "stores": _stores,
 }

@@ -1,0 +1,77 @@
+"""A visitor that speaks Streamlit's own protocol to a real server, without a browser's cost."""
+
+import time
+from urllib.parse import urlsplit
+
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from streamlit.proto.WidgetStates_pb2 import WidgetState
+from websockets.sync.client import connect
+
+
+class Visitor:
+    """Each action returns its seconds, once the page is at rest. `elements` is then the page."""
+
+    def __init__(self, url):
+        parts = urlsplit(url)
+        self._url, self._query, self._page = url, parts.query, parts.path.strip("/")
+        self._socket = connect(
+            f"ws://{parts.netloc}/_stcore/stream",
+            subprotocols=["streamlit"],
+            origin=f"http://{parts.netloc}",
+            proxy=None,
+            max_size=None,
+            open_timeout=120,
+            ping_interval=None,
+        )
+        self.run()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._socket.close()
+
+    def run(self, *states):
+        message = BackMsg()
+        client = message.rerun_script
+        client.query_string, client.page_name = self._query, self._page
+        client.context_info.url = self._url
+        client.widget_states.widgets.extend(states)
+        started = time.perf_counter()
+        self._socket.send(message.SerializeToString())
+        while True:
+            got = ForwardMsg.FromString(self._socket.recv(timeout=300))
+            kind = got.WhichOneof("type")
+            if kind == "new_session":
+                self.elements = []
+            elif kind == "page_info_changed":
+                self._query = got.page_info_changed.query_string
+            elif kind == "delta" and got.delta.HasField("new_element"):
+                self.elements.append(got.delta.new_element)
+            elif kind == "script_finished" and got.script_finished != got.FINISHED_EARLY_FOR_RERUN:
+                break
+        seconds = time.perf_counter() - started
+        assert not self.of("exception"), self.of("exception")
+        return seconds
+
+    def of(self, kind):
+        return [getattr(each, kind) for each in self.elements if each.HasField(kind)]
+
+    def text(self):
+        return "\n".join(
+            e.body for kind in ("text", "markdown", "alert", "html") for e in self.of(kind)
+        )
+
+    def go(self, page):
+        self._page = page
+        return self.run()
+
+    def say(self, text):
+        state = WidgetState(id=self.of("chat_input")[0].id)
+        state.chat_input_value.data = text
+        return self.run(state)
+
+    def click(self, label):
+        button = next(each for each in self.of("button") if label in each.label)
+        return self.run(WidgetState(id=button.id, trigger_value=True))
