@@ -11,8 +11,9 @@ from memoire.stores.base import Cursor
 SECOND = 1_000_000
 """Times and durations are whole microseconds."""
 COUNTER_LIFE = 3 * 24 * 3600 * SECOND
-PATIENCE = 5
-"""Seconds that a server may stay silent before it is taken to be down."""
+CONNECT_SECONDS = 4
+SILENCE_SECONDS = 8
+"""How long a server may leave a request unanswered before it is taken to be down."""
 
 Label = Literal["title", "notes"]
 

@@ -101,7 +101,7 @@ class SqlBackend:
         columns = f"key, {self._alive} AS alive, id, title, owner, messages, updated"
         found = self._database.run(lambda link: self._select(link, columns, condition, owner=owner))
         self._drop_expired([row.key for row in found if not row.alive][:_SWEEP_SIZE])
-        return [Entry(*row[-5:]) for row in found if row.alive]
+        return [Entry(r.id, r.title, r.owner, r.messages, r.updated) for r in found if r.alive]
 
     def notes(self, ref: Ref) -> str | None:
         condition = f"key = :key AND {self._alive}"
@@ -176,7 +176,8 @@ class SqlBackend:
         bounds = {"m0": start.messages, "m1": end.messages}
         bounds |= {"s0": start.summaries, "s1": end.summaries}
         parts: list[list[str]] = [[], [], []]
-        for part, _, body in sorted(map(tuple, rows(link, sql, key=key, **bounds))):
+        found: list[Any] = rows(link, sql, key=key, **bounds)
+        for part, _, body in sorted(map(tuple, found)):
             parts[part].append(body)
         generation, messages, summaries = parts
         if generation != [end.generation]:
