@@ -64,7 +64,7 @@ class Place:
                 self.sql(f"UPDATE memoire_{table} SET expires = expires - {seconds * 10**6}")
         else:
             with self.server.connect() as client:
-                for key in client.keys():
+                for key in client.keys("*"):
                     for member in client.zrange(key, 0, -1) if client.type(key) == "zset" else ():
                         client.zincrby(key, -seconds * 1000, member)
                     if (left := client.pttl(key)) > 0:

@@ -148,7 +148,8 @@ def test_a_silent_server_is_given_up_on(place, monkeypatch):
 @remote
 def test_a_wrong_password_is_named_and_not_shown(place):
     with open_store(place.url.replace(PASSWORD, PASSWORD + "x")) as store:
-        assert (error := refusal(store.conversations)).code == "store_denied"
+        error = refusal(store.conversations)
+    assert error.code == "store_denied"
     assert_no_password(error)
 
 

@@ -134,7 +134,8 @@ class SqlBackend:
         def look(link: Connection) -> int:
             sql = f"""SELECT {VERSION}, (SELECT total FROM memoire_counters
                 WHERE key = :key AND expires > {self._now})"""
-            version, total = rows(link, sql, key=key)[0]
+            found: Any = rows(link, sql, key=key)[0]
+            version, total = found
             require_format(str(version), self._database.where)
             return int(total or 0)
 
