@@ -141,7 +141,10 @@ class Tab:
         self.settle()
 
     def select(self, label, option):
-        self.page.get_by_role("combobox", name=label).click()
+        menu = self.page.get_by_role("combobox", name=label)
+        menu.scroll_into_view_if_needed()
+        self.page.wait_for_timeout(400)  # a scroll that ends after the click closes the menu
+        menu.click()
         self.page.get_by_role("option", name=option).first.click()
         self.settle()
 

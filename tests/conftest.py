@@ -1,4 +1,5 @@
 import os
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -6,6 +7,7 @@ from hypothesis import HealthCheck, settings
 from tests.browser import chromium
 from tests.outside import SHARED
 from tests.recording_server import RecordingServer
+from tests.store_servers import PostgresServer, RedisServer
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -33,3 +35,16 @@ def browser():
 def server():
     with RecordingServer() as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def servers():
+    classes, running = {"postgresql": PostgresServer, "redis": RedisServer}, {}
+    with ExitStack() as stack:
+
+        def server(kind):
+            if kind not in running:
+                running[kind] = stack.enter_context(classes[kind]())
+            return running[kind]
+
+        yield server

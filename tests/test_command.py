@@ -9,7 +9,7 @@ from memoire.formats import native
 from memoire.formats.conversation import Conversation
 from memoire.lab.report import as_csv
 from tests.fakes import chatter
-from tests.outside import ROOT
+from tests.outside import ROOT, shared
 
 TRIP = str(ROOT / "memoire/data/examples/trip.en.json")
 
@@ -87,3 +87,11 @@ def test_a_title_is_no_formula_in_the_csv(capsys):
     report = printed(capsys, "compare", TRIP) | {"title": "=1+1"}
     rows = list(csv.DictReader(io.StringIO(as_csv(report).decode("utf-8-sig"))))
     assert [row["title"] for row in rows] == ["'=1+1"] * 4
+
+
+def test_every_sample_export_runs_through_compare(capsys):
+    table = shared("data/exports/SOURCES.tsv")
+    for row in csv.DictReader(table.read_text(encoding="utf-8").splitlines(), delimiter="\t"):
+        report = printed(capsys, "compare", table.with_name(row["file"]))
+        assert report["conversations"] == int(row["conversations"])
+        assert all(strategy["input_tokens"] for strategy in report["strategies"])

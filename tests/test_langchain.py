@@ -39,9 +39,10 @@ def model(server):
     return ChatOpenAI(model="gpt-4o-mini", base_url=server.url, api_key="test", max_retries=0)
 
 
-@pytest.fixture(params=["memory", "sqlite"])
-def address(request, tmp_path):
-    return {"memory": "memory://", "sqlite": f"sqlite:///{tmp_path}/chat.db"}[request.param]
+@pytest.fixture(params=["memory", "sqlite", "postgresql", "redis"])
+def address(request, servers, tmp_path):
+    local = {"memory": "memory://", "sqlite": f"sqlite:///{tmp_path}/chat.db"}
+    return local.get(request.param) or servers(request.param).url()
 
 
 def assistant_of(step, model, history_of):

@@ -84,3 +84,24 @@ def test_a_shared_app_with_no_store_writes_nothing(monkeypatch, tmp_path):
     assert not host.personal
     say(opened(), "Hello")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_two_app_processes_on_one_redis_serve_the_same_conversation(browser, servers):
+    redis = servers("redis")
+    with App(MEMOIRE_STORE=redis.url()) as one, App(MEMOIRE_STORE=redis.url()) as two:
+        first = Tab(browser, one.url)
+        first.say("My name is Alice.")
+        first.unfold("Private link")
+        link = first.sidebar.locator("code").last.inner_text()
+        with first, Tab(browser, link.replace(one.url, two.url)) as second:
+            assert "c=" not in first.page.url + second.page.url
+            expect(second.say("What is my name?")).to_contain_text("Alice")
+            first.choose("Full")
+            expect(first.messages).to_have_count(4)
+
+            redis.stop()
+            first.type("Still there?")
+            expect(first.main.get_by_role("alert")).to_be_visible()
+            redis.start()
+            first.click("Try again")
+            expect(first.page.get_by_test_id("stChatInputTextArea")).to_have_value("Still there?")

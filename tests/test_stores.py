@@ -4,7 +4,7 @@ import json
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import closing
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
@@ -16,7 +16,6 @@ from memoire.messages import RollingSummary
 from memoire.stores.base import Cursor
 from memoire.stores.opening import open_store
 from tests.fakes import Scripted, call, chatter, text_of
-from tests.store_servers import PostgresServer, RedisServer
 
 ODD = [
     *["a", "A", "a ", " a", "ab", "a:", "a:b", "a:messages", "a*", "*", "a%", "%", "a_", "a?"],
@@ -69,19 +68,6 @@ class Place:
                         client.zincrby(key, -seconds * 1000, member)
                     if (left := client.pttl(key)) > 0:
                         client.pexpire(key, left - seconds * 1000)
-
-
-@pytest.fixture(scope="module")
-def servers():
-    classes, running = {"postgresql": PostgresServer, "redis": RedisServer}, {}
-    with ExitStack() as stack:
-
-        def server(kind):
-            if kind not in running:
-                running[kind] = stack.enter_context(classes[kind]())
-            return running[kind]
-
-        yield server
 
 
 @pytest.fixture(params=["memory", "sqlite", "postgresql", "redis"])

@@ -18,7 +18,7 @@ from tests.outside import ROOT, free_port
 from tests.store_servers import PASSWORD, Relay
 from tests.test_stores import fill, on, refusal, said, say
 
-place, servers = test_stores.place, test_stores.servers
+place = test_stores.place
 durable, remote = on("sqlite", "postgresql", "redis"), on("postgresql", "redis")
 
 WRITER = """

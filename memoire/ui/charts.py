@@ -87,9 +87,12 @@ def by_turn(
                 "nameLocation": "middle",
                 "nameGap": 24,
                 "min": 0 if along else 1,
-                "max": last or (None if along else "dataMax"),
+                "max": None
+                if along
+                else last or max([2, *(s["data"][-1][0] for s in series if s["data"])]),
                 "minInterval": 1,
                 "splitLine": {"show": False},
+                "axisLabel": {"formatter": "localized"},
                 "axisPointer": {"label": {"precision": 0}},
             },
             "yAxis": {"type": "value", "splitNumber": 4, "axisLabel": {"formatter": unit}},

@@ -18,7 +18,7 @@ from memoire.ui.tables import excerpt
 from memoire.ui.text import escaped, reply_text, t, told
 from memoire.ui.usage import usage_line
 
-PAGE = 30
+PAGE = 20
 _LONGEST_SHOWN = 6000
 _AVATARS = {
     "user": ":material/person:",
