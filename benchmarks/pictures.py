@@ -5,13 +5,34 @@ from pathlib import Path
 from tests.browser import App, Tab, chromium
 
 PICTURES = Path(__file__).resolve().parents[1] / "docs" / "pictures"
+TOLD = (
+    "My name is Alice, and I live in Lyon.",
+    "I am flying to Berlin on 12 May.",
+    "My budget is 900 euros.",
+    "What is my first name?",
+)
 
 
 def main() -> None:
-    with chromium() as browser, App() as app, Tab(browser, f"{app.url}?max_tokens=500") as tab:
-        tab.click("Example", tab.main)
-        tab.say("What is my first name?")
-        tab.page.screenshot(path=PICTURES / "chat.png")
+    with chromium() as browser, App() as app:
+        with Tab(browser, f"{app.url}?strategy=summary&k=4", height=880) as tab:
+            for text in TOLD:
+                tab.say(text)
+            _take(tab, "chat")
+        with Tab(browser, f"{app.url}/compare?max_tokens=600", height=880) as tab:
+            tab.open_tab("Map of messages")
+            _take(tab, "compare")
+        with Tab(
+            browser, f"{app.url}/workshop?lesson=saturation", height=880, scheme="dark"
+        ) as tab:
+            tab.click("Run the experiment")
+            _take(tab, "workshop")
+
+
+def _take(tab: Tab, name: str) -> None:
+    tab.main.locator("canvas").first.wait_for()
+    tab.settle()
+    tab.page.screenshot(path=PICTURES / f"{name}.png")
 
 
 if __name__ == "__main__":

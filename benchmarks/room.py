@@ -16,10 +16,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import psutil
+from playwright.sync_api import expect
 
 from benchmarks.measure import Report
 from memoire.strategies import STRATEGIES
-from tests.browser import App, Tab, chromium, expect
+from tests.browser import App, Tab, chromium
 from tests.recording_server import RecordingServer
 from tests.wire import Visitor
 
