@@ -106,7 +106,7 @@ class Assistant:
         asked = Message("user", question, at=_now())
 
         def store(reply: Reply) -> None:
-            if memory._stop is None:
+            if memory._stop is None and not memory._cleared_since(reply.context):
                 record = asdict(reply._record())
                 memory.extend([asked, Message("assistant", reply.text, at=_now(), record=record)])
 

@@ -157,7 +157,12 @@ class Draft:
         )
         if context.over_budget:
             tokens = context.tokens - parts["passages"]
-            warnings.append(Note("over_budget", tokens=tokens, budget=self.budget))
+            theirs = tokens > parts["system"] + parts["question"]
+            code, name = (
+                "strategy_over_budget" if theirs else "over_budget",
+                type(self.strategy).__name__,
+            )
+            warnings.append(Note(code, tokens=tokens, budget=self.budget, strategy=name))
         if doubt and doubt.code == "no_vocabulary":
             warnings.append(doubt)
         return context

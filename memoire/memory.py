@@ -139,6 +139,13 @@ class Memory:
                 other._log.add_summary(other._log.read(), summary)
         return other
 
+    def _cleared_since(self, context: Context) -> bool:
+        """A reply to a conversation that is gone may quote it, and must not open the next one."""
+        before, now = context._verdicts.transcript, self._log.read()
+        if before.derived is now.derived:
+            return False
+        return [m.text for m in before] != [m.text for m in now.messages[: len(before)]]
+
     def _take_prepared(self) -> list[Call]:
         return [self._prepared.pop(0) for _ in range(len(self._prepared))]
 

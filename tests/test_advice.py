@@ -69,3 +69,12 @@ def test_the_python_runs_and_keeps_the_users_text_as_text(strategy, server):
         assert (names["memory"].strategy, names["memory"].system) == (strategy, system)
         assert "sk-secret" not in code
     assert server.requests[-1].body["model"] == "it's"
+
+
+def test_over_many_a_rule_is_judged_on_the_conversations_that_it_applies_to():
+    short = [Conversation("", chatter(8, seed=seed)) for seed in range(5)]
+    advice = advised([*short, example("trip", "en")], keep=0.5)
+    rules = {rule.said.code: rule.said.details for rule in advice.rules}
+    assert rules["rule_many_full"]["count"] == 1
+    assert "rule_many_summary_idle" in rules
+    assert "advice_where_it_cuts" in codes(advice.reasons)

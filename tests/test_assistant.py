@@ -102,3 +102,26 @@ def test_a_record_gives_the_exact_request_after_settings_change():
 def test_a_blank_question_is_refused():
     with pytest.raises(ValueError, match="empty"):
         Assistant(Memory(Full())).ask("  \n")
+
+
+def test_a_reply_that_ends_after_a_clear_is_not_stored():
+    memory = Memory(Window())
+    memory.add("user", "My secret code is 4471.")
+    stream = Assistant(memory).stream("What is my secret code?")
+    next(stream)
+    memory.clear()
+    list(stream)
+    assert memory.messages == []
+
+
+@pytest.mark.parametrize("given", [None, [{"content": "Hello"}]])
+def test_a_model_that_yields_no_text_is_named(given):
+    model = type("Mine", (), {"name": "mine", "stream": lambda self, request: given})()
+    with pytest.raises(MemoireError, match=r"Mine\.stream must yield"):
+        Assistant(Memory(Window(), model=model)).ask("Hello")
+
+
+def test_a_usage_of_zeros_is_no_usage():
+    model = Scripted(["Hi.", Usage(0, 0, None)])
+    reply = Assistant(Memory(Window(), model=model)).ask("word " * 300)
+    assert (reply.usage.estimated, codes(reply.context.warnings)) == (True, [])

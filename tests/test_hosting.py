@@ -73,16 +73,16 @@ def test_a_cap_holds_under_parallel_requests(server, cap):
 
 def test_a_refused_call_is_free_and_an_abandoned_or_broken_one_is_not(server):
     model = capped(server)
-    server.queue(error(429), broken("Half"))
+    server.queue(error(429), error(503), broken("Half"))
     spent = []
-    for _ in range(2):
+    for _ in range(3):
         with pytest.raises(MemoireError):
             list(model.stream(HELLO))
         spent.append(model.purse.spent)
     stream = Assistant(Memory(Window(), model=model)).stream("Hello")
     next(stream)
     stream.close()
-    assert spent[0] == 0 < spent[1] < model.purse.spent
+    assert spent[1] == 0 < spent[2] < model.purse.spent
 
 
 def test_a_model_with_no_known_price_is_capped_too(server):

@@ -166,3 +166,20 @@ def test_a_failed_summary_stops_the_run_at_once(server):
     with pytest.raises(MemoireError, match="replay stopped"):
         studied(chatter(200), [Summary()], model=OpenAIModel("gpt-4o-mini", base_url=server.url))
     assert len(server.requests) == 1
+
+
+def test_a_passing_refusal_does_not_cost_a_paid_run(server, monkeypatch):
+    monkeypatch.setattr("memoire.models.patient.PAUSES", (0, 0))
+    server.queue("A summary.", error(429), error(503))
+    model = OpenAIModel("gpt-4o-mini", base_url=server.url)
+    study, _ = studied(chatter(200), [Summary()], model=model)
+    assert len(study.spent) == len(server.requests) - 2
+
+
+def test_an_assistants_stock_phrases_are_no_probes():
+    stock = "Refunds take 14 days at Acme Returns. Your case is RF-20931."
+    messages = [
+        Message(role, stock if role == "assistant" else "Any news?")
+        for role in ["user", "assistant"] * 3
+    ]
+    assert {check.answer for check in Case.of(Conversation("", messages)).checks} == {"RF-20931"}

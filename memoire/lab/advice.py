@@ -1,6 +1,5 @@
 """Sweep strategies and budgets, and recommend the cheapest setting that keeps enough."""
 
-import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,24 +7,14 @@ from memoire.errors import Note
 from memoire.lab.bill import CACHE_FROM, Tariff
 from memoire.lab.figures import NEARLY_ALL, Figures, caveats, figures, share_within
 from memoire.lab.study import Case, Study
+from memoire.lab.thumb import USUAL_BUDGET, Rule, band_rule, rules_for_many, rules_for_one, turns_of
 from memoire.strategies import STRATEGIES, create, takes
 from memoire.strategies.base import Strategy
 from memoire.strategies.full import Full
 
 BUDGETS = (300, 600, 1200, 2000, 4000, 8000, 16000, 32000)
-USUAL_BUDGET = 1200
 DEFAULT_KEEP = 0.9
-BAND = (0.15, 0.25)
-"""Rules of thumb: the history's share of the model's window, and two counts of turns."""
-FULL_TURNS, SUMMARY_TURNS = 10, 20
-
-
-@dataclass(frozen=True)
-class Rule:
-    """A rule of thumb, held against the measures."""
-
-    said: Note
-    agrees: bool
+_DOUBTS = ("no_probes", "automatic_probes", "readers_summaries")
 
 
 @dataclass(frozen=True)
@@ -74,11 +63,27 @@ def advise(
         reasons.append(Note("advice_full_overflows", window=tariff.window))
     if tariff.price is None:
         reasons.append(Note("advice_by_tokens"))
-    turns = statistics.median(len(study.trial(case, Full()).replay.steps) for case in cases)
+    rules = band_rule(best, tariff)
+    if len(cases) == 1:
+        rules += rules_for_one(sweep, best, turns_of(study, cases[0]))
+    else:
+        reasons += _where_it_cuts(study, cases, best.strategy, tariff) if best else []
+        rules += rules_for_many(study, cases, swept, tariff)
     # A summary that lost may have lost only because it was the reader's.
     rivals = [row for row in sweep if best is None or row.spent <= best.spent]
-    doubts = [n for n in caveats(study, cases, rivals) if n.code != "questions_over_budget"]
-    return Advice(sweep, best, reasons, _rules(sweep, best, round(turns), tariff), doubts)
+    doubts = [note for note in caveats(study, cases, rivals) if note.code in _DOUBTS]
+    return Advice(sweep, best, reasons, rules, doubts)
+
+
+def _where_it_cuts(
+    study: Study, cases: Sequence[Case], strategy: Strategy, tariff: Tariff
+) -> list[Note]:
+    """Short conversations keep everything, and can hide what the long ones lose."""
+    cut = [c for c in cases if any(s.limited for s in study.trial(c, strategy).replay.steps)]
+    share = figures(study, cut, strategy, tariff).evidence_kept if cut else None
+    if share is None or len(cut) == len(cases):
+        return []
+    return [Note("advice_where_it_cuts", count=len(cut), share=share)]
 
 
 def _reasons(best: Figures | None, full: Figures, rows: list[Figures], keep: float) -> list[Note]:
@@ -93,32 +98,3 @@ def _reasons(best: Figures | None, full: Figures, rows: list[Figures], keep: flo
     if cheaper := [row.evidence_kept or 0 for row in rows if row.spent < best.spent]:
         reasons.append(Note("advice_cheaper_lose", most=max(cheaper)))
     return reasons
-
-
-def _rules(sweep: list[Figures], best: Figures | None, turns: int, tariff: Tariff) -> list[Rule]:
-    full, rules = sweep[0], []
-    if best and tariff.window:
-        share = best.p95_peak / tariff.window
-        place = "under" if share < BAND[0] else "within" if share <= BAND[1] else "over"
-        rules.append(Rule(Note(f"rule_band_{place}", share=share), place != "over"))
-    if best:
-        length = "long" if turns > FULL_TURNS else "short"
-        verdict = "bounded" if best is not full else "full"
-        if (length, verdict) == ("long", "full") and any(r.spent < full.spent for r in sweep):
-            verdict = "needed" if full.probes else "unknown"
-        agrees = (length == "long") == (verdict in ("bounded", "unknown"))
-        rules.append(Rule(Note(f"rule_{length}_{verdict}", turns=turns), agrees))
-    summaries = [row for row in sweep if row.summary_calls]
-    if summaries:
-        usual = min(summaries, key=lambda row: abs(_budget(row) - USUAL_BUDGET))
-        ratio, due = usual.spent / full.spent if full.spent else 1, turns > SUMMARY_TURNS
-        code = f"rule_summary_{'due' if due else 'early'}_{'pays' if ratio < 1 else 'costs'}"
-        said = Note(code, turns=turns, budget=_budget(usual), ratio=ratio)
-        rules.append(Rule(said, due == (ratio < 1)))
-    else:
-        rules.append(Rule(Note("rule_summary_idle"), turns <= SUMMARY_TURNS))
-    return rules
-
-
-def _budget(row: Figures) -> int:
-    return getattr(row.strategy, "max_tokens", None) or 0

@@ -23,7 +23,8 @@ class Tariff:
         return cls(price_of(model), window_of(model), cache)
 
     def cached(self, step: Step) -> int:
-        if not self.cache or step.repeated < CACHE_FROM:
+        offered = self.price is None or self.price.rate.cache_read is not None
+        if not (self.cache and offered) or step.repeated < CACHE_FROM:
             return 0
         return step.repeated // CACHE_STEP * CACHE_STEP
 

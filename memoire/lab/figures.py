@@ -129,6 +129,8 @@ def caveats(study: Study, cases: Sequence[Case], rows: Sequence[Figures]) -> lis
     notes = [] if origins else [Note("no_probes")]
     if count := origins.count("automatic"):
         notes.append(Note("automatic_probes", count=count, total=len(origins)))
+    if count := sum(not p.evidence for case in cases for p in case.conversation.probes):
+        notes.append(Note("probes_without_evidence", count=count))
     if study.simulated and any(row.summary_calls for row in rows):
         notes.append(Note("readers_summaries"))
     if count := max((row.over_budget for row in rows), default=0):

@@ -1,5 +1,6 @@
 """What survives: put a question, and see whether what answers it is still in the prompt."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,6 +12,7 @@ from memoire.lab.replay import Replay
 from memoire.lab.reuse import reuses
 
 Origin = Literal["file", "user", "automatic"]
+_REFERENCE = re.compile(r"[0-9]{5}|[A-Z#]-?[0-9]{3}|[A-Z][0-9]+[A-Z]")
 _WORD_FOR_WORD = ("kept", "recalled")
 
 
@@ -52,6 +54,8 @@ def automatic(conversation: Conversation) -> list[Check]:
     return [
         Check(messages[r.asked_at].text, r.answer, (r.evidence,), "automatic", r.asked_at, r.also)
         for r in reuses(messages)
+        # An assistant repeats its stock phrases with no need of memory, but not a reference.
+        if messages[r.evidence].role != "assistant" or _REFERENCE.search(r.answer)
     ]
 
 

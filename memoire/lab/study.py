@@ -13,6 +13,7 @@ from memoire.lab.replay import Replay, replay, require_summary
 from memoire.memory import Memory
 from memoire.models.base import Model, Request, Usage
 from memoire.models.calls import Metered
+from memoire.models.patient import Patient
 from memoire.models.reader import Reader
 from memoire.strategies.base import Strategy
 
@@ -53,6 +54,7 @@ class Case:
 class Study:
     def __init__(self, model: Model, system: str = "") -> None:
         self.model, self.system = model, system
+        self._patient = Patient(model)
         self.spent: list[Usage] = []
         """Every call made to the model."""
         self._trials: dict[tuple[Case, Strategy], Trial] = {}
@@ -115,7 +117,7 @@ class Study:
         shares = not hasattr(strategy, "summary_tokens")
         memory = self._memories.get(case) if shares else None
         if memory is None:
-            memory = Memory(strategy, system=self.system, model=self.model)
+            memory = Memory(strategy, system=self.system, model=self._patient)
             memory.extend(case.conversation.messages)
             self._memories |= {case: memory} if shares else {}
         view = memory.as_of(len(case.conversation.messages))
@@ -138,7 +140,7 @@ class Study:
 
     def _reply(self, context: Context) -> str | None:
         """`None` if the request overflows, which is a result and no failure."""
-        metered = Metered(self.model, Request(context.messages), context.tokens)
+        metered = Metered(self._patient, Request(context.messages), context.tokens)
         try:
             return metered.finish()
         except MemoireError as error:

@@ -31,6 +31,7 @@ from memoire.tokens import DEFAULT_MODEL, tokenizer_for
 from memoire.words import say
 
 _WIDTH = 100
+_ALIKE = 5
 
 
 def compare(options: Namespace) -> None:
@@ -122,18 +123,33 @@ class _Work:
     def basis(self) -> list[str]:
         doubt = tokenizer_for(priced_as(self.study.model)).doubt
         price = wording.price_line(self.tariff, self.priced_as)
-        return [*self.left_out(), price, *([doubt] if doubt else [])]
+        cost = wording.dollars(self.tariff.cost_of(self.study.spent), "en")
+        paid = say(
+            "calls_made", model=self.study.model.name, count=len(self.study.spent), cost=cost
+        )
+        return [
+            *self.left_out(folded=True),
+            price,
+            *[paid] * (not self.study.simulated),
+            *filter(None, [doubt]),
+        ]
 
-    def left_out(self) -> list[str]:
+    def left_out(self, folded: bool = False) -> list[str]:
         noted = [case.conversation.notes for case in self.cases if case.conversation.notes]
         several = noted and self.cases[1:]
         notes = [say("left_out_in", count=len(noted))] if several else noted[0] if noted else []
-        return [*self.problems, *notes]
+        problems: list[str] = []
+        for code in dict.fromkeys(problem.code for problem in self.problems):
+            alike = [problem for problem in self.problems if problem.code == code]
+            more = len(alike[_ALIKE:]) if folded else 0
+            problems += [*alike[:_ALIKE], say("more_like_it", count=more)] if more else alike
+        return [*problems, *notes]
 
     def print_heading(self) -> None:
         messages = sum(len(case.conversation.messages) for case in self.cases)
         sizes = say("n_conversations", count=len(self.cases)), say("n_messages", count=messages)
-        print(f"{_plain(self.title)}: {', '.join(sizes)}\n")
+        unread = f" ({say('n_unread', count=len(self.problems))})" if self.problems else ""
+        print(f"{_plain(self.title)}: {', '.join(sizes)}{unread}\n")
 
     def print_worst(self, strategies: Sequence[Strategy]) -> None:
         lines = [

@@ -34,6 +34,8 @@ def described_settings(name: str, settings: Mapping[str, Any], language: str) ->
         words.append(f"k = {k}")
     if isinstance(share := settings.get("evict_to"), float) and share < 1:
         words.append(say("evicts_to", language, share=share))
+    if settings.get("whole_turns"):
+        words.append(say("opens_on_turns", language))
     return " · ".join(words)
 
 

@@ -26,6 +26,10 @@ class Usage:
     estimated: bool = False
     """True when these are our own counts, not the server's."""
 
+    def __post_init__(self) -> None:
+        for name in ("input_tokens", "output_tokens", "cached_tokens"):  # clients give None for 0
+            vars(self)[name] = int(getattr(self, name) or 0)
+
 
 class Model(Protocol):
     """Anything with a name that streams text, then a `Usage` if it has one.

@@ -1,7 +1,7 @@
 """Run one request on any model, and account for it."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from memoire.errors import MemoireError, ModelError, Note
@@ -33,11 +33,16 @@ class Metered:
         started = time.perf_counter()
         pieces: list[str] = []
         usage = None
-        stream = iter(self._model.stream(self._request))
+        given: object = self._model.stream(self._request)
+        stream = iter(given) if isinstance(given, Iterable) else iter([given])
         try:
             for item in stream:
                 if isinstance(item, Usage):
-                    usage = item
+                    usage = item if item.input_tokens else None  # some servers report only zeros
+                elif not isinstance(item, str):
+                    if item is not None or given is None:
+                        name, got = type(self._model).__name__, type(item).__name__
+                        raise ModelError("bad_stream", model=name, got=got)
                 elif item:
                     pieces.append(item)
                     yield item

@@ -79,14 +79,17 @@ class Capped:
         day = f"spent:{datetime.now(UTC).date()}"
         cost = reserved = self._cost(Usage(sent, limit))
         self._reserve(day, reserved)
+        begun = False
         try:
             with closing(self.model.stream(replace(request, max_tokens=limit))) as pieces:
                 for piece in pieces:
                     cost = self._cost(piece) if isinstance(piece, Usage) else cost
+                    begun = True
                     yield piece
         except MemoireError as error:
             billed = error.details.get("usage")
-            cost = self._cost(billed) if billed else 0 if error.code in _FREE_FAILURES else cost
+            refused = not begun and (error.code in _FREE_FAILURES or error.details.get("status"))
+            cost = self._cost(billed) if billed else 0 if refused else cost
             raise
         finally:
             self._settle(day, cost - reserved)

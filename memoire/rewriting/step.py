@@ -36,7 +36,7 @@ def standalone(
     """The rewriter sees what `context` keeps of the conversation, and nothing else."""
     prompt = context._verdicts.prompt
     seen = [prompt.past[i] for i in sorted(prompt.recalled) + prompt.past.sendable(prompt.kept)]
-    if not seen and not context.summary:
+    if not context.summary and (not seen or prompt.past.last_user() is None):
         return Standalone(question)
     if isinstance(model, Reader):
         return Standalone(rules.rewrite(question, seen, passages), "rules")

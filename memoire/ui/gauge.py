@@ -8,7 +8,7 @@ import streamlit as st
 
 from memoire.assistant import Reply
 from memoire.context import Context
-from memoire.lab.advice import BAND, FULL_TURNS
+from memoire.lab.thumb import BAND, FULL_TURNS
 from memoire.memory import Memory
 from memoire.models.base import context_window
 from memoire.ui import palette
