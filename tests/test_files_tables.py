@@ -185,3 +185,56 @@ def test_a_broken_table_gets_the_cause_and_the_line(text, code, line):
 )
 def test_a_dialogue_or_prose_with_commas_is_no_table(text):
     assert not table.is_table(text)
+
+
+def tickets(header, values=("T1", "T1", "T2", "T2")):
+    rows = [f"{value};{role};{text}" for value, (role, text) in zip(values, PAIR * 2, strict=True)]
+    return "\n".join([f"{header};role;text", *rows])
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["Ticket Ref", "Référence", "Issue key", "interaction_id", "N° de demande", "zendeskTicketId"],
+)
+def test_a_header_with_a_ticket_stem_splits_rows_only_if_its_values_repeat(header):
+    assert [(x.title, said(x)) for x in read(tickets(header))] == [("T1", PAIR), ("T2", PAIR)]
+    [whole] = read(tickets(header, "1234"))
+    assert [note.code for note in whole.notes] == ["table_unread"]
+
+
+@pytest.mark.parametrize("header", ["Lot", "Ticket status", "Requester id"])
+def test_an_unread_column_with_runs_is_suggested_for_conversations(header):
+    [whole] = read(tickets(header))
+    assert f'--column conversation="{header}"' in whole.notes[1]
+    assert len(read(tickets(header), columns={"conversation": header})) == 2
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "names", "notes"),
+    [
+        ("Customer", "Sarah", [None, "Sarah"], ["names_as_assistant"]),
+        ("Jean de Witt", "Agent", ["Jean de Witt", None], ["names_as_user"]),
+        ("Customer (Jane)", "Agent - Bob", ["Jane", "Bob"], []),
+    ],
+)
+def test_names_in_the_role_column_are_kept_and_given_a_side(first, second, names, notes):
+    [found] = read(f"from,message\n{first},Salut\n{second},Oui\n")
+    assert said(found) == PAIR
+    assert [message.name for message in found.messages] == names
+    assert [note.code for note in found.notes] == notes
+
+
+@pytest.mark.parametrize(
+    "who",
+    [
+        "Zorg,Blip",
+        "Customer,Agent,Sarah",
+        "Customer,Sarah,Internal note",
+        "Customer,Agent (private)",
+        "Bot,Jane,Bob,Jane",
+        "Customer (Jane),Jane",
+    ],
+)
+def test_roles_that_cannot_be_inferred_are_asked_about(who):
+    text = "role,text\n" + "".join(f"{word},a\n" for word in who.split(","))
+    assert refusal(text).code == "file_unknown_roles"

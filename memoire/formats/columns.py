@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from memoire.formats import tickets
 from memoire.formats.conversation import FileError
+from memoire.formats.labels import role_and_name
 from memoire.formats.roles import folded, listed, role_of
 from memoire.formats.rows import Row
 
@@ -102,6 +104,8 @@ class Table:
     def role(self, cell: str, column: int) -> str | None:
         """What a cell of that column says of the speaker, by a word or by true and false."""
         role, truth = role_of(cell, self.roles), _TRUTHS.get(folded(cell))
+        if not role and (named := role_and_name(cell, self.roles)):
+            return named[0]
         if role or truth is None or (flag := _FLAGS.get(_key(self.header[column]))) is None:
             return role
         return "user" if truth == flag else "assistant"
@@ -149,14 +153,38 @@ class Table:
             found = [each for each in found if each[0] == 1 or self._known(each[1])]
             return max((column for _, column in found), key=self._known, default=None)
         if field == "conversation":
-            # Helpdesks also call a single message a conversation, and number it.
-            shared = [n for _, n in found if len(set(self._values(n))) <= len(self.rows) / 2]
-            return next(iter(shared + [n for rank, n in found if rank == 0]), None)
+            return self._conversation(found, taken)
         tied = [column for rank, column in found if rank == found[0][0]]
         if field not in ("name", "at") and len({self._values(column) for column in tied}) > 1:
             names = listed([f"{self.header[column]} ({column + 1})" for column in tied])
             raise self._error("table_two_columns", line=self.line, field=field, names=names)
         return tied[0] if tied else None
+
+    def _conversation(self, found: list[tuple[int, int]], taken: Mapping[str, int]) -> int | None:
+        # Helpdesks also call a single message a conversation, and number it.
+        shared = [n for _, n in found if len(set(self._values(n))) <= len(self.rows) / 2]
+        free = {n: _key(name) for n, name in enumerate(self.header) if n not in taken.values()}
+        likely = [n for n, key in free.items() if tickets.numbers_tickets(key)][:_RIVALS]
+        possible = [n for n, key in free.items() if tickets.may_number_tickets(key)][:_RIVALS]
+        ranked = (
+            *shared,
+            *(n for n in likely if tickets.repeats(self._values(n))),
+            *(n for rank, n in found if rank == 0),
+            *(n for n in possible if self._holds_references(n)),
+        )
+        return next(iter(ranked), None)
+
+    def _holds_references(self, column: int) -> bool:
+        values = self._values(column)
+        numbered = all(any(map(str.isdigit, value)) for value in set(values) - {""})
+        return tickets.repeats(values) and (numbered or tickets.grouping(values) == 1)
+
+    def grouped_by(self, columns: list[int]) -> str | None:
+        """The header, among these, whose values most look as if they marked conversations."""
+        named = [n for n in columns if self.header[n]][: _RIVALS * 4]
+        scores = {n: (tickets.grouping(v), len(set(v))) for n in named if (v := self._values(n))}
+        best = max(scores, key=scores.__getitem__, default=None)
+        return self.header[best] if best is not None and scores[best][0] else None
 
     def _with_clock(self, found: dict[str, int]) -> dict[str, int]:
         clocks = [n for _, n in self._candidates("at", found) if _key(self.header[n]) in _CLOCKS]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from memoire.formats.markdown import unescaped
+from memoire.formats.people import is_person
 from memoire.formats.roles import folded, role_of
 
 # Patterns see only the start of a line, which bounds their work.
@@ -23,6 +24,7 @@ _STAMP = re.compile(r"\d[:h/-]\d")
 _CLOCK_ALONE = re.compile(r"[\d:h\s]+(?:[ap]m)?", re.IGNORECASE)
 _FENCE = re.compile(r"\s*+(`{3,}+(?!.*`)|~{3,}+)(.*)")
 _TITLES = frozenset({"agent", "agente", "conseiller", "conseillere", "client", "cliente"})
+_NUMBERED = frozenset({"visitor", "visiteur", "customer", "operator", "operateur"})
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,17 @@ def label_of(line: str, roles: Mapping[str, str] = {}, index: int = 0) -> Label 
     return Label(index, style, *speaker, date, rest.strip())
 
 
+def role_and_name(cell: str, roles: Mapping[str, str]) -> tuple[str, str] | None:
+    """From a cell such as "Customer (Jane)" or "Agent - Bob", but not "Agent (private note)"."""
+    pieces = [
+        piece for each in _PIECES.split(cell[:_HEAD].replace(":", " - ")) if (piece := each.strip())
+    ]
+    _, role, name = _speaker(pieces, roles) or ("", None, None)
+    if role and name and (is_person(name) or "@" in name or name.isdigit()):
+        return role, name
+    return None
+
+
 def _speaker(
     pieces: list[str], roles: Mapping[str, str]
 ) -> tuple[str, str | None, str | None] | None:
@@ -108,7 +121,7 @@ def _speaker(
     if other and (role := role_of(other, roles)):
         return other, role, first
     title, _, name = first.partition(" ")
-    if folded(title) in _TITLES and name:
+    if (folded(title) in _TITLES and name) or (folded(title) in _NUMBERED and name.isdigit()):
         return title, role_of(title, roles), name
     return first, None, None
 

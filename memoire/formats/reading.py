@@ -98,7 +98,7 @@ def _read(member: Member, harvest: Harvest, within: Unzipping | None = None) -> 
     if json_text.is_json(text):
         json_files.read(text, member.name, untitled, harvest)
         return
-    if harvest.columns or table.is_table(text):
+    if table.is_table(text, harvest.columns):
         found = table.read(text, member.name, harvest.columns, harvest.roles)
     else:
         found = pasted.read(text, member.name, harvest.roles)

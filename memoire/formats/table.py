@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import pairwise
 
@@ -11,6 +11,8 @@ from memoire.formats.cells import unguarded
 from memoire.formats.columns import OUR_HEADER, Table, is_header
 from memoire.formats.conversation import Conversation, FileError
 from memoire.formats.dates import read_dates
+from memoire.formats.labels import role_and_name
+from memoire.formats.people import OTHER_SIDE, is_person, side_notes, talk_together
 from memoire.formats.roles import folded, listed, role_of, unknown_roles
 from memoire.formats.rows import Row, find_layout, rows_of
 from memoire.messages import Message
@@ -25,8 +27,8 @@ class _Entry:
     cells: dict[str, str]
 
 
-def is_table(text: str) -> bool:
-    return find_layout(text, is_header) is not None
+def is_table(text: str, columns: Mapping[str, str] = {}) -> bool:
+    return find_layout(text, lambda cells: is_header(cells, columns)) is not None
 
 
 def read(
@@ -40,7 +42,9 @@ def read(
     entries, remarks = _entries(table, positions, exact=ours)
     if not entries:
         raise FileError("table_no_rows", file=file)
-    notes = _unread(table, positions) + remarks
+    entries, inferred = _with_sides(entries, file)
+    split = "conversation" in positions or "conversation" in columns
+    notes = _unread(table, positions, split) + remarks
     written = {
         x.line: f"{x.cells['at']} {x.cells.get('clock', '')}".strip() for x in _dated(entries)
     }
@@ -55,6 +59,7 @@ def read(
         if not ours and _newest_first([dates.get(entry.line) for entry in group]):
             group.reverse()
             own.append(Note("table_reversed"))
+        own += side_notes({x.cells["role"]: x.role for x in group if x.line in inferred})
         kept = [entry for entry in group if ours or not _is_blank(entry)]
         messages = [each for x in kept for each in _messages(x, dates.get(x.line), file)]
         found.append(Conversation(title, messages, notes=notes + own))
@@ -91,7 +96,6 @@ def _entries(
 ) -> tuple[list[_Entry], list[Note]]:
     """The rows that are messages, and a note on the others: comments, and a footer."""
     entries, remarks, stray = [], [], []
-    unknown: dict[str, str] = {}
     for line, row in table.rows:
         cells = {field: row[n] if n < len(row) else "" for field, n in positions.items()}
         cells = {key: unguarded(cell if exact else cell.strip()) for key, cell in cells.items()}
@@ -106,20 +110,50 @@ def _entries(
             raise FileError("table_short_row", file=table.file, line=stray[0])
         if "role" in cells and not word:
             raise FileError("table_no_role", file=table.file, line=line)
-        if word and not role:
-            unknown.setdefault(folded(word), word)
-        elif word and not role_of(word) and role_of(word, table.roles) and not cells.get("name"):
-            cells["name"] = word
+        if role and not role_of(word) and not cells.get("name"):
+            if role_of(word, table.roles):
+                cells["name"] = word
+            elif named := role_and_name(word, table.roles):
+                cells["name"] = named[1]
         entries.append(_Entry(line, role or "", cells))
-    if unknown:
-        raise unknown_roles(table.file, unknown.values())
     return entries, [Note("table_remarks", count=len(remarks), line=n) for n in remarks[:1]]
 
 
-def _unread(table: Table, positions: dict[str, int]) -> list[Note]:
+def _with_sides(entries: list[_Entry], file: str) -> tuple[list[_Entry], set[int]]:
+    """With the names that face one known side put on the other, and the lines that they are on."""
+    unknown = {x.line: x.cells["role"] for x in entries if not x.role and x.cells.get("role")}
+    if not unknown:
+        return entries, set()
+    words: dict[str, str] = {}
+    for word in dict.fromkeys(unknown.values()):
+        words.setdefault(folded(word), word)
+    sides = {entry.role for entry in entries} & OTHER_SIDE.keys()
+    borne = {folded(x.cells["name"]) for x in entries if x.role and x.cells.get("name")}
+    groups = _by_conversation(entries).values()
+    if (
+        len(sides) != 1
+        or not all(map(is_person, words.values()))
+        or borne & words.keys()  # "Jane", after "Customer (Jane)", is not the other side
+        or any(talk_together(unknown.get(x.line) for x in group) for group in groups)
+    ):
+        raise unknown_roles(file, words.values())
+    role = OTHER_SIDE[sides.pop()]
+    return [
+        replace(x, role=role, cells=x.cells | {"name": x.cells.get("name") or unknown[x.line]})
+        if x.line in unknown
+        else x
+        for x in entries
+    ], set(unknown)
+
+
+def _unread(table: Table, positions: dict[str, int], split: bool) -> list[Note]:
     filled = {n for _, cells in table.rows for n, cell in enumerate(cells) if cell.strip()}
-    names = [table.header[n] or f"#{n + 1}" for n in sorted(filled - set(positions.values()))]
-    return [Note("table_unread", count=len(names), names=listed(names))] if names else []
+    unread = sorted(filled - set(positions.values()))
+    names = [table.header[n] or f"#{n + 1}" for n in unread]
+    notes = [Note("table_unread", count=len(names), names=listed(names))] if names else []
+    if not split and (name := table.grouped_by(unread)):
+        notes.append(Note("table_unsplit", name=name[:200]))
+    return notes
 
 
 def _dated(entries: list[_Entry]) -> Iterator[_Entry]:
