@@ -101,6 +101,20 @@ Meals
 | Lunch | 26 EUR | 23 EUR |
 | Dinner | 41 EUR | 37 EUR |
 """
+LEAFLET = """The swimming pool opens at 6:30 am. A swim costs £5.20 for adults.
+
+The sauna opens at noon. It costs £6 per visit. Towels are compulsory.
+
+Squash courts can be booked seven days ahead. A court costs £11 for 40 minutes.
+
+Parking is free for two hours. After that it costs £1 an hour.
+"""
+PLANS = """Plan\tPrice\tStorage
+Starter\t$9\t10 GB
+Team\t$29\t200 GB
+
+Refunds are given within 30 days for annual billing. Monthly billing is not refunded.
+"""
 
 
 def documents(text):
@@ -337,3 +351,91 @@ def test_a_town_that_the_lexicon_lacks_is_still_another_place(heading):
     source = documents("".join(towns))
     assert source.search("Quel est le plafond hôtel à Poitiers ?") == []
     assert "Niort" in source.search("Quel est le plafond hôtel à Niort ?")[0].title
+
+
+@pytest.mark.parametrize("text", [LEAFLET, "# Centre\n" + LEAFLET, LEAFLET.replace("\n\n", "\n")])
+def test_prose_without_headings_is_cut_by_paragraph(text):
+    assert [p.text for p in documents(text).passages] == LEAFLET.strip().split("\n\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The sauna opens at noon.\n\nIt costs £6 per visit.\n\nNo children.",
+        "Every visitor brings two things.\n\n- a towel\n\n- a padlock",
+        "Le sauna ouvre à midi.\n\nToutefois, le lundi, la porte reste close.",
+    ],
+)
+def test_a_paragraph_that_continues_another_stays_with_it(text):
+    assert [passage.text for passage in documents(text).passages] == [text]
+
+
+@pytest.mark.parametrize("frame", ["{}", "# Prices\n{}# Contact\nCall the desk."])
+@pytest.mark.parametrize(
+    ("question", "search", "earlier", "price"),
+    [
+        ("How much is a squash court?", None, [], "£11"),
+        ("How much does the sauna cost?", None, [], "£6"),
+        ("How much does it cost?", "sauna cost", ["When does the sauna open?"], "£6"),
+        ("How much is it?", "squash court", ["How far ahead can I book a squash court?"], "£11"),
+        ("And the sauna?", "sauna cost", ["What does a swim cost?"], "£6"),
+    ],
+)
+def test_a_price_is_that_of_its_paragraphs_subject(frame, question, search, earlier, price):
+    quoted = answer(documents(frame.format(LEAFLET)), question, search, earlier)
+    assert re.findall(r"£\d+", quoted) == [price]
+
+
+@pytest.mark.parametrize(
+    ("broken", "whole"),
+    [
+        ("Une indem-\nnité est due.", "Une indemnité est due."),
+        ("Ask for reim-\n  burse-\nment.", "Ask for reimbursement."),
+        ("Un justificatif de domi\xad\ncile.", "Un justificatif de domicile."),
+        ("Over a thous-\nand.", "Over a thousand."),
+        ("De-\nmandez-le.", "Demandez-le."),
+        ("Le télé-\ntravail et le hand-\nbook.", "Le télétravail et le handbook."),
+        ("A short-\nage of part-\ntime staff.", "A shortage of part-time staff."),
+        ("A 30-\nday trial.", "A 30-day trial."),
+        ("For the self-\nemployed.", "For the self-employed."),
+        ("Que faut-\nil faire.", "Que faut-il faire."),
+        ("For pre-\nand post-sale help.", "For pre- and post-sale help."),
+        ("A co-\npay is due. The co-pay is low.", "A co-pay is due. The co-pay is low."),
+    ],
+)
+def test_a_word_broken_by_the_margin_is_whole_again(broken, whole):
+    assert [passage.text for passage in documents(broken).passages] == [whole]
+
+
+def test_a_word_broken_across_pages_is_found():
+    data = pdf_of("Ask the desk for reim-\n1", "bursement within 9 days.\n2")
+    assert "9 days" in answer(Documents.from_data([("a.pdf", data)]), "When is reimbursement?")
+
+
+@pytest.mark.parametrize("title", ["", "# Pricing\n", "# Plans and refunds\n"])
+def test_an_earlier_question_does_not_take_over_a_line_that_answers_this_one(title):
+    source = documents(title + PLANS + "# Contact\nCall the desk.")
+    earlier = ["What does the Starter plan cost?"]
+    assert re.findall(r"\d+", answer(source, "Can I get a refund?", None, earlier)) == ["30"]
+    assert "10 GB" in answer(source, "And the storage?", "Starter storage", earlier)
+
+
+def test_an_earlier_place_does_not_take_over_either():
+    source = documents(PRICES.replace("\nMeals", "\nPets cost 12 EUR a night.\n\nMeals"))
+    quoted = answer(source, "Are pets allowed?", None, ["What is the hotel ceiling in Paris?"])
+    assert re.findall(r"\d+", quoted) == ["12"]
+
+
+def test_paths_may_come_in_a_list(tmp_path):
+    (path := tmp_path / "faq.md").write_text(FAQ, encoding="utf-8")
+    assert Documents.read([path, str(path)]).passages == Documents.read(path).passages * 2
+    assert len(Documents.read(tmp_path.glob("*.md"))) == 4
+
+
+@pytest.mark.parametrize(
+    ("given", "name"),
+    [(None, "NoneType"), ([3], "int"), (b"text", "bytes"), (io.StringIO("text"), "StringIO")],
+)
+def test_what_is_not_a_path_is_refused_by_its_type(given, name):
+    with pytest.raises(MemoireError, match=f"not {name}"):
+        Documents.read(given)

@@ -6,7 +6,7 @@ from statistics import mean
 import pytest
 
 from benchmarks.rewriting import SETS, nearness, trials
-from memoire.documents import policy
+from memoire.documents import Documents, policy
 from memoire.messages import Message, Passage
 from memoire.rewriting.checks import accepted, stands_alone
 from memoire.rewriting.rules import rewrite
@@ -101,6 +101,37 @@ def test_documents_tell_which_word_is_replaced():
     history = said("Where do glims get zorbs?")
     assert rewrite("And trells?", history, passages) == "Where do trells get zorbs?"
     assert rewrite("And quibs?", history, passages) == "Where do glims get quibs?"
+
+
+PROSE = """The swimming pool opens at 6:30 am. A swim costs £5.20.
+
+The sauna opens at noon. It costs £6 per visit.
+
+La piscine ouvre à 7 h. Le bonnet est obligatoire.
+
+Le hammam ouvre à midi. Il coûte 6 €.
+
+Plan\tPrice\tStorage
+Team\t$29\t200 GB
+Business\t$99\t2 TB
+"""
+ALIKE = """
+When does the pool open? | And the sauna? | When does the sauna open?
+When does the pool open? | And the sauna? | How much does it cost? | How much does the sauna cost?
+Quand ouvre la piscine ? | Et le hammam ? | Quand ouvre le hammam ?
+What storage does the Team plan have? | and Business? | What storage does the Business plan have?
+"""
+
+
+@pytest.mark.parametrize("row", rows(ALIKE), ids=lambda row: row[-1])
+@pytest.mark.parametrize(
+    "passages",
+    [(), [Passage("Centre", PROSE)], Documents.from_data([("a.txt", PROSE.encode())]).passages],
+    ids=["no documents", "one passage", "paragraphs"],
+)
+def test_a_phrase_replaces_one_of_its_own_kind(row, passages):
+    *earlier, question, expected = row
+    assert rewrite(question, said(*earlier), passages) == expected
 
 
 def test_huge_messages_are_left_alone():

@@ -18,6 +18,8 @@ from memoire.words import LANGUAGES
 
 __all__ = ["Documents", "policy"]
 
+_Path = str | os.PathLike[str]
+
 
 class Documents:
     """Searchable passages. They never change, so threads may share them."""
@@ -33,8 +35,8 @@ class Documents:
         self._ranking = Ranking(self._passages)
 
     @classmethod
-    def read(cls, *paths: str | os.PathLike[str]) -> Self:
-        """Markdown, text and PDF files, or folders of them. One that can't be read is named."""
+    def read(cls, *paths: _Path | Iterable[_Path]) -> Self:
+        """Markdown, text and PDF files, or folders or lists of them. A bad one is named."""
         return cls.from_data(files_at(paths))
 
     @classmethod

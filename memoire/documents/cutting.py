@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from memoire.documents.headings import Heading, outline, without_number
+from memoire.documents.hyphens import mended
+from memoire.documents.paragraphs import paragraphs
 from memoire.messages import Passage
 from memoire.search import terms
 
@@ -25,6 +27,7 @@ _FRONT_MATTER = re.compile(r"\A---\n((?:[\w-]+:.*\n|[ -] .*\n)+)---\n")
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 _UNSEEN = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\xad\u200b\ufeff\ud800-\udfff]")
+_OTHER_HYPHEN = re.compile(r"[\xad\u2010](?= *[\r\n])")
 # Where to cut a text that is too long, from the best place to the worst.
 _BREAKS = tuple(
     map(re.compile, (r"(?<=\n\n)", r"(?<=\n)", r"(?<=[.!?…]\s)(?![a-z\d])", r"(?<=\s)"))
@@ -41,16 +44,21 @@ class _Section:
 def cut(pages: Sequence[str], file: str, *, paged: bool) -> list[Passage]:
     """`file` titles the text that has no heading, with its page if the document is `paged`."""
     passages = []
-    for section in _sections(_lines(pages, paged)):
+    sections = [each for each in _sections(mended(_lines(pages, paged))) if any(each.lines)]
+    for section in sections:
         title = _title(section.path) or (f"{file}, p. {section.page}" if paged else file)
         text = _unwrapped(section.lines)
-        passages += [Passage(title, piece.strip()) for piece in _pieces(text) if piece.strip()]
+        # With no heading, or one for the whole document, only paragraphs tell subjects apart.
+        parts = paragraphs(text) if not section.path or len(sections) == 1 else [text]
+        pieces = (piece.strip() for part in parts for piece in _pieces(part))
+        passages += [Passage(title, piece) for piece in pieces if piece]
     return passages
 
 
 def _lines(pages: Sequence[str], paged: bool) -> list[tuple[int, str]]:
     """Each line with its page, less page numbers and the repeats of a running header."""
-    clean = (_UNSEEN.sub("", unicodedata.normalize("NFC", page)) for page in pages)
+    composed = (unicodedata.normalize("NFC", page) for page in pages)
+    clean = (_UNSEEN.sub("", _OTHER_HYPHEN.sub("-", page)) for page in composed)
     split = [
         _FRONT_MATTER.sub(r"\1\n", page.translate(_LIGATURES)).strip().splitlines()
         for page in clean

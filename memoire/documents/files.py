@@ -1,7 +1,7 @@
 """Find the files, tell a PDF from text by its content, and keep within the limits."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from memoire.documents import pdf
@@ -19,8 +19,8 @@ _MAX_BYTES = MAX_MEGABYTES * 2**20
 _IN_FOLDERS = ("", ".md", ".markdown", ".mdx", ".rst", ".text", ".txt", ".pdf")
 
 
-def files_at(paths: Iterable[str | os.PathLike[str]]) -> Iterator[tuple[str, bytes]]:
-    for given in paths:
+def files_at(paths: Iterable[object]) -> Iterator[tuple[str, bytes]]:
+    for given in [each for group in paths for each in _listed(group)]:
         path = Path(os.path.expanduser(given))
         try:
             for file in _within(path) if path.is_dir() else [path]:
@@ -51,6 +51,16 @@ def passages_of(files: Iterable[tuple[str, bytes]]) -> list[Passage]:
     if not passages:
         raise BadArgumentError("document_none")
     return passages
+
+
+def _listed(given: object) -> Iterator[str]:
+    # An open file is iterable too, but its lines are not paths.
+    single = isinstance(given, str | bytes | bytearray | Mapping) or hasattr(given, "read")
+    for each in given if isinstance(given, Iterable) and not single else [given]:
+        if not isinstance(each, str | os.PathLike):
+            got = type(each).__name__
+            raise BadArgumentError("bad_type", name="path", expected="str | Path", got=got)
+        yield os.fsdecode(each)
 
 
 def _within(folder: Path) -> list[Path]:

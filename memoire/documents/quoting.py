@@ -1,17 +1,25 @@
 """The sentence or the table row of a passage that answers a question."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
-from memoire.documents.concepts import OTHER, Concept, concepts, meanings_in, places_in
-from memoire.documents.cutting import TABLE_RULE
+from memoire.documents.concepts import OTHER, PRICE, Concept, concepts, meanings_in, places_in
+from memoire.documents.cutting import TABLE_RULE, WITHIN
+from memoire.documents.paragraphs import inherited
 from memoire.documents.ranking import Field, about_another_place, rarity
 from memoire.messages import Passage
 from memoire.search import lexicon, sentences, words
 
 _ANSWER_MARK = re.compile(r"^(?:\*\*)?(?:A|R|Answer|Réponse)\s?[:.](?:\*\*)?\s+")
 _STEP = re.compile(r"^\s*\d{1,2}[.)]\s", re.MULTILINE)
+_AMOUNT = re.compile(r"(?i)[$€£]|\d\s?(?:eur|usd|gbp|chf|cad|dollar|pound)")
+_SEVERAL = re.compile(r" (?:and|et|&) ")
+_FOLLOWS_UP = re.compile(
+    r"(?i)^\W*(?:and|et|(?:what|how) about|same|pareil)\b|\b(?:it|its|they|them|ça|cela)\b"
+)
 _ASKS_NO_FIGURE = re.compile(r"(?i)\W*(?:how (?:do|can|to)|where|who|why|is|comment|où|qui)\b")
 
 
@@ -20,12 +28,18 @@ class _Line:
     text: str
     cells: tuple[str, ...] = ()
     header: tuple[str, ...] = ()
+    subject: str = ""
+    """What its "It" stands for."""
+
+    @property
+    def searched(self) -> str:
+        return " ".join([self.text, *self.header, self.subject])
 
 
 def answering(question: str, passages: Sequence[Passage], earlier: Sequence[str]) -> str | None:
     """From the first passage; `None` if it only has the figures of something else.
 
-    `earlier` questions, latest first, choose the row when this one doesn't: "And for meals?".
+    `earlier` questions, latest first, choose the line when this one doesn't: "And for meals?".
     """
     passage, asked = passages[0], concepts(question)
     lines = list(_lines(passage.text)) or [_Line(passage.title)]
@@ -36,23 +50,37 @@ def answering(question: str, passages: Sequence[Passage], earlier: Sequence[str]
     if nowhere and about_another_place(passage, {concept.term for concept in asked}):
         return None
 
-    field, title = Field(line.text for line in lines), Field([passage.title])
+    field, title = Field(line.searched for line in lines), Field([passage.title])
+    worth = _worth(asked, field, title, len(lines))
+    # Earlier questions only choose among the lines that have the most of this one.
+    fitting = _fitting(asked, field, passage.title, len(lines))
     before = [concept for text in earlier for concept in concepts(text)]
     if not any(concept.place for concept in named):
         # The place that was last spoken of still holds.
-        asked += [concept for concept in before if concept.place][:1]
-        absent += [c for c in asked if c.place and c.name and 0 not in sent.matches(c)]
-    worth = _worth(asked, field, title, len(lines))
+        place = [concept for concept in before if concept.place][:1]
+        worth = _added(worth, _worth(place, field, title, len(lines)), fitting)
+        asked += place
+        absent += [c for c in place if c.name and 0 not in sent.matches(c)]
     if any(concept.place for concept in absent):
-        for n, line in enumerate(lines):
-            worth[n] += 2 if OTHER in meanings_in(line.text) else -2 * bool(places_in(line.text))
+        for n in range(len(lines)) if any(c.place for c in named) else fitting:
+            text = lines[n].text
+            worth[n] += 2 if OTHER in meanings_in(text) else -2 * bool(places_in(text))
     rows = [n for n, line in enumerate(lines) if line.cells]
     if rows and len({round(worth[n], 3) for n in rows}) == 1:
         if absent and len(rows) > 1 and max(worth) <= worth[rows[0]]:
             return None
         recalled = (_worth(concepts(text), field, title, len(lines)) for text in earlier)
         extra = next((each for each in recalled if len({each[n] for n in rows}) > 1), None)
-        worth = [w + (extra[n] if extra and n in rows else 0) for n, w in enumerate(worth)]
+        worth = _added(worth, extra, fitting.intersection(rows)) if extra else worth
+    elif not rows:
+        for text in _leaned_on(question, earlier):
+            carried = [c for c in concepts(text) if not (c.place or (c.name and named))]
+            extra = _worth(carried, field, title, len(lines))
+            if len({extra[n] for n in fitting}) > 1:
+                # The others fall back as well, or the runner-up would be quoted too.
+                most = max(extra[n] for n in fitting)
+                worth = _added(worth, [2 * each - most for each in extra], fitting)
+                break
     if not rows and _STEP.search(passage.text) and max(worth) < 1:
         return " ".join(passage.text.split())  # one step of a procedure is no answer
 
@@ -61,14 +89,46 @@ def answering(question: str, passages: Sequence[Passage], earlier: Sequence[str]
     unsure = max(worth) < 1 and any(not (field.matches(c) or title.matches(c)) for c in subjects)
     # The title says what the passage is about; its rule usually comes first, with a figure.
     figure = 0.2 if _ASKS_NO_FIGURE.match(question) else 0.7
+    # Asked for a price, "seven days" is no figure where another line has "£11".
+    priced = {n for n in fitting if _AMOUNT.search(lines[n].text)}
+    priced = priced if any(PRICE in concept.synonyms for concept in asked) else set()
     worth = [
-        w + figure * _has_figure(line) + 0.25 * (n == 0 and not line.cells)
+        w
+        + figure * (n in priced if priced else _has_figure(line))
+        + 0.25 * (n == 0 and not line.cells)
         for n, (w, line) in enumerate(zip(worth, lines, strict=True))
     ]
     kept = _kept(lines, worth, [concept for concept in asked if concept.name], field)
     if unsure and not rows and len(places_in(passage.text)) < 2:
         kept = sorted({*kept, *[n for n, line in enumerate(lines) if _has_figure(line)][:3]})
     return " ".join(_written(lines[n], asked) for n in kept)
+
+
+def _fitting(asked: Sequence[Concept], field: Field, title: str, size: int) -> set[int]:
+    """The lines with the most of the question's own words, those of the title aside."""
+    # Under "Plans and refunds", not every line is about refunds.
+    heading = Field(part for part in title.split(WITHIN) if not _SEVERAL.search(part))
+    firm = [
+        replace(concept, topics=frozenset())
+        for concept in asked
+        if not concept.light or concept.term == PRICE
+    ]
+    own = [c for c in firm if PRICE in c.synonyms or not heading.matches(c)]
+    held = Counter(n for concept in own for n in field.matches(concept))
+    most = max(held.values(), default=0)
+    return {n for n in range(size) if held[n] == most}
+
+
+def _added(worth: Sequence[float], extra: Sequence[float], where: set[int]) -> list[float]:
+    return [w + extra[n] * (n in where) for n, w in enumerate(worth)]
+
+
+def _leaned_on(question: str, earlier: Sequence[str]) -> Iterator[str]:
+    """The earlier questions that a follow-up needs, back to the first that stands alone."""
+    for later, text in pairwise([question, *earlier]):
+        if not _FOLLOWS_UP.search(later):
+            return
+        yield text
 
 
 def _has_figure(line: _Line) -> bool:
@@ -119,7 +179,9 @@ def _lines(text: str) -> Iterator[_Line]:
             continue
         if len(cells) < 2:
             header = ()
-            yield from map(_Line, sentences(_ANSWER_MARK.sub("", line).replace("**", "")))
+            said = list(sentences(_ANSWER_MARK.sub("", line).replace("**", "")))
+            for sentence, subject in zip(said, inherited(said), strict=True):
+                yield _Line(sentence, subject=subject)
         elif TABLE_RULE.fullmatch(following) or (
             not header and re.search(r"\||\t", following) and not any(map(str.isdigit, line))
         ):

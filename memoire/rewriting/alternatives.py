@@ -65,6 +65,11 @@ def _likeness(piece: Phrase, word: Word, around: Phrase | None, move: Move) -> f
         asked = word.key in ATTRIBUTES
         score += 4 if asks and asked else -1.2 * asked
         score += 0.5 * (not piece.preposition and not asked and not asks)
+    if around and piece.article and not (piece.preposition or preposition):
+        # "And the sauna?" has the shape of "the pool".
+        score += 0.6 * (word.kind == piece.kind == "noun" and around.article == piece.article)
+    if word.kind == piece.kind == "name" and not word.text.islower():
+        score += 1  # surer than a word that only the documents write with a capital
     if word.key in GENERIC and around and around.kind == "name":
         score -= 4
     if piece.preposition:
@@ -124,6 +129,8 @@ def _extent(piece: Phrase, around: Phrase, at: int, move: Move, taken: set[int])
             return room and alike and (other.key not in ATTRIBUTES or move.leaves(other))
         if other.kind != "noun":
             return False
+        if other.key in GENERIC and all(each.kind == "name" for each in (word, *piece.words)):
+            return False  # "Business" is a plan too
         if (other.key in ATTRIBUTES) != (word.key in ATTRIBUTES):
             both = move.leaves(other) and move.leaves(word)
             return word.kind == "noun" and (both or _both_unsaid(word, other, move))

@@ -1,22 +1,25 @@
 """What the documents say about their own words: which are names, and which head what.
 
-Each sentence or table row is a spot, under a label: its passage's title and the head of its row.
+Each sentence or table row is a spot, under a label: its passage's title and the head of its row,
+or the opening of its paragraph where the title covers several.
 Two questions that differ by one thing lead to two spots whose labels differ by that thing.
 """
 
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
+from memoire.documents.paragraphs import paragraphs, subject_of
 from memoire.messages import Passage
 from memoire.search import fold, terms
 from memoire.search.terms import WORD
 
 _BREAK = re.compile(r"\n|(?<=[.!?])\s")
-_HEAD = re.compile(r"[\s|*•-]{0,6}([^|:]{1,40})[|:]")
+_HEAD = re.compile(r"[\s|*•-]{0,6}([^|:\t]{1,40})(?:[|\t]|:(?!\d))")
+_CELL = re.compile(r"[|\t]")
 _NUMBERING = re.compile(r"\b(?:article|section|§) ?[\d.]+|\b\d+(?:\.\d+)+|^\d+[.)]", re.IGNORECASE)
 _LIST = re.compile(r" (?:and|et|&) |,")
 _MOST_PASSAGES = 50
@@ -35,15 +38,16 @@ class Landmarks:
         self._spots: list[list[Spot]] = []
         self._found: dict[str, dict[int, int]] = defaultdict(dict)
         capitals: Counter[str] = Counter()
+        sharing = Counter(passage.title for passage in passages)
         for number, passage in enumerate(passages):
             title = _heading(passage.title)
             whole = frozenset(terms(f"{passage.title} {passage.text}"))
             self._spots.append(spots := [Spot(title, title, whole)])
-            for line in filter(None, _BREAK.split(passage.text)):
+            for opening, line in _lines(passage.text, sharing[passage.title] > 1):
                 head = _HEAD.match(line)
-                label = title.union(terms(head[1])) if head else title
+                label = title.union(terms(head[1] if head else opening))
                 spots.append(Spot(label, label.union(terms(line)), whole))
-                for word in WORD.findall(line.partition("|")[0])[1:]:
+                for word in WORD.findall(_CELL.split(line)[0])[1:]:
                     capitals[word.lower()] += 1 if word[0].isupper() else -1
             labelled = title.union(*(spot.label for spot in spots))
             for term in whole:
@@ -72,6 +76,16 @@ class Landmarks:
         best = sorted(scores, key=lambda number: -scores[number])[:_MOST_PASSAGES]
         spots = (spot for number in best for spot in self._spots[number])
         return max(spots, key=lambda spot: _fit(spot, weights), default=Spot())
+
+
+def _lines(text: str, shares_title: bool) -> Iterator[tuple[str, str]]:
+    """Each sentence or row, after the subject of its paragraph if the title doesn't give it."""
+    parts = paragraphs(text)
+    for part in parts:
+        lines = list(filter(None, _BREAK.split(part)))
+        untitled = lines and (shares_title or len(parts) > 1) and not _CELL.search(lines[0])
+        opening = " ".join(subject_of(lines[0])) if untitled else ""
+        yield from ((opening, line) for line in lines)
 
 
 def _heading(title: str) -> frozenset[str]:

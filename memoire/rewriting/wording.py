@@ -10,7 +10,10 @@ from memoire.search import fold
 Edit = tuple[int, int, str]
 """Where a stretch of text starts and ends, and what takes its place."""
 
-_ELIDED = re.compile(r"\b(?:(l)[ea] (?![A-ZÉ])|(d|qu)e )(?=[aeiouéèêâîôAEIOUÉ]|h[ôoéeuia])")
+_ELIDED = re.compile(
+    r"\b(?:(l)[ea] (?![A-ZÉ])|(d|qu)e )(?=[aeiouéèêâîôAEIOUÉ]|h[ôoéeuia])"
+    r"(?!ha(?:[mnu]|ll|rd|ri)|ho(?:ck|rs|t|u)(?!el)|huit)"  # an aspirated h: "le hammam"
+)
 _CONTRACTIONS = {"de le": "du", "de les": "des", "de des": "des", "à le": "au", "à les": "aux"}
 _CONTRACTED = re.compile(rf"\b(?:{'|'.join(_CONTRACTIONS)})(?= )")
 _WHICH = re.compile(r"quel(?:le)?s? (?:est|sont) (le |la |les |l['’])(\w+)", re.IGNORECASE)
