@@ -2,6 +2,7 @@ from datetime import datetime
 
 import pytest
 
+from memoire import read_conversations
 from memoire.formats import table
 from memoire.formats.conversation import FileError
 from memoire.formats.dates import read_date
@@ -238,3 +239,13 @@ def test_names_in_the_role_column_are_kept_and_given_a_side(first, second, names
 def test_roles_that_cannot_be_inferred_are_asked_about(who):
     text = "role,text\n" + "".join(f"{word},a\n" for word in who.split(","))
     assert refusal(text).code == "file_unknown_roles"
+
+
+def test_a_question_and_an_answer_may_be_headed_with_whose_they_are(tmp_path):
+    path = tmp_path / "qa.csv"
+    path.write_text("Question du client;Réponse de l'agent\nOù ?;Ici.\n", encoding="utf-8")
+    [conversation] = read_conversations(path)
+    assert [(m.role, m.text) for m in conversation.messages] == [
+        ("user", "Où ?"),
+        ("assistant", "Ici."),
+    ]

@@ -36,13 +36,17 @@ _HEADERS = {
     ),
     "question": (
         """question questions q prompt query input instruction demande requete usermessage
-        userinput userquery customermessage messageclient questionclient messageutilisateur""",
+        userinput userquery customermessage messageclient questionclient messageutilisateur
+        questionduclient messageduclient demandeduclient demandeclient questiondelutilisateur
+        questionutilisateur customerquestion customerquery userquestion""",
         "user utilisateur human humain customer client",
         _TEXTS,
     ),
     "answer": (
         """answer answers a r reponse reponses response reply completion output botresponse
-        assistantmessage assistantresponse agentresponse agentreply airesponse reponseagent""",
+        assistantmessage assistantresponse agentresponse agentreply airesponse reponseagent
+        reponsedelagent reponseduconseiller reponseconseiller reponsedubot reponsebot
+        reponsedelassistant reponsedusupport agentanswer botanswer botreply supportreply""",
         "assistant bot chatbot ai ia gpt chatgpt agent conseiller",
     ),
     "conversation": (
