@@ -8,12 +8,11 @@ from memoire.ui.compare.overview import comparison_downloads, overview, worst_co
 from memoire.ui.compare.question import one_question
 from memoire.ui.compare.sidebar import column_controls, price_controls, source_controls
 from memoire.ui.compare.survival import ask_reader, survival
-from memoire.ui.compare.view import open_cases, paid_run, viewed
+from memoire.ui.compare.view import in_tabs, open_cases, paid_run, viewed
 from memoire.ui.controls import limit_controls
 from memoire.ui.frame import language_switch, open_page
 from memoire.ui.live import Live
 from memoire.ui.model_picker import model_controls
-from memoire.ui.text import t
 
 visit = open_page()
 live = Live(visit)
@@ -36,16 +35,12 @@ if view.many:
     worst_conversations(view, view.strategies)
 else:
     parts = {
-        t("tab_question"): lambda view: one_question(view, live),
-        t("tab_map"): replayed_map,
-        t("tab_cost"): cost_charts,
-        t("tab_survival"): survival,
+        "tab_question": lambda view: one_question(view, live),
+        "tab_map": replayed_map,
+        "tab_cost": cost_charts,
+        "tab_survival": survival,
     }
-    tabs = st.tabs(list(parts), key="compare_tab", on_change="rerun")
-    for tab, part in zip(tabs, parts.values(), strict=True):
-        if tab.open:
-            with tab:
-                part(view)
+    in_tabs(view, parts)
 
 comparison_downloads(view)
 live.follow()

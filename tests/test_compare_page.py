@@ -32,7 +32,7 @@ def test_a_single_message_gives_a_sensible_page(budget):
     app.session_state["memory"].add("user", "Hello, my name is Alice.")
     on(app, "compare")
     for name in TABS:
-        app.session_state["compare_tab"] = name
+        app.session_state["compare_tab_en"] = name
         assert ("larger than the budget" in words(ran(app))) == (budget == "5")
     assert "Use Full" in words(on(app, "advice"))
 
@@ -124,3 +124,21 @@ def test_a_real_model_runs_only_on_a_click_and_can_be_stopped(browser, server):
         expect(tab.main.locator("table").first).to_contain_text("Answered")
         expect(tab.main).to_contain_text(f"{len(server.requests)} calls made")
         expect(tab.main).not_to_contain_text("The summaries are the reader's")
+
+
+def test_columns_are_edited_and_the_answers_follow(browser):
+    with App() as app, Tab(browser, f"{app.url}/compare", height=1300) as tab:
+        tab.fill("A question for every", "Which city is home for me?")
+        window = tab.main.get_by_test_id("stColumn").nth(1)
+        expect(window).to_contain_text("can't find")
+        tab.unfold("Columns")
+        tab.unfold("Window")
+        box = tab.sidebar.get_by_role("spinbutton", name="Max tokens").first
+        box.fill("4000")
+        box.press("Enter")
+        expect(window).to_contain_text("Bristol")
+        expect(box).to_be_visible()
+        for _ in range(2):
+            tab.click("Add a column")
+        names = tab.main.locator("table tbody th").all_inner_texts()
+        assert len(set(names)) == 6

@@ -7,7 +7,7 @@ from memoire import Message, open_store
 from memoire.ui import host
 from tests.browser import App, Tab, expect
 from tests.outside import free_port
-from tests.pages import opened, press, say, words
+from tests.pages import opened, press, ran, say, words
 
 
 @pytest.fixture
@@ -105,3 +105,15 @@ def test_two_app_processes_on_one_redis_serve_the_same_conversation(browser, ser
             redis.start()
             first.click("Try again")
             expect(first.page.get_by_test_id("stChatInputTextArea")).to_have_value("Still there?")
+
+
+def test_the_system_prompt_and_a_new_probe_come_back(shared_store):
+    first = say(opened(), "I live in Lyon.")
+    ran(first.text_area("system_en").set_value("Be a pirate."))
+    token = token_of(first)
+    first.session_state["compare_tab_en"] = "What survives"
+    ran(first.switch_page("pages/compare.py")).text_input("probe_question").set_value("Where?")
+    first.session_state["compare_tab_en"] = "What survives"
+    press(first, "Add this probe")
+    chat = opened(c=token).session_state["visit"].chat
+    assert (chat.memory.system, [p.question for p in chat.probes]) == ("Be a pirate.", ["Where?"])

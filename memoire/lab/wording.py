@@ -12,8 +12,9 @@ from memoire.strategies import name_of, settings_of
 from memoire.strategies.base import Strategy
 from memoire.words import catalogue, number, say
 
-_ONE = ("input_tokens", "peak_tokens", "summary_calls", "cached_share", "cost")
-_MANY = ("cost_per_1000", "median_peak", "p95_peak", "never_limited", "overflowing")
+_ONE = "cost evidence_kept answered input_tokens peak_tokens summary_calls cached_share".split()
+_MANY = """cost_per_1000 evidence_kept answered median_peak p95_peak never_limited
+    overflowing""".split()
 
 
 def strategy_name(name: str, language: str) -> str:
@@ -50,8 +51,8 @@ def dollars(amount: float | None, language: str) -> str:
 
 def table(rows: Sequence[Figures], many: bool, language: str) -> list[list[str]]:
     """A header, then a line for each strategy."""
-    columns = [*(_MANY if many else _ONE), "evidence_kept"]
-    columns += ["answered"] * any(row.answered is not None for row in rows)
+    asked = any(row.answered is not None for row in rows)
+    columns = [column for column in (_MANY if many else _ONE) if asked or column != "answered"]
     header = [say("strategy", language), *(say(f"figure_{c}", language) for c in columns)]
     lines = [
         [described(row.strategy, language), *(_cell(row, c, language) for c in columns)]

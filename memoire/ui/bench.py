@@ -77,13 +77,15 @@ class Bench:
     cache: bool = True
     keep: int = round(100 * DEFAULT_KEEP)
     rates: dict[str, Rates] = field(default_factory=dict)
+    tab: int = 0
     task: "Task | None" = None
     asked: list[Asking] = field(default_factory=list)
     """The one question put to each column."""
     asked_of: tuple[Case, Memory] | None = None
     forecasts: dict[object, list[Usage]] = field(default_factory=dict)
     lock: threading.RLock = field(default_factory=threading.RLock)
-    _case: tuple[object, Case] | None = None
+    _held: dict[object, Case] = field(default_factory=dict)
+    """The chat's, and each example's."""
     _cases: dict[int, Case] = field(default_factory=dict)
     _free: Study | None = None
     _paid: Study | None = None
@@ -107,9 +109,12 @@ class Bench:
             self._cases |= {n: Case.of(self.files[n]) for n in wanted if n not in self._cases}
             return [self._cases[n] for n in wanted]
         conversation = chat.conversation() if source == CHAT else example(source, language)
-        return [
-            self._case_of(conversation, (source, id(chat.memory) if source == CHAT else language))
-        ]
+        origin = CHAT if source == CHAT else (source, language)
+        if origin not in self._held or (
+            source == CHAT and self._held[origin].conversation != conversation
+        ):
+            self._held[origin] = Case.of(conversation)
+        return [self._held[origin]]
 
     def tariff(self, model: Model, window: int | None) -> Tariff:
         listed = price_of(priced_as(model))
@@ -129,19 +134,6 @@ class Bench:
             return None
         self._paid = _same_or_new(self._paid, model, system)
         return self._paid
-
-    def _case_of(self, conversation: Conversation, origin: object) -> Case:
-        held, case = self._case or (None, None)
-        if case and held == origin and case.conversation == conversation:
-            return case
-        new = Case.of(conversation)
-        if case and held == origin:  # the chat has gone on
-            length = len(conversation.messages)
-            new.checks += [
-                c for c in case.checks if c.origin == "user" and max(c.evidence) < length
-            ]
-        self._case = origin, new
-        return new
 
 
 def _same_or_new(study: Study | None, model: Model, system: str) -> Study:

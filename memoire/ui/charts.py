@@ -1,6 +1,5 @@
 """Line charts, drawn with ECharts, which costs the server least."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,19 +9,31 @@ from memoire.ui import palette
 from memoire.ui.text import t
 
 Series = dict[str, Any]
+_SYMBOLS = 15
 
 
 def line(
-    name: str, points: Sequence[Sequence[float | None]], colour: str, dash: str = "solid"
+    name: str,
+    points: Sequence[Sequence[float | None]],
+    colour: str,
+    dash: str = "solid",
+    symbol: str = "circle",
 ) -> Series:
+    """A few of its points bear its symbol, so that colour is not all that tells lines apart."""
+    every = 1 + len(points) // _SYMBOLS
     return {
         "type": "line",
         "name": name,
-        "data": [list(point) for point in points],
+        "data": [
+            list(point)
+            if (len(points) - 1 - n) % every == 0
+            else {"value": list(point), "symbolSize": 0}
+            for n, point in enumerate(points)
+        ],
         "color": colour,
         "lineStyle": {"type": dash, "width": 2.5},
-        "showSymbol": len(points) <= 20,
-        "symbolSize": 6,
+        "symbol": symbol,
+        "symbolSize": 8,
     }
 
 
@@ -58,10 +69,9 @@ def mark(label: str, turn: int, value: float) -> Series:
     }
 
 
-def dollars(largest: float) -> str:
-    """The format of an axis that goes up to this amount."""
-    decimals = max(2, 1 - math.floor(math.log10(largest or 1)))
-    return t("dollars", amount=f"%.{decimals}f")
+def money(title: str, largest: float) -> tuple[int, str]:
+    """What to multiply dollars by, and the title with its unit. An axis shows three decimals."""
+    return (1, t("in_dollars", title=title)) if largest >= 1 else (100, t("in_cents", title=title))
 
 
 def by_turn(
@@ -70,7 +80,6 @@ def by_turn(
     alt: str,
     key: str,
     height: int = 240,
-    unit: str = "localized",
     last: int | None = None,
     along: str | None = None,
 ) -> None:
@@ -80,7 +89,7 @@ def by_turn(
             "animation": False,
             "grid": {"left": 4, "right": 16, "top": 40 if len(series) <= 4 else 64, "bottom": 4},
             "legend": {"top": 0, "left": 0},
-            "tooltip": {"trigger": "axis", "confine": True, "valueFormatter": unit},
+            "tooltip": {"trigger": "axis", "confine": True, "valueFormatter": "localized"},
             "xAxis": {
                 "type": "value",
                 "name": along or t("turn"),
@@ -95,7 +104,7 @@ def by_turn(
                 "axisLabel": {"formatter": "localized"},
                 "axisPointer": {"label": {"precision": 0}},
             },
-            "yAxis": {"type": "value", "splitNumber": 4, "axisLabel": {"formatter": unit}},
+            "yAxis": {"type": "value", "splitNumber": 4, "axisLabel": {"formatter": "localized"}},
             "series": list(series),
         },
         height=height,

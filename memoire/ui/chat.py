@@ -36,8 +36,8 @@ class Chat:
     probes: list[Probe] = field(default_factory=list)
     token: str | None = None
     """What names it in the store and in its link. `None` if it lives in the session alone."""
-    described: str | None = None
-    """The title that the store has."""
+    described: dict[str, object] | None = None
+    """What the store has about it besides its messages."""
     unsaved: Note | None = None
     """Why the store doesn't hold it, when there is a store."""
     notices: list[Note] = field(default_factory=list)
@@ -61,6 +61,12 @@ class Chat:
     def started(self) -> bool:
         """Whether it has a message, or is about to."""
         return bool(self.waiting or self.current or self.memory.messages)
+
+    @property
+    def capped(self) -> bool:
+        """Whether a spending cap refused the turn, which the next run of the page sends again."""
+        failure = self.current and self.current.job.error
+        return bool(failure and failure.code.startswith("cap_"))
 
     def conversation(self) -> Conversation:
         return Conversation(self.title, self.memory.messages, self.probes)
@@ -100,12 +106,7 @@ class Chat:
         """Start what was asked for. A reply that ends within `patience` needs no second run."""
         with self.lock:
             self._settle()
-            failure = self.current and self.current.job.error
-            if (
-                failure
-                and failure.code.startswith("cap_")
-                and isinstance(self.memory.model, Reader)
-            ):
+            if self.capped:  # by now the reader has taken over, or will after one more refusal
                 self.resend()
             if self.to_ask_again is not None:
                 (position, both_ways), self.to_ask_again = self.to_ask_again, None
@@ -134,7 +135,9 @@ class Chat:
             assistant.rewrite = assistant.rewrite if rewrite is None else rewrite
             job = Job(assistant.stream_again(position))
             question = self.memory.messages[position].text
-            self.asked_again.append(Asking(question, position, self.memory.strategy, job, rewrite))
+            self.asked_again.append(
+                Asking(question, position, self.memory.strategy, job, rewrite=rewrite)
+            )
 
     def _settle(self) -> None:
         if self.current and self.current.job.done.is_set() and self.current.job.reply:

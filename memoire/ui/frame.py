@@ -9,9 +9,9 @@ from streamlit.navigation.page import StreamlitPage
 from memoire.errors import MemoireError
 from memoire.ui import host, upkeep
 from memoire.ui.model_picker import stand_in_notice
-from memoire.ui.text import t, told
+from memoire.ui.text import language, t, told
 from memoire.ui.visit import Visit, apply_settings, bound, current_visit, follow_address
-from memoire.words import LANGUAGES
+from memoire.words import LANGUAGES, say
 
 PAGES = {
     "chat": ":material/forum:",
@@ -79,4 +79,13 @@ def _navigation() -> StreamlitPage:
     st.logo(_LOGO, size="large")
     st.html(_STYLE)
     follow_address(current_visit())
+    st.html(_in_language(language()), unsafe_allow_javascript=True)
     return st.navigation([page(name) for name in PAGES], position="top")
+
+
+def _in_language(lang: str) -> str:
+    """The page's language, for screen readers, and the words of Streamlit's file picker."""
+    return (
+        f'<style>:root {{ --choose-file: "{say("choose_file", lang)}"; }}</style>'
+        f'<span id="language"></span><script>document.documentElement.lang = "{lang}";</script>'
+    )

@@ -92,7 +92,8 @@ class Live:
                     f"{safe_markdown(job.text)} ▍" if job.text else f":shimmer[{t('writing')}]"
                 )
             time.sleep(_FRAME_SECONDS)
-        if self._shows_chat and self._chat.waiting and self._chat.current is None:
+        chat = self._chat
+        if self._shows_chat and (chat.capped or (chat.waiting and chat.current is None)):
             st.rerun()
 
     def _failure(self, error: Note) -> None:

@@ -34,7 +34,7 @@ def loader(visit: Visit, *, into_chat: bool) -> None:
     st.file_uploader(
         t("load_file"),
         accept_multiple_files=not into_chat,
-        help=t("help_load_file"),
+        help=f"{t('help_load_file')} {size_limit()}",
         key=f"upload_{into_chat}",
         on_change=_uploaded,
         args=(visit, into_chat),
@@ -53,6 +53,10 @@ def loader(visit: Visit, *, into_chat: bool) -> None:
         st.warning(t("some_unread", count=len(problems)))
         with st.container(height=200 if problems[2:] else "content", border=False):
             st.caption("\n\n".join(map(told, problems[:_MOST_PROBLEMS])))
+
+
+def size_limit() -> str:
+    return t("size_limit", size=st.get_option("server.maxUploadSize"))
 
 
 def _without_options(error: Note) -> str:

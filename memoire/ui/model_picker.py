@@ -49,7 +49,7 @@ def stand_in_notice(choice: ModelChoice) -> None:
     if choice.problem is None:
         return
     access = choice.access
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center", key="banner"):
         st.warning(t("instead_the_reader", cause=told(choice.problem)), icon=":material/info:")
         if choice.problem.code == "code_needed":
             with st.popover(t("unlock"), icon=":material/lock:"), st.form("code", border=False):

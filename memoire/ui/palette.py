@@ -20,7 +20,12 @@ _BADGES = {
     "summarized": "violet-badge[:material/compress:",
     "dropped": "gray-badge[:material/visibility_off:",
 }
+_SYMBOLS = ("diamond", "circle", "rect", "triangle")
 _IN_TURN = (ORANGE, BLUE, VIOLET, GREEN, PINK, AMBER, SLATE)
+
+
+def strategy_symbol(name: str) -> str:
+    return _SYMBOLS[list(STRATEGIES).index(name) % len(_SYMBOLS)]
 
 
 def strategy_colour(name: str) -> str:

@@ -2,7 +2,6 @@
 
 import re
 import secrets
-from dataclasses import asdict
 
 from memoire.errors import MemoireError
 from memoire.formats.conversation import Conversation, Probe
@@ -42,19 +41,26 @@ def resumed(token: str) -> Chat | None:
     notes = held._notes(_PREFIX + token)
     chat.title = notes.get("title", "")
     chat.probes = [Probe(**probe) for probe in notes.get("probes", ())]
-    chat.described = chat.title
+    chat.memory.system = notes.get("system", "")
+    chat.described = _notes(chat)
     return chat
 
 
 def describe(chat: Chat) -> None:
-    """Save the title and the probes, once there is a message to save them with."""
-    held = host.store() if chat.token and chat.described != chat.title else None
+    """Save the title, the system prompt and the probes, once there is a message to go with."""
+    notes = _notes(chat)
+    held = host.store() if chat.token and chat.described != notes else None
     if held and (messages := chat.memory.messages):
         first = next((m.text for m in messages if m.role == "user"), messages[0].text)
         name = f"{_PREFIX}{chat.token}"
         held.rename(name, chat.title or excerpt(first, 60))
-        held._set_notes(name, {"title": chat.title, "probes": [asdict(p) for p in chat.probes]})
-        chat.described = chat.title
+        held._set_notes(name, notes)
+        chat.described = notes
+
+
+def _notes(chat: Chat) -> dict[str, object]:
+    probes = [dict(vars(probe)) for probe in chat.probes]
+    return {"title": chat.title, "system": chat.memory.system, "probes": probes}
 
 
 def listed() -> dict[str, Listing]:

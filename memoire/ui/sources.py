@@ -3,11 +3,15 @@
 import streamlit as st
 
 from memoire.documents import Documents
-from memoire.errors import MemoireError
+from memoire.errors import MemoireError, Note
+from memoire.messages import Passage
 from memoire.record import Record
+from memoire.ui.loading import size_limit
 from memoire.ui.tables import excerpt
 from memoire.ui.text import escaped, t, told
 from memoire.ui.visit import Visit, bound
+
+_MOST_CHARACTERS = 3_000_000
 
 
 def document_controls(visit: Visit) -> None:
@@ -24,26 +28,55 @@ def document_controls(visit: Visit) -> None:
             st.caption(t("n_passages", count=len(documents)))
         st.toggle(t("rewrite"), disabled=not documents, **bound(visit.settings, "rewrite"))
         st.caption(t("help_rewrite" if documents else "needs_documents"))
+        for number, name in enumerate(visit.papers):
+            st.button(
+                t("remove_document", file=escaped(excerpt(name, 40))),
+                key=f"paper_{number}",
+                icon=":material/close:",
+                type="tertiary",
+                on_click=_keep,
+                args=(
+                    visit,
+                    {other: held for other, held in visit.papers.items() if other != name},
+                ),
+                wrap=True,
+            )
+        # A new key empties the widget: the list above is the only one, and outlives the page.
+        key = f"papers_{st.session_state.get('papers_given', 0)}"
         st.file_uploader(
             t("load_documents"),
+            help=size_limit(),
             accept_multiple_files=True,
-            key="papers",
+            key=key,
             on_change=_load,
-            args=(visit,),
+            args=(visit, key),
         )
-        if st.session_state.get("papers") and (problem := st.session_state.get("papers_problem")):
+        for problem in st.session_state.get("papers_problems", ()):
             st.error(told(problem))
 
 
-def _load(visit: Visit) -> None:
-    st.session_state["papers_problem"] = None
-    files = [(upload.name, upload.getvalue()) for upload in st.session_state["papers"]]
-    try:
-        visit.uploaded = Documents.from_data(files) if files else None
-    except MemoireError as error:
-        st.session_state["papers_problem"] = error.note
-    else:
-        visit.settings.documents = "own" if files else "none"
+def _load(visit: Visit, key: str) -> None:
+    state, papers, problems = st.session_state, dict(visit.papers), []
+    for upload in state[key]:
+        try:
+            read = Documents.from_data([(upload.name, upload.getvalue())]).passages
+        except MemoireError as error:
+            problems.append(error.note)
+            continue
+        more = papers | {upload.name: read}
+        if sum(len(p.text) for held in more.values() for p in held) > _MOST_CHARACTERS:
+            problems.append(Note("documents_full", file=upload.name, limit=_MOST_CHARACTERS))
+        else:
+            papers = more
+    if papers != visit.papers:
+        _keep(visit, papers)
+    state["papers_problems"], state["papers_given"] = problems, state.get("papers_given", 0) + 1
+
+
+def _keep(visit: Visit, papers: dict[str, tuple[Passage, ...]]) -> None:
+    visit.papers, st.session_state["papers_problems"] = papers, []
+    visit.uploaded = Documents(p for held in papers.values() for p in held) if papers else None
+    visit.settings.documents = "own" if papers else "none"
 
 
 def searched(record: Record, question: str) -> None:

@@ -1,9 +1,12 @@
 """Small tables, as plain HTML: Streamlit's own would load pandas."""
 
+import re
 from collections.abc import Sequence
 from html import escape
 
 import streamlit as st
+
+_BREAKING = re.compile(r"[^\S\u00a0\u202f]+")
 
 
 def table(rows: Sequence[Sequence[str]], colours: Sequence[str] = (), figures: bool = True) -> None:
@@ -21,6 +24,11 @@ def table(rows: Sequence[Sequence[str]], colours: Sequence[str] = (), figures: b
     )
 
 
+def one_line(text: str) -> str:
+    """Spaces that must not break, as in French numbers, stay."""
+    return _BREAKING.sub(" ", text).strip()
+
+
 def excerpt(text: str, length: int = 140) -> str:
-    line = " ".join(text[: 4 * length].split())
+    line = one_line(text[: 4 * length])
     return line if len(line) <= length else line[: length - 1].rstrip() + "…"

@@ -7,6 +7,7 @@ import streamlit as st
 
 from memoire.errors import MemoireError, Note
 from memoire.lab.wording import strategy_name
+from memoire.ui.tables import one_line
 from memoire.ui.visit import current_visit
 from memoire.words import number, say
 
@@ -46,7 +47,7 @@ def told(note: Note | MemoireError) -> str:
 
 def escaped(text: str) -> str:
     """Markdown that shows as this very text, on one line: no image, formula, HTML or icon."""
-    joined = _SWAPPED.sub("\u2060", " ".join(text.split()))
+    joined = _SWAPPED.sub("\u2060", one_line(text))
     return _MARKUP.sub(r"\\\g<0>", joined)
 
 

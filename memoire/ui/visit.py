@@ -11,6 +11,7 @@ from memoire.documents import Documents, policy
 from memoire.errors import MemoireError, Note
 from memoire.formats.conversation import Conversation
 from memoire.memory import Memory
+from memoire.messages import Passage
 from memoire.ui import host, shelf
 from memoire.ui.bench import Bench
 from memoire.ui.chat import Chat
@@ -31,6 +32,8 @@ class Visit:
     chat: Chat
     bench: Bench = field(default_factory=Bench)
     desk: Desk = field(default_factory=Desk)
+    papers: dict[str, tuple[Passage, ...]] = field(default_factory=dict)
+    """The visitor's documents, by file name."""
     uploaded: Documents | None = None
     previous: Chat | None = None
     """The conversation that was last replaced, so that a wrong click loses nothing."""
@@ -56,6 +59,7 @@ class Visit:
         try:
             if chat := shelf.resumed(token):
                 self._switch_to(chat)
+                self.settings.system = chat.memory.system
             elif token:
                 self.chat.notices = [Note("link_unknown")]
         except MemoireError as error:

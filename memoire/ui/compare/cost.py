@@ -17,15 +17,24 @@ _POINTS = 400
 
 def cost_charts(view: View) -> None:
     case, tariff = view.cases[0], view.tariff
+    replays = [view.study.trial(case, strategy).replay for strategy in view.strategies]
+    scale, title = 1, t("chart_total_tokens")
+    if tariff.price:
+        scale, title = charts.money(t("chart_cost"), max(row.spent for row in view.rows))
     tokens, totals = [], []
-    names: list[str] = []
-    for strategy, label, colour in zip(view.strategies, view.labels, view.colours, strict=True):
-        replay = view.study.trial(case, strategy).replay
-        dash = _DASHES[names.count(name_of(strategy)) % len(_DASHES)]
-        names.append(name_of(strategy))
+    names = [name_of(strategy) for strategy in view.strategies]
+    for n, (replay, label, colour) in enumerate(
+        zip(replays, view.labels, view.colours, strict=True)
+    ):
+        style = (
+            colour,
+            _DASHES[names[:n].count(names[n]) % len(_DASHES)],
+            palette.strategy_symbol(names[n]),
+        )
         sent = [step.tokens for step in replay.steps]
-        tokens.append(charts.line(label, _sampled(sent), colour, dash))
-        totals.append(charts.line(label, _sampled(tariff.running_total(replay)), colour, dash))
+        spent = [scale * total for total in tariff.running_total(replay)]
+        tokens.append(charts.line(label, _sampled(sent), *style))
+        totals.append(charts.line(label, _sampled(spent), *style))
         if turn := tariff.overflow_turn(replay):
             tokens[-1] |= charts.mark(t("overflow_mark", turn=turn), turn, sent[turn - 1])
     if tariff.window:
@@ -36,12 +45,8 @@ def cost_charts(view: View) -> None:
         st.markdown(f"**{t('chart_tokens')}**")
         charts.by_turn(tokens, alt=t("chart_tokens"), key="tokens", height=320)
     with right:
-        title = t("chart_cost" if tariff.price else "chart_total_tokens")
         st.markdown(f"**{title}**")
-        unit = (
-            charts.dollars(max(s["data"][-1][1] for s in totals)) if tariff.price else "localized"
-        )
-        charts.by_turn(totals, alt=title, key="cost", height=320, unit=unit)
+        charts.by_turn(totals, alt=title, key="cost", height=320)
     lines = [
         f"- **{label}** · {' '.join(map(told, notes))}"
         for strategy, label in zip(view.strategies, view.labels, strict=True)

@@ -8,11 +8,17 @@ import streamlit as st
 from memoire.context import Context
 from memoire.fates import FATES
 from memoire.messages import Message
-from memoire.ui import palette
 from memoire.ui.compare.view import View
 from memoire.ui.tables import excerpt, table
 from memoire.ui.text import escaped, figure, language, t
 
+# The fates' colours, set apart in lightness too.
+_SHADES = {
+    "kept": "#2B6CB8",
+    "recalled": "#4ED08A",
+    "summarized": "#A98AE6",
+    "dropped": "#9A9DA333",
+}
 _WIDEST = 1000
 _ROW_HEIGHT = 44
 
@@ -73,7 +79,7 @@ def fate_map(
         for at in range(3, 3 + 3 * len(contexts), 3)
     ]
     pieces = [
-        {"value": n, "label": t(f"fate_{fate}"), "color": palette.FATES[fate]}
+        {"value": n, "label": t(f"fate_{fate}"), "color": _SHADES[fate]}
         for n, fate in enumerate(FATES)
     ]
     legend = {"type": "piecewise", "pieces": pieces, "orient": "horizontal", "top": 0, "left": 0}

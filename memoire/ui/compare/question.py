@@ -16,6 +16,7 @@ from memoire.ui.gauge import parts_bar
 from memoire.ui.inspector import show_request
 from memoire.ui.job import Job
 from memoire.ui.live import Live
+from memoire.ui.tables import excerpt
 from memoire.ui.text import escaped, language, reply_text, t, told
 from memoire.ui.usage import usage_line
 
@@ -27,9 +28,15 @@ def one_question(view: View, live: Live) -> None:
     bench, case = view.visit.bench, view.cases[0]
     model, memory = view.visit.chat.memory.model, _copy(view)
     suggested = next((check.question for check in case.checks if check.asked_at is None), "")
+    suggested = bench.asked[0].question if bench.asked else suggested
     with st.form("one_question", border=False):
         row = st.container(horizontal=True, vertical_alignment="bottom")
-        question = row.text_input(t("one_question_label"), suggested, max_chars=4000)
+        question = row.text_input(
+            t("one_question_label"),
+            suggested,
+            max_chars=4000,
+            key=f"one_question_{id(case)}_{language()}",
+        )
         asked = row.form_submit_button(t("ask_all"), type="primary", icon=":material/send:")
     if isinstance(model, Reader):
         st.caption(t("answered_by_reader"))
@@ -37,6 +44,11 @@ def one_question(view: View, live: Live) -> None:
         calls = _expected(memory, view.strategies, model, question or "?")
         forecast = escaped(wording.forecast(calls, view.tariff, language()))
         st.caption(f"{t('answered_by', model=escaped(model.name))} {forecast}")
+    if bench.asked and [each.strategy for each in bench.asked] != view.strategies:
+        if isinstance(model, Reader):  # free, so the answers follow the settings
+            asked, question = True, question if asked else bench.asked[0].question
+        elif not asked:
+            st.caption(f":material/history: {t('answers_stale')}")
     if asked and question.strip():
         _stop(view)
         jobs = [Job(_assistant(memory, s, model).stream(question)) for s in view.strategies]
@@ -48,6 +60,8 @@ def one_question(view: View, live: Live) -> None:
             job.done.wait(_READER_SECONDS * isinstance(model, Reader))
     if not all(asking.job.done.is_set() for asking in bench.asked):
         st.button(t("stop"), icon=":material/stop:", on_click=_stop, args=(view,))
+    if bench.asked:
+        st.markdown(f"**{escaped(excerpt(bench.asked[0].question, 300))}**")
     per_row = _SIDE_BY_SIDE if len(bench.asked) <= _SIDE_BY_SIDE else 3
     for start in range(0, len(bench.asked), per_row):
         askings = bench.asked[start : start + per_row]

@@ -1,8 +1,10 @@
 """The sidebar of Compare and Advice: which conversations, which columns, at what price."""
 
+from dataclasses import replace
+
 import streamlit as st
 
-from memoire.examples import TOPICS, example
+from memoire.examples import TOPICS
 from memoire.lab import wording
 from memoire.strategies import STRATEGIES, takes
 from memoire.ui.bench import CHAT, FILES, Column
@@ -14,12 +16,13 @@ from memoire.ui.text import language, strategy_word, t
 from memoire.ui.visit import Visit, bound
 
 _MOST_COLUMNS = 6
+_TO_ADD = [Column("window", size, evict_to=0.75) for size in (2000, 4000, 8000, 3000, 6000, 16000)]
 
 
 def source_controls(visit: Visit) -> None:
     bench = visit.bench
     labels = {CHAT: t("source_chat")}
-    labels |= {topic: t("example", title=example(topic, language()).title) for topic in TOPICS}
+    labels |= {topic: t("example", title=t(f"option_{topic}").lower()) for topic in TOPICS}
     labels |= {FILES: t("source_files", count=len(bench.files))} if bench.files else {}
     st.session_state["source"] = bench.source_for(visit.chat)
     st.selectbox(
@@ -60,7 +63,7 @@ def column_controls(visit: Visit) -> None:
             t("add_column"),
             icon=":material/add:",
             disabled=len(columns) >= _MOST_COLUMNS,
-            on_click=lambda: columns.append(Column("window", 4000, evict_to=0.75)),
+            on_click=lambda: columns.append(replace(next(c for c in _TO_ADD if c not in columns))),
             width="stretch",
         )
 

@@ -1,14 +1,19 @@
 """What survives: each probe under each strategy, and why it was lost."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import streamlit as st
 
+from memoire.errors import MemoireError
 from memoire.formats import native
 from memoire.formats.conversation import Probe
 from memoire.lab import probes
 from memoire.lab.probes import Check
 from memoire.lab.study import Case, Trial
+from memoire.ui import shelf
+from memoire.ui.bench import CHAT
+from memoire.ui.chat import Chat
 from memoire.ui.compare.view import View
 from memoire.ui.files import file_stem
 from memoire.ui.tables import excerpt, table
@@ -45,7 +50,8 @@ def survival(view: View) -> None:
         table([[t("probe"), *view.labels], *rows], figures=False)
     else:
         st.caption(t("no_miss" if case.checks else "no_probes"))
-    _new_probe(case)
+    from_chat = view.visit.bench.source_for(view.visit.chat) == CHAT
+    _new_probe(case, view.visit.chat if from_chat else None)
 
 
 def ask_reader(view: View) -> None:
@@ -81,7 +87,7 @@ def _outcome(check: Check, trial: Trial) -> str:
     return text
 
 
-def _new_probe(case: Case) -> None:
+def _new_probe(case: Case, chat: Chat | None) -> None:
     messages = case.conversation.messages
     with st.expander(t("add_probe"), icon=":material/add:", expanded=not case.checks):
         with st.form("probe", border=False, clear_on_submit=True):
@@ -94,26 +100,40 @@ def _new_probe(case: Case) -> None:
                 key="probe_evidence",
             )
             st.text_input(t("probe_answer"), key="probe_answer", max_chars=300)
-            st.form_submit_button(t("add_this_probe"), on_click=_add, args=(case,))
-        if own := [check for check in case.checks if check.origin == "user"]:
-            added = [Probe(check.question, check.answer, list(check.evidence)) for check in own]
-            whole = replace(case.conversation, probes=case.conversation.probes + added)
+            st.form_submit_button(t("add_this_probe"), on_click=_add, args=(case, chat))
+        if any(check.origin == "user" for check in case.checks):
             with st.container(horizontal=True):
                 st.download_button(
                     t("download_with_probes"),
-                    lambda: native.write(whole),
-                    file_name=f"{file_stem(whole.title)}.json",
+                    lambda: native.write(case.conversation),
+                    file_name=f"{file_stem(case.conversation.title)}.json",
                     on_click="ignore",
                 )
-                st.button(t("remove_last_probe"), on_click=case.checks.remove, args=(own[-1],))
+                st.button(t("remove_last_probe"), on_click=_remove, args=(case, chat))
 
 
-def _add(case: Case) -> None:
+def _add(case: Case, chat: Chat | None) -> None:
     state = st.session_state
     question, answer = state["probe_question"].strip(), state["probe_answer"].strip()
     if not question:
         st.toast(t("blank_question"))
         return
     probe = Probe(question, answer or None, [state["probe_evidence"]])
-    if (check := probes.given(case.conversation, probe, "user")) not in case.checks:
-        case.checks.append(check)
+    if probe not in case.conversation.probes:
+        case.checks.append(probes.given(case.conversation, probe, "user"))
+        _set_probes(case, chat, [*case.conversation.probes, probe])
+
+
+def _remove(case: Case, chat: Chat | None) -> None:
+    for check in [check for check in case.checks if check.origin == "user"][-1:]:
+        case.checks.remove(check)
+        _set_probes(case, chat, case.conversation.probes[:-1])
+
+
+def _set_probes(case: Case, chat: Chat | None, listed: list[Probe]) -> None:
+    """The chat's own are saved and exported with it."""
+    case.conversation = replace(case.conversation, probes=listed)
+    if chat:
+        chat.probes = listed
+        with suppress(MemoireError):  # tried again whenever the chat is shown
+            shelf.describe(chat)

@@ -11,14 +11,15 @@ from memoire.strategies import name_of
 from memoire.ui import charts, palette
 from memoire.ui.text import language, strategy_word, t
 
-_SYMBOLS = ("diamond", "circle", "rect", "triangle")
-
 
 def trade_off(advice: Advice, goal: float, conversations: int = 1) -> None:
     if not advice.sweep[0].probes:
         return
     priced = advice.sweep[0].cost is not None
     scale = 1000 / conversations if conversations > 1 and priced else 1
+    cost = t("figure_cost_per_1000" if conversations > 1 else "figure_cost")
+    most = scale * max(row.spent for row in advice.sweep)
+    unit, cost = charts.money(cost, most) if priced else (1, "Tokens")
     series: dict[str, dict[str, Any]] = {}
     for row in advice.sweep:
         name = name_of(row.strategy)
@@ -26,15 +27,11 @@ def trade_off(advice: Advice, goal: float, conversations: int = 1) -> None:
             "type": "scatter",
             "name": strategy_word(name),
             "color": palette.strategy_colour(name),
-            "symbol": _SYMBOLS[len(series) % len(_SYMBOLS)],
+            "symbol": palette.strategy_symbol(name),
             "symbolSize": 13,
             "data": [],
         }
-        series.setdefault(name, fresh)["data"].append(
-            _point(row, scale, row is advice.best, priced)
-        )
-    most = scale * max(row.spent for row in advice.sweep)
-    cost = t("figure_cost_per_1000" if conversations > 1 else "figure_cost") if priced else "Tokens"
+        series.setdefault(name, fresh)["data"].append(_point(row, scale, unit, row is advice.best))
     st.markdown(f"**{t('chart_trade_off')}**")
     st.echarts_chart(
         {
@@ -48,7 +45,7 @@ def trade_off(advice: Advice, goal: float, conversations: int = 1) -> None:
                 "nameGap": 26,
                 "splitNumber": 4,
                 "axisLabel": {
-                    "formatter": charts.dollars(most) if priced else "localized",
+                    "formatter": "localized",
                     "hideOverlap": True,
                 },
             },
@@ -61,14 +58,14 @@ def trade_off(advice: Advice, goal: float, conversations: int = 1) -> None:
     )
 
 
-def _point(row: Figures, scale: float, best: bool, priced: bool) -> dict[str, Any]:
+def _point(row: Figures, scale: float, unit: int, best: bool) -> dict[str, Any]:
     words = [wording.described(row.strategy, language())]
-    words += [wording.dollars(row.spent * scale, language())] if priced else []
+    words += [wording.dollars(row.spent * scale, language())] * (row.cost is not None)
     words += [t("n_of", part=row.probes_kept, total=row.probes)]
     words += [t("will_overflow")] if row.overflowing else []
     point: dict[str, Any] = {
         "name": " · ".join(words),
-        "value": [row.spent * scale, row.evidence_kept],
+        "value": [row.spent * scale * unit, row.evidence_kept],
     }
     point["itemStyle"] = {"opacity": 0.35 if row.overflowing else 1}
     if best:

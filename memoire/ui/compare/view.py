@@ -1,6 +1,6 @@
 """Run what a page asks for with the reader, and offer the same on the visitor's model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -82,6 +82,19 @@ def open_cases(visit: Visit, page: str) -> list[Case]:
         said = t("left_out_in", count=len(noted)) if cases[1:] else " ".join(map(told, noted[0]))
         st.caption(f":material/info: {said}")
     return cases
+
+
+def in_tabs(view: View, parts: Mapping[str, Callable[[View], None]]) -> None:
+    """Only the open tab is drawn. It stays open across pages and languages."""
+    bench, labels = view.visit.bench, [t(key) for key in parts]
+    key = f"compare_tab_{language()}"
+    st.session_state.setdefault(key, labels[bench.tab])
+    tabs = st.tabs(labels, key=key, on_change="rerun")
+    for number, (tab, part) in enumerate(zip(tabs, parts.values(), strict=True)):
+        if tab.open:
+            bench.tab = number
+            with tab:
+                part(view)
 
 
 def free_study(visit: Visit) -> Study:

@@ -29,9 +29,9 @@ def lesson_picker(desk: Desk) -> Lesson[Any]:
         desk.lesson = named if named in LESSONS else numbered.get(named or "", desk.lesson)
     titles = {name: _title(name) for name in LESSONS}
     st.radio(t("lessons"), list(titles), format_func=titles.__getitem__, **bound(desk, "lesson"))
-    if named != desk.lesson:
+    if (named or next(iter(LESSONS))) != desk.lesson:
         st.query_params["lesson"] = desk.lesson
-    desk.in_address = desk.lesson
+    desk.in_address = st.query_params.get("lesson")
     return LESSONS[desk.lesson]
 
 

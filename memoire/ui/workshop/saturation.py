@@ -32,11 +32,12 @@ def saturation(setup: Setup, result: Result[Saturation]) -> None:
             price.of(u.input_tokens, u.output_tokens, u.cached_tokens) if price else u.input_tokens
             for u in data.turns
         ]
-        title = t("chart_cost" if price else "chart_total_tokens")
+        scale, title = (
+            charts.money(t("chart_cost"), sum(costs)) if price else (1, t("chart_total_tokens"))
+        )
         st.markdown(f"**{title}**")
-        total = charts.line(label, list(enumerate(accumulate(costs), start=1)), colour)
-        unit = charts.dollars(sum(costs)) if price else "localized"
-        charts.by_turn([total], alt=title, key="spent", unit=unit, last=QUESTIONS)
+        points = [(turn, scale * total) for turn, total in enumerate(accumulate(costs), start=1)]
+        charts.by_turn([charts.line(label, points, colour)], alt=title, key="spent", last=QUESTIONS)
 
     survey = data.survey or recorded()
     if data.survey:
@@ -52,7 +53,7 @@ def _survey(survey: Survey) -> None:
     with left:
         st.markdown(f"**{t('chart_wait')}**")
         line = charts.line(survey.model, waits, palette.SLATE)
-        charts.by_turn([line], alt=t("chart_wait"), key="wait", unit="%.1f s", along="tokens")
+        charts.by_turn([line], alt=t("chart_wait"), key="wait", along="tokens")
     with right:
         st.markdown(f"**{t('chart_depth')}**")
         rows = [["Tokens", *(figure(depth, ".0%") for depth in DEPTHS)]]
