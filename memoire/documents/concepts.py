@@ -25,18 +25,13 @@ _SMALL_TALK = re.compile(
     r"(?: \w+)?|what time is it|quelle heure est il)$"
 )
 # Words that frame a question. A document that answers it need not have them.
-_FRAMING = frozenset(
-    map(
-        term,
-        """many long often happen happens allowed allow permitted possible entitled rule rules
+_FRAMING = """many long often happen happens allowed allow permitted possible entitled rule rules
         policy document information details company someone way work works come bring put
         make new one first next soon per may able available offer provide apply include back
         case far top
         droit autorise permis regle regles politique passe arrive entreprise moyen temps faut dois
         doit puis peuvent mettre amener apporter venir obtenir cas existe propose fonctionne marche
-        concernant sujet meme sinon apres avant pendant chaque""".split(),
-    )
-)
+        concernant sujet meme sinon apres avant pendant chaque""".split()
 _LOCATED = re.compile(r"\b(?:[àÀ]|[Ii]n) ([A-ZÉÎ][a-zà-ÿ]{2,})\b(?! [A-Z])")
 _PLACES = frozenset({"city", "country"})
 _BEFORE_PLACE = frozenset({"a", "au", "aux", "en", "in", "at", "to"})
@@ -128,7 +123,7 @@ def names_in(text: str) -> set[str]:
 def _is_light(word: str) -> bool:
     topics = lexicon.topics()
     kinds = {topics[name].kind for name in lexicon.meaning(word).names}
-    return "light" in kinds or term(word) in _FRAMING
+    return "light" in kinds or term(word) in _framing()
 
 
 def _places(found: Sequence[str]) -> Iterator[tuple[int, str]]:
@@ -160,3 +155,8 @@ def _synonyms() -> dict[tuple[str, ...], frozenset[str]]:
         for entry in entries:
             table[tuple(map(root, entry.split("_")))].add("=" + entries[0])
     return {stems: frozenset(meanings) for stems, meanings in table.items()}
+
+
+@cache
+def _framing() -> frozenset[str]:
+    return frozenset(map(term, _FRAMING))

@@ -43,6 +43,8 @@ class Chat:
     notices: list[Note] = field(default_factory=list)
     """Said above the conversation, such as what its file held that was left out."""
     refusal: Note | None = None
+    returned: str = ""
+    """A message that could not be sent, until the page has put it back in the box."""
     waiting: deque[str] = field(default_factory=deque)
     current: Asking | None = None
     """The turn under way, or the one that failed."""

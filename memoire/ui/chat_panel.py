@@ -46,6 +46,8 @@ def chat_panel(visit: Visit, context: Context) -> Live:
             welcome(visit)
         if chat.refusal:
             st.error(told(chat.refusal))
+    if chat.returned:
+        st.session_state[INPUT], chat.returned = chat.returned, ""
     st.chat_input(t("your_message"), key=INPUT, on_submit=_send, args=(visit,))
     return live
 
@@ -57,4 +59,4 @@ def _send(visit: Visit) -> None:
     except MemoireError as error:  # its store is down
         sent, visit.chat.refusal = False, error.note
     if not sent:
-        st.session_state[INPUT] = text
+        visit.chat.returned = text
