@@ -1,5 +1,6 @@
 """Conversations put through strategies. Each replay, probe and answer is made once, and kept."""
 
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -57,7 +58,7 @@ class Study:
         self._patient = Patient(model)
         self.spent: list[Usage] = []
         """Every call made to the model."""
-        self._trials: dict[tuple[Case, Strategy], Trial] = {}
+        self._trials: OrderedDict[tuple[Case, Strategy], Trial] = OrderedDict()
         self._memories: dict[Case, Memory] = {}
         self._latest = 0
 
@@ -97,9 +98,10 @@ class Study:
         for case in cases:
             for strategy in strategies:
                 goal = done + _turns(case) + len(case.checks)
-                trial = self._trials.pop((case, strategy), None)
-                trial = trial or Trial(replay(self._view(case, strategy), step))
-                self._trials[case, strategy] = trial
+                if (case, strategy) not in self._trials:
+                    self._trials[case, strategy] = Trial(replay(self._view(case, strategy), step))
+                self._trials.move_to_end((case, strategy))
+                trial = self._trials[case, strategy]
                 self._probe(case, trial, ask, step)
                 done = goal
 
