@@ -43,6 +43,10 @@ class ModelError(MemoireError):
     """A model gave no usable reply."""
 
 
+class UnreadWarning(UserWarning):
+    """A part of the input was left out. The result's `problems` holds the same words."""
+
+
 def require_count(name: str, value: object, *, least: int, optional: bool = False) -> None:
     """Refuse anything but a whole number from `least` up, or `None` if it is optional."""
     if value is None and optional:

@@ -3,7 +3,6 @@
 import io
 import re
 
-import pypdf
 import pytest
 
 from memoire import layout
@@ -14,6 +13,7 @@ from memoire.models.reader.replying import reply
 from memoire.models.reader.sources import Said, Sent
 from memoire.tokens import count_tokens
 from memoire.words import say
+from tests.pdfs import pdf_of
 
 HANDBOOK = """# Staff handbook
 ## Annual leave
@@ -124,24 +124,6 @@ def documents(text):
 def answer(source, question, search=None, earlier=()):
     said = [Said(text, "user") for text in earlier]
     return reply(Sent(said, question, source.search(search or question)))
-
-
-def pdf_of(*pages, password=None):
-    name, table = pypdf.generic.NameObject, pypdf.generic.DictionaryObject
-    font = {"/Subtype": "/Type1", "/BaseFont": "/Helvetica", "/Encoding": "/WinAnsiEncoding"}
-    fonts = table({name("/F"): table({name(key): name(value) for key, value in font.items()})})
-    writer = pypdf.PdfWriter()
-    for text in pages:
-        page = writer.add_blank_page(600, 800)
-        page[name("/Resources")] = table({name("/Font"): fonts})
-        shown = " ".join(f"<{line.encode('cp1252').hex()}> Tj T*" for line in text.splitlines())
-        content = pypdf.generic.ContentStream(None, writer)
-        content.set_data(f"BT /F 10 Tf 14 TL 40 760 Td {shown} ET".encode())
-        page.replace_contents(content)
-    if password is not None:
-        writer.encrypt(password, "owner", algorithm="RC4-128")
-    writer.write(data := io.BytesIO())
-    return data.getvalue()
 
 
 @pytest.mark.parametrize(

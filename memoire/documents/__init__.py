@@ -5,6 +5,7 @@ documents.search("What is the hotel ceiling in Paris?")[0].title
 """
 
 import os
+import warnings
 from collections.abc import Iterable
 from functools import cache
 from importlib import resources
@@ -12,7 +13,7 @@ from typing import Self
 
 from memoire.documents.files import files_at, passages_of
 from memoire.documents.ranking import Ranking
-from memoire.errors import BadArgumentError, require_count
+from memoire.errors import BadArgumentError, Note, UnreadWarning, require_count
 from memoire.messages import Passage
 from memoire.words import LANGUAGES
 
@@ -33,16 +34,23 @@ class Documents:
             odd = next(each for each in given if not isinstance(each, Passage))
             raise BadArgumentError("document_not_passages", value=type(odd).__name__)
         self._ranking = Ranking(self._passages)
+        self._problems: tuple[Note, ...] = ()
 
     @classmethod
     def read(cls, *paths: _Path | Iterable[_Path]) -> Self:
         """Markdown, text and PDF files, or folders or lists of them. A bad one is named."""
-        return cls.from_data(files_at(paths))
+        documents = cls.from_data(files_at(paths))
+        for problem in documents.problems:
+            warnings.warn(problem, UnreadWarning, stacklevel=2)
+        return documents
 
     @classmethod
     def from_data(cls, files: Iterable[tuple[str, bytes]]) -> Self:
-        """The same, from each file's name and bytes."""
-        return cls(passages_of(files))
+        """The same, from each file's name and bytes, and without the warnings."""
+        passages, problems = passages_of(files)
+        documents = cls(passages)
+        documents._problems = tuple(problems)
+        return documents
 
     @staticmethod
     def example(language: str = "en") -> "Documents":
@@ -52,6 +60,11 @@ class Documents:
     @property
     def passages(self) -> tuple[Passage, ...]:
         return self._passages
+
+    @property
+    def problems(self) -> tuple[Note, ...]:
+        """What couldn't be read: the pages of a PDF that are only pictures."""
+        return self._problems
 
     def __len__(self) -> int:
         return len(self._passages)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memoire.documents import pdf
 from memoire.documents.cutting import cut
-from memoire.errors import BadArgumentError, MemoireError
+from memoire.errors import BadArgumentError, MemoireError, Note
 from memoire.formats.decoding import decoded
 from memoire.messages import Passage
 
@@ -15,6 +15,7 @@ MAX_MEGABYTES = 20
 MAX_CHARACTERS = 3_000_000
 """For the text of all the files together."""
 _MAX_BYTES = MAX_MEGABYTES * 2**20
+_PAGES_NAMED = 10
 # A folder also holds pictures and scripts, which nobody meant as documents.
 _IN_FOLDERS = ("", ".md", ".markdown", ".mdx", ".rst", ".text", ".txt", ".pdf")
 
@@ -33,24 +34,31 @@ def files_at(paths: Iterable[object]) -> Iterator[tuple[str, bytes]]:
             raise MemoireError("document_unreadable", file=name, cause=error.strerror) from None
 
 
-def passages_of(files: Iterable[tuple[str, bytes]]) -> list[Passage]:
+def passages_of(files: Iterable[tuple[str, bytes]]) -> tuple[list[Passage], list[Note]]:
+    """The passages, and a note for each file of which some pages can't be read."""
     passages: list[Passage] = []
+    problems: list[Note] = []
     room = MAX_CHARACTERS
     for file, data in files:
         if len(data) > _MAX_BYTES:
             raise MemoireError("document_too_big", file=file, limit=MAX_MEGABYTES)
         paged = pdf.is_pdf(data)
         pages = []
-        for page in pdf.pages(data, file) if paged else [_text(data, file)]:
+        for page in pdf.pages(data, file) if paged else [pdf.Page(_text(data, file))]:
             pages.append(page)
-            if (room := room - len(page)) < 0:
+            if (room := room - len(page.text)) < 0:
                 raise MemoireError("document_too_long", file=file, limit=MAX_CHARACTERS)
-        if not any(character.isalnum() for page in pages for character in page):
-            raise MemoireError("document_scanned" if paged else "document_empty", file=file)
-        passages += cut(pages, Path(file).name, paged=paged)
+        if paged and pdf.is_scan(pages):
+            raise MemoireError("document_scanned", file=file)
+        if not paged and not any(map(str.isalnum, pages[0].text)):
+            raise MemoireError("document_empty", file=file)
+        if scans := [str(number) for number, page in enumerate(pages, 1) if page.scanned]:
+            listed = ", ".join(scans[:_PAGES_NAMED]) + "…" * (len(scans) > _PAGES_NAMED)
+            problems.append(Note("document_pictures", file=file, count=len(scans), pages=listed))
+        passages += cut([page.text for page in pages], Path(file).name, paged=paged)
     if not passages:
         raise BadArgumentError("document_none")
-    return passages
+    return passages, problems
 
 
 def _listed(given: object) -> Iterator[str]:

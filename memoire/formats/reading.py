@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path, PurePath
 
-from memoire.errors import MemoireError
+from memoire.errors import MemoireError, UnreadWarning
 from memoire.formats import archives, json_files, json_text, pasted, table
 from memoire.formats.archives import Member, Unzipping
 from memoire.formats.conversation import Conversations, FileError
@@ -14,10 +14,6 @@ from memoire.formats.decoding import decoded
 from memoire.formats.harvest import Harvest, ends_the_reading
 from memoire.formats.limits import DEFAULT_LIMITS, Limits
 from memoire.formats.roles import role_of
-
-
-class UnreadWarning(UserWarning):
-    """A file or a conversation was left out. `Conversations.problems` holds the same words."""
 
 
 def read_conversations(

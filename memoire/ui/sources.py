@@ -52,22 +52,23 @@ def document_controls(visit: Visit) -> None:
             args=(visit, key),
         )
         for problem in st.session_state.get("papers_problems", ()):
-            st.error(told(problem))
+            (st.warning if problem.code == "document_pictures" else st.error)(told(problem))
 
 
 def _load(visit: Visit, key: str) -> None:
     state, papers, problems = st.session_state, dict(visit.papers), []
     for upload in state[key]:
         try:
-            read = Documents.from_data([(upload.name, upload.getvalue())]).passages
+            read = Documents.from_data([(upload.name, upload.getvalue())])
         except MemoireError as error:
             problems.append(error.note)
             continue
-        more = papers | {upload.name: read}
+        more = papers | {upload.name: read.passages}
         if sum(len(p.text) for held in more.values() for p in held) > _MOST_CHARACTERS:
             problems.append(Note("documents_full", file=upload.name, limit=_MOST_CHARACTERS))
         else:
             papers = more
+            problems += read.problems
     if papers != visit.papers:
         _keep(visit, papers)
     state["papers_problems"], state["papers_given"] = problems, state.get("papers_given", 0) + 1
