@@ -12,6 +12,8 @@ _PIECE = re.compile(
     r"(?P<lead>[^\w\n]|_)?(?P<word>[^\W\d_]+)(?:'(?:s|t|re|ve|m|ll|d)\b)?"
     r"|\d{1,3}| ?(?P<marks>(?:[^\w\s]|_)+)\n*|\s*\n+|\s+(?!\S)|\s"
 )
+_RULE = re.compile(r"([-=*_.#~─])\1{3,}")
+"""A line of dashes or dots, as in a table, for which the vocabulary has long tokens."""
 _TOKENS_PER_EXTRA_LETTER = {"en": 0.02, "fr": 0.1, None: 0.08}
 _LAST_LATIN = "\u024f"
 _FIRST_IDEOGRAPH = "\u2e80"
@@ -24,7 +26,9 @@ def estimate(text: str) -> int:
         if word := piece["word"]:
             total += _word(word, per_letter) + 0.25 * (piece["lead"] not in (None, " "))
         elif marks := piece["marks"]:
-            total += max(1.0, sum(map(_mark, marks)))
+            rest, rules = _RULE.subn("", marks)
+            ruled = rules + (len(marks) - len(rest)) / 48
+            total += max(1.0, ruled + sum(map(_mark, rest)))
         else:
             total += 1 + len(piece[0]) // 64
     return round(total)

@@ -57,6 +57,13 @@ def test_an_unbroken_run_reaches_tiktoken_in_small_slices(encoding, unit):
     assert count_tokens(unit * 1_000_000) > 5000
 
 
+@pytest.mark.parametrize("mark", "-=*_.#~")
+def test_the_estimate_takes_a_ruled_line_for_a_few_tokens(encoding, mark):
+    table = f"| City | Ceiling |\n|{mark * 14}|{mark * 15}|\n| Paris | 180 EUR |\n" * 3
+    assert estimate(table) == pytest.approx(len(encoding.encode(table)), rel=0.25)
+    assert estimate(mark * 200) < 10
+
+
 def test_half_an_emoji_becomes_a_replacement_character():
     memory = Memory(Full(), system="Hi \ud83d")
     memory.add("user", "Bravo \ud83d\ude00 \ud83d")

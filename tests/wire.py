@@ -1,6 +1,7 @@
 """A visitor that speaks Streamlit's own protocol to a real server, without a browser's cost."""
 
 import time
+from contextlib import ExitStack
 from urllib.parse import urlsplit
 
 from streamlit.proto.BackMsg_pb2 import BackMsg
@@ -15,7 +16,8 @@ class Visitor:
     def __init__(self, url):
         parts = urlsplit(url)
         self._url, self._query, self._page = url, parts.query, parts.path.strip("/")
-        self._socket = connect(
+        self._open = ExitStack()
+        opening = connect(
             f"ws://{parts.netloc}/_stcore/stream",
             subprotocols=["streamlit"],
             origin=f"http://{parts.netloc}",
@@ -24,13 +26,14 @@ class Visitor:
             open_timeout=120,
             ping_interval=None,
         )
+        self._socket = self._open.enter_context(opening)
         self.run()
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        self._socket.close()
+        self._open.close()
 
     def run(self, *states):
         message = BackMsg()
