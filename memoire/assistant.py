@@ -8,7 +8,7 @@ from datetime import datetime
 
 from memoire.context import Context
 from memoire.documents import Documents
-from memoire.errors import BadArgumentError, Note, require_count, require_text
+from memoire.errors import BadArgumentError, Note, require_count, require_text, require_type
 from memoire.memory import Memory
 from memoire.messages import NOTHING_FOUND, Message, Passage
 from memoire.models.base import Request, Usage
@@ -80,10 +80,9 @@ class Assistant:
     def __init__(
         self, memory: Memory, *, documents: Documents | None = None, rewrite: bool = True
     ) -> None:
-        for name, value, kind in (("memory", memory, Memory), ("documents", documents, Documents)):
-            if not isinstance(value, kind) and (value is not None or kind is Memory):
-                got = type(value).__name__
-                raise BadArgumentError("bad_type", name=name, expected=kind.__name__, got=got)
+        require_type("memory", memory, Memory)
+        if documents is not None:
+            require_type("documents", documents, Documents)
         self.memory, self.documents, self.rewrite = memory, documents, rewrite
 
     def ask(self, question: str) -> Reply:

@@ -56,6 +56,11 @@ def require_count(name: str, value: object, *, least: int, optional: bool = Fals
         raise BadArgumentError(code, name=name, least=least, value=repr(value))
 
 
+def require_type(name: str, value: object, kind: type) -> None:
+    if not isinstance(value, kind):
+        got = type(value).__name__
+        raise BadArgumentError("bad_type", name=name, expected=kind.__name__, got=got)
+
+
 def require_text(name: str, value: object) -> None:
-    if not isinstance(value, str):
-        raise BadArgumentError("bad_type", name=name, expected="str", got=type(value).__name__)
+    require_type(name, value, str)

@@ -21,6 +21,9 @@ class Generation:
     summaries: dict[tuple[str, int], list[RollingSummary]] = field(default_factory=dict)
     summaries_read: int = 0
 
+    def hold(self, summary: RollingSummary) -> None:
+        insort(self.summaries.setdefault((summary.model, summary.cap), []), summary, key=_covers)
+
     def summaries_of(self, model: str, cap: int, within: int) -> list[RollingSummary]:
         chain = self.summaries.get((model, cap), [])
         return chain[: bisect_right(chain, within, key=_covers)]
@@ -45,8 +48,7 @@ class Log:
             held.messages.extend(changes.messages)
             held.summaries_read += len(changes.summaries)
             for summary in changes.summaries:
-                chain = held.summaries.setdefault((summary.model, summary.cap), [])
-                insort(chain, summary, key=_covers)
+                held.hold(summary)
             return held
 
     def append(self, messages: Sequence[Message]) -> None:

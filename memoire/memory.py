@@ -7,7 +7,7 @@ from typing import Any
 
 from memoire.context import Context
 from memoire.draft import Draft
-from memoire.errors import BadArgumentError, Note, require_count, require_text
+from memoire.errors import BadArgumentError, Note, require_count, require_text, require_type
 from memoire.log import Generation, Log
 from memoire.messages import Message, Passage, well_formed
 from memoire.models.base import Model
@@ -78,9 +78,7 @@ class Memory:
         self._require_writable()
         batch = list(messages)
         for message in batch:
-            if not isinstance(message, Message):
-                got = type(message).__name__
-                raise BadArgumentError("bad_type", name="message", expected="Message", got=got)
+            require_type("message", message, Message)
         if batch:
             self._log.append(batch)
 

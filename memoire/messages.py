@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NoReturn
 
-from memoire.errors import BadArgumentError, require_text
+from memoire.errors import BadArgumentError, require_text, require_type
 
 ROLES = ("system", "user", "assistant", "tool")
 ChatMessage = dict[str, Any]
@@ -21,6 +21,11 @@ def well_formed(text: str) -> str:
     if text.isascii() or not _SURROGATE.search(text):
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def printable(text: str) -> str:
+    """Text from a file, unable to break a one-line message or to command a terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 @dataclass(frozen=True)
@@ -47,9 +52,8 @@ class Message:
             if state[label] is not None:
                 require_text(label, state[label])
                 state[label] = well_formed(state[label])
-        if self.at is not None and not isinstance(self.at, datetime):
-            got = type(self.at).__name__
-            raise BadArgumentError("bad_type", name="at", expected="datetime", got=got)
+        if self.at is not None:
+            require_type("at", self.at, datetime)
         if self.record is not None:
             state["record"] = _frozen(self.record)
 
@@ -124,6 +128,12 @@ def call_parts(call: Mapping[str, Any]) -> tuple[str, str]:
     if not isinstance(arguments, str):
         arguments = json.dumps(arguments, ensure_ascii=False)
     return str(function.get("name", "")), arguments
+
+
+def turn_bounds(messages: Sequence[Message]) -> list[tuple[int, int]]:
+    """The position of each user message, and where its turn ends."""
+    asked = [position for position, message in enumerate(messages) if message.role == "user"]
+    return list(zip(asked, [*asked[1:], len(messages)], strict=False))
 
 
 def _checked_calls(role: str, calls: Any) -> Any:

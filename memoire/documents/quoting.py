@@ -9,9 +9,10 @@ from itertools import pairwise
 from memoire.documents.concepts import OTHER, PRICE, Concept, concepts, meanings_in, places_in
 from memoire.documents.cutting import TABLE_RULE, WITHIN
 from memoire.documents.paragraphs import inherited
-from memoire.documents.ranking import Field, about_another_place, rarity
+from memoire.documents.ranking import Field, about_another_place
 from memoire.messages import Passage
 from memoire.search import lexicon, sentences, words
+from memoire.search.index import rarity
 
 _ANSWER_MARK = re.compile(r"^(?:\*\*)?(?:A|R|Answer|Réponse)\s?[:.](?:\*\*)?\s+")
 _STEP = re.compile(r"^\s*\d{1,2}[.)]\s", re.MULTILINE)

@@ -23,6 +23,7 @@ from memoire.documents.cutting import WITHIN
 from memoire.documents.headings import without_number
 from memoire.messages import Passage
 from memoire.search import Index, sentences, terms, words
+from memoire.search.index import rarity
 from memoire.search.terms import STOP_WORDS
 
 # What a match counts for, against 1 for the word itself in the text.
@@ -174,10 +175,6 @@ def about_another_place(passage: Passage, wanted: set[str]) -> bool:
         if any(map(places_in, figures[:1] + [line for line in figures if "|" in line][:2])):
             places = places_in(" ".join(figures))
     return bool(places) and places.isdisjoint(wanted)
-
-
-def rarity(holders: float, size: int) -> float:
-    return math.log(1 + (size - holders + 0.5) / (holders + 0.5))
 
 
 def _bears(asked: Sequence[Concept], held: Sequence[Concept], share: float, headed: bool) -> bool:

@@ -14,7 +14,7 @@ from typing import IO
 
 from memoire.formats.conversation import FileError
 from memoire.formats.limits import Limits
-from memoire.messages import well_formed
+from memoire.messages import printable, well_formed
 
 HEAD = 4096
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
@@ -125,7 +125,7 @@ class Unzipping:
         self.count += len(opened.infolist())
         self.limits.check_members(self.count, self.file)
         listed = (
-            Member(f"{file}/{_printable(name)}", each.file_size, partial(_open, opened, each, file))
+            Member(f"{file}/{_shown(name)}", each.file_size, partial(_open, opened, each, file))
             for name in _wanted([name for name in entries if not name.endswith("/")])
             for each in entries[name]
         )
@@ -139,7 +139,7 @@ def _open(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, file: str) -> IO[byt
     # Python inflates the other methods without a bound, whatever size the entry declares.
     usual = entry.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
     if entry.flag_bits & 1 or not usual:
-        raise FileError("file_zip_locked", file=f"{file}/{_printable(entry.filename)}")
+        raise FileError("file_zip_locked", file=f"{file}/{_shown(entry.filename)}")
     return archive.open(entry)
 
 
@@ -167,8 +167,8 @@ def _is_media(member: Member) -> bool:
         return False  # reading it will say why
 
 
-def _printable(name: str) -> str:
-    return "".join(letter if letter.isprintable() else " " for letter in name[:200])
+def _shown(name: str) -> str:
+    return printable(name[:200])
 
 
 @contextmanager

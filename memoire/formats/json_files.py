@@ -16,7 +16,7 @@ from memoire.formats.gathering import Gathering
 from memoire.formats.harvest import Harvest, ends_the_reading
 from memoire.formats.message_lists import add_all, is_message, unwrapped
 from memoire.formats.roles import folded
-from memoire.messages import Message, well_formed
+from memoire.messages import Message, printable, well_formed
 
 _EXPORTS = (chatgpt, claude, open_webui)
 _LISTS: tuple[str, ...] = ("messages", "conversations", "conversation", "chatmessages")
@@ -208,5 +208,4 @@ def _cell(value: Any) -> str:
 
 def _label(title: Any) -> str:
     """A title that is safe inside a one-line message."""
-    text = "" if title is None else str(title)[:_LONGEST_LABEL]
-    return "".join(letter if letter.isprintable() else " " for letter in text)
+    return "" if title is None else printable(str(title)[:_LONGEST_LABEL])

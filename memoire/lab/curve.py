@@ -8,7 +8,7 @@ from memoire.messages import Message
 from memoire.models.base import Model
 from memoire.models.reader import Reader
 from memoire.record import Record
-from memoire.strategies import name_of, settings_of
+from memoire.strategies import name_of, settings_of, summarizes
 from memoire.strategies.base import Strategy
 
 _POINTS = 60
@@ -37,8 +37,8 @@ class Curve:
         stride = 1 << (max(count - 1, 0) // _POINTS).bit_length()
         turns = sorted({*range(0, count, stride), *range(count)[-1:]})
         # When a summary is due depends on when the last one was, so no turn can be skipped.
-        summarizes = hasattr(self._memory.strategy, "summary_tokens")
-        for turn in range(len(self._tokens), count) if summarizes else turns:
+        every_turn = summarizes(self._memory.strategy)
+        for turn in range(len(self._tokens), count) if every_turn else turns:
             if turn not in self._tokens:
                 self._tokens[turn] = self._measure(messages, self._questions[turn])
         return [(turn + 1, self._tokens[turn]) for turn in turns]

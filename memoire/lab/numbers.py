@@ -4,19 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memoire.search import fold
+from memoire.search import dates, fold
 
-MONTHS = {
-    name: number
-    for number, names in enumerate(
-        """january jan janvier janv, february feb fevrier fevr fev, march mar mars,
-        april apr avril avr, may mai, june jun juin, july jul juillet juil, august aug aout,
-        september sept sep septembre, october oct octobre, november nov novembre,
-        december dec decembre""".split(","),
-        start=1,
-    )
-    for name in names.split()
-}
+MONTHS = dates.MONTHS | {"mar": 3}
 CURRENCIES = {"€": "euro", "eur": "euro", "$": "dollar", "usd": "dollar", "£": "pound"}
 CURRENCIES |= {"gbp": "pound", "%": "percent"}
 _MONTH = "|".join(MONTHS).replace("fev", "f[eé]v").replace("dec", "d[eé]c").replace("ou", "o[uû]")

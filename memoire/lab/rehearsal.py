@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from memoire.lab.study import Case, Study
 from memoire.models.base import Model, Request, Usage, context_window, priced_as
+from memoire.strategies import summarizes
 from memoire.strategies.base import Strategy
 
 USUAL_REPLY = 150
@@ -31,7 +32,7 @@ def expected_calls(
     """About what `study.run` would spend on what it has not done yet."""
     rehearsal = Study(Understudy.of(study.model), study.system)
     for strategy in strategies:
-        if ask or hasattr(strategy, "summary_tokens"):
+        if ask or summarizes(strategy):
             left = [case for case in cases if not study.has([case], [strategy], ask)]
             rehearsal.run(left, [strategy], ask=ask)
     return rehearsal.spent

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from memoire.context import Context
 from memoire.errors import ModelError
 from memoire.memory import Memory
-from memoire.messages import Message
+from memoire.messages import Message, turn_bounds
 from memoire.models.base import Usage
 from memoire.record import Record
 from memoire.tokens import PER_REPLY, Tokenizer
@@ -60,9 +60,8 @@ class Replay:
 
 def replay(memory: Memory, each_turn: Callable[[Context], None] = lambda _: None) -> Replay:
     messages = memory.messages
-    asked = [i for i, message in enumerate(messages) if message.role == "user"]
     steps, last = [], None
-    for position, end in zip(asked, [*asked[1:], len(messages)], strict=False):
+    for position, end in turn_bounds(messages):
         record = Record.after(messages, position)
         context = memory.as_of(position + 1).context(None, passages=record.cited if record else ())
         each_turn(context)

@@ -14,7 +14,7 @@ from string import punctuation
 from typing import NamedTuple
 
 from memoire.lab.numbers import CURRENCIES, MONTHS, figures
-from memoire.messages import Message
+from memoire.messages import Message, turn_bounds
 from memoire.search import fold, term, words
 from memoire.search.terms import STOP_WORDS
 
@@ -104,7 +104,8 @@ def reuses(messages: Sequence[Message]) -> list[Reuse]:
     prompt = held[0] if messages and messages[0].role == "system" else set()
 
     found: dict[str, dict[int, str]] = defaultdict(dict)
-    for asked_at, rest in _turns(messages):
+    for asked_at, end in turn_bounds(messages):
+        rest = range(asked_at + 1, end)
         given = held[asked_at].union(*(held[i] for i in rest if messages[i].role == "tool"))
         for scan in (scans[i] for i in rest if messages[i].role == "assistant"):
             for signs, written in _values(scan, names):
@@ -129,12 +130,6 @@ def reuses(messages: Sequence[Message]) -> list[Reuse]:
                 answer = next(word for word in _parts(answer) if names.get(word) == key)
             probes.append(Reuse(answer, places[0], asked_at, also))
     return sorted(set(probes), key=lambda probe: (probe.asked_at, probe.evidence, probe.answer))
-
-
-def _turns(messages: Sequence[Message]) -> Iterator[tuple[int, range]]:
-    asked = [position for position, message in enumerate(messages) if message.role == "user"]
-    for start, end in zip(asked, [*asked[1:], len(messages)], strict=False):
-        yield start, range(start + 1, end)
 
 
 def _values(scan: _Scan, names: dict[str, str]) -> Iterator[tuple[list[str], str]]:

@@ -16,6 +16,7 @@ from memoire.models.base import Model, Request, Usage
 from memoire.models.calls import Metered
 from memoire.models.patient import Patient
 from memoire.models.reader import Reader
+from memoire.strategies import summarizes
 from memoire.strategies.base import Strategy
 
 _STEPS_KEPT, _OVERHEAD = 10_000, 50
@@ -116,7 +117,7 @@ class Study:
 
     def _view(self, case: Case, strategy: Strategy) -> Memory:
         # Strategies share a search index, but each pays for its own summaries.
-        shares = not hasattr(strategy, "summary_tokens")
+        shares = not summarizes(strategy)
         memory = self._memories.get(case) if shares else None
         if memory is None:
             memory = Memory(strategy, system=self.system, model=self._patient)

@@ -20,6 +20,7 @@ from memoire.lab.figures import NEARLY_ALL, against_full, caveats, figures, shar
 from memoire.lab.rehearsal import expected_calls
 from memoire.lab.snippet import snippet
 from memoire.lab.study import Case, Study
+from memoire.messages import printable
 from memoire.models.base import Model, priced_as
 from memoire.models.openai import OpenAIModel
 from memoire.models.reader import Reader
@@ -149,11 +150,11 @@ class _Work:
         messages = sum(len(case.conversation.messages) for case in self.cases)
         sizes = say("n_conversations", count=len(self.cases)), say("n_messages", count=messages)
         unread = f" ({say('n_unread', count=len(self.problems))})" if self.problems else ""
-        print(f"{_plain(self.title)}: {', '.join(sizes)}{unread}\n")
+        print(f"{_title(self.title)}: {', '.join(sizes)}{unread}\n")
 
     def print_worst(self, strategies: Sequence[Strategy]) -> None:
         lines = [
-            f"--conversation {hard.number}  {_plain(hard.title)}: {wording.hard_line(hard, 'en')}"
+            f"--conversation {hard.number}  {_title(hard.title)}: {wording.hard_line(hard, 'en')}"
             for hard in worst(self.study, self.cases, strategies)
         ]
         _print_notes(lines, say("worst"))
@@ -207,9 +208,8 @@ def _system(path: str | None) -> str:
         raise FileError("file_unreadable", file=path, cause=error.strerror) from None
 
 
-def _plain(text: str, length: int | None = 60) -> str:
-    """A title comes from a file, and must not be able to command the terminal."""
-    return "".join(c if c.isprintable() else " " for c in text[:length])
+def _title(text: str) -> str:
+    return printable(text[:60])
 
 
 def _print_json(results: dict[str, Any]) -> None:
@@ -224,7 +224,7 @@ def _print_table(rows: list[list[str]]) -> None:
 
 def _print_notes(notes: Iterable[str], heading: str = "") -> None:
     lines = [
-        textwrap.fill(_plain(n, None), _WIDTH, initial_indent="- ", subsequent_indent="  ")
+        textwrap.fill(printable(n), _WIDTH, initial_indent="- ", subsequent_indent="  ")
         for n in notes
     ]
     if lines:

@@ -6,7 +6,6 @@ turn: the past, then the question. Neither ever stores a message.
 
 import hashlib
 import threading
-from bisect import insort
 from collections import OrderedDict
 from collections.abc import Sequence
 from functools import cached_property
@@ -66,19 +65,15 @@ class LooseTurn(Log):
         self._current = Generation(messages=messages)
         self.summarizing = threading.RLock()
         for summary in cache.find(self._digests) if cache else ():
-            self._hold(summary)
+            self._current.hold(summary)
 
     def read(self) -> Generation:
         return self._current
 
     def add_summary(self, generation: Generation, summary: RollingSummary) -> bool:
         self._cache.add(self._digests[summary.covers - 1], summary)
-        self._hold(summary)
+        self._current.hold(summary)
         return True
-
-    def _hold(self, summary: RollingSummary) -> None:
-        chain = self._current.summaries.setdefault((summary.model, summary.cap), [])
-        insort(chain, summary, key=lambda held: held.covers)
 
     @cached_property
     def _digests(self) -> list[bytes]:

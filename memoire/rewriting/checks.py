@@ -61,9 +61,9 @@ def accepted(written: str, question: str, history: Sequence[Message]) -> str | N
     def parsed(sentence: str) -> Sentence:
         return read(sentence, language == "fr", landmarks_of(()))
 
-    question = _respelled(question, text)
+    if (respelled := _respelled(question, text)) != question:
+        question, by_rules = respelled, rules.rewrite(respelled, history)
     rewritten, typed = parsed(text), parsed(fragments.without_courtesy(question))
-    by_rules = rules.rewrite(question, history)
     old = frozenset(term for source in said for term in terms(source))
     if _invents(rewritten, old.union(terms(question), words(question), *map(words, said))):
         return None

@@ -10,13 +10,13 @@ _NAMES = """january jan janvier janv, february feb fevrier fevr fev, march mars,
     april apr avril avr, may mai, june jun juin, july jul juillet juil, august aug aout,
     september sept sep septembre, october oct octobre, november nov novembre,
     december dec decembre"""
-_MONTHS = {name: n for n, names in enumerate(_NAMES.split(","), start=1) for name in names.split()}
+MONTHS = {name: n for n, names in enumerate(_NAMES.split(","), start=1) for name in names.split()}
 _AMBIGUOUS = frozenset({"may", "march", "jan", "jun", "sept"})
 _BEFORE_A_MONTH = re.compile(r"\b(?:in|of|since|during|last|early|late|mid|until)[ -]$")
 _DAY = r"(\d\d?)(?:st|nd|rd|th|er)?"
 _YEAR = r"((?:19|20)\d\d)"
 _WRITTEN = re.compile(
-    rf"\b(?:{_DAY} ?(?:of )?)?({'|'.join(_MONTHS)})\b\.?(?: (?:the )?{_DAY}\b)?(?:,? ?{_YEAR})?\b"
+    rf"\b(?:{_DAY} ?(?:of )?)?({'|'.join(MONTHS)})\b\.?(?: (?:the )?{_DAY}\b)?(?:,? ?{_YEAR})?\b"
 )
 _ISO = re.compile(rf"\b{_YEAR}-(\d\d)-(\d\d)\b")
 _SLASHED = re.compile(rf"\b(\d\d?)/(\d\d?)/{_YEAR}\b")
@@ -58,5 +58,5 @@ def periods(question: str) -> list[Period]:
         before, month, after, year = match.groups()
         day, at = before or after, match.start()
         if day or year or month not in _AMBIGUOUS or _BEFORE_A_MONTH.search(text[:at][-8:]):
-            found.append(Period(int(year) if year else None, _MONTHS[month], int(day or 0) or None))
+            found.append(Period(int(year) if year else None, MONTHS[month], int(day or 0) or None))
     return list(dict.fromkeys(found or [Period(int(year)) for year in _BARE_YEAR.findall(text)]))

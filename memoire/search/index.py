@@ -15,6 +15,11 @@ RELATED = 0.4
 """What a related word counts for, against 1 for the word itself."""
 
 
+def rarity(holders: float, size: int) -> float:
+    """How much a key tells, when this many of `size` texts hold it."""
+    return math.log(1 + (size - holders + 0.5) / (holders + 0.5))
+
+
 class Index:
     """Texts, numbered from 0 as they are added. One thread may add while others search."""
 
@@ -72,8 +77,7 @@ class Index:
         known = []
         for key, weight in keys.items():
             if key in self._postings and (holders := bisect_left(self._postings[key][0], size)):
-                rarity = math.log(1 + (size - holders + 0.5) / (holders + 0.5))
-                known.append((weight * rarity * (_SATURATION + 1), key, holders))
+                known.append((weight * rarity(holders, size) * (_SATURATION + 1), key, holders))
         for ceiling, key, holders in sorted(known, reverse=True):
             numbers, counts = self._postings[key]
             for number, count in zip(numbers[:holders], counts, strict=False):

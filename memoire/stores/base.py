@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from memoire.errors import BadArgumentError
+from memoire.errors import require_type
 from memoire.messages import Message, RollingSummary
 
 
@@ -49,9 +49,7 @@ class Journal(ABC):
         return list(self._read(Cursor()).messages)
 
     def add_message(self, message: Message) -> None:
-        if not isinstance(message, Message):
-            got = type(message).__name__
-            raise BadArgumentError("bad_type", name="message", expected="Message", got=got)
+        require_type("message", message, Message)
         self._append([message])
 
     @abstractmethod

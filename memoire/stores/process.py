@@ -4,7 +4,7 @@ import threading
 import uuid
 from collections.abc import Sequence
 
-from memoire.errors import BadArgumentError
+from memoire.errors import require_type
 from memoire.messages import Message, RollingSummary
 from memoire.stores.base import Changes, Cursor, History, Journal
 
@@ -65,9 +65,7 @@ class MirroredHistory(ProcessHistory):
             now, known = list(self._history.messages), len(self._messages)
             continues = now[:known] == self._messages
             for item in now[known if continues else 0 :]:
-                if not isinstance(item, Message):
-                    name, got = "Each of history.messages", type(item).__name__
-                    raise BadArgumentError("bad_type", name=name, expected="Message", got=got)
+                require_type("Each of history.messages", item, Message)
             if continues:
                 self._messages.extend(now[known:])
             else:

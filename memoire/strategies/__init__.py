@@ -29,6 +29,11 @@ def settings_of(strategy: Strategy) -> dict[str, Any]:
     return {key: v for key, v in every.items() if v is None or isinstance(v, int | float | str)}
 
 
+def summarizes(strategy: Strategy) -> bool:
+    """Whether its turns can call the model, and so cost more than their requests."""
+    return hasattr(strategy, "summary_tokens")
+
+
 def takes(name: str, setting: str) -> bool:
     return any(field.name == setting for field in fields(STRATEGIES[name]))
 

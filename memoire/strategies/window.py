@@ -6,7 +6,7 @@ hits. With `evict_to`, a full window drops more than it must, then stays put unt
 
 from dataclasses import dataclass
 
-from memoire.errors import BadArgumentError
+from memoire.errors import BadArgumentError, require_type
 from memoire.strategies.base import Selection, Turn, check_limits, share_of
 from memoire.tokens import PER_REPLY
 from memoire.transcript import Transcript
@@ -23,9 +23,7 @@ class Window:
 
     def __post_init__(self) -> None:
         check_limits(self.k, self.max_tokens)
-        if not isinstance(self.whole_turns, bool):
-            got = type(self.whole_turns).__name__
-            raise BadArgumentError("bad_type", name="whole_turns", expected="bool", got=got)
+        require_type("whole_turns", self.whole_turns, bool)
         share = self.evict_to
         if isinstance(share, bool) or not isinstance(share, int | float) or not 0 < share <= 1:
             raise BadArgumentError("bad_share", name="evict_to", value=repr(share))

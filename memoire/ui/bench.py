@@ -90,6 +90,10 @@ class Bench:
     _free: Study | None = None
     _paid: Study | None = None
 
+    @property
+    def running(self) -> "Task | None":
+        return self.task if self.task and not self.task.done.is_set() else None
+
     def load(self, files: list[Conversation], compared: bool) -> None:
         self.files, self.picked, self._cases = files, 0, {}
         self.titles = [

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from memoire.documents import Documents
+from memoire.documents.files import MAX_CHARACTERS
 from memoire.errors import MemoireError, Note
 from memoire.messages import Passage
 from memoire.record import Record
@@ -10,8 +11,6 @@ from memoire.ui.loading import size_limit
 from memoire.ui.tables import excerpt
 from memoire.ui.text import escaped, t, told
 from memoire.ui.visit import Visit, bound
-
-_MOST_CHARACTERS = 3_000_000
 
 
 def document_controls(visit: Visit) -> None:
@@ -64,8 +63,8 @@ def _load(visit: Visit, key: str) -> None:
             problems.append(error.note)
             continue
         more = papers | {upload.name: read.passages}
-        if sum(len(p.text) for held in more.values() for p in held) > _MOST_CHARACTERS:
-            problems.append(Note("documents_full", file=upload.name, limit=_MOST_CHARACTERS))
+        if sum(len(p.text) for held in more.values() for p in held) > MAX_CHARACTERS:
+            problems.append(Note("documents_full", file=upload.name, limit=MAX_CHARACTERS))
         else:
             papers = more
             problems += read.problems

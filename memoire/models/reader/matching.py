@@ -217,5 +217,5 @@ def _assistant_knows(question: Question, sentence: Parsed, coverage: float) -> b
         return False
     attribute = any(need.word.of_kind("attribute") for need in question.needs)
     if USER in sentence.people:
-        return specific or (not _UNSURE.intersection(sentence.tokens) and len(sentence.words) < 7)
+        return specific or len(sentence.words) < 7
     return specific and not attribute and ASSISTANT not in sentence.people

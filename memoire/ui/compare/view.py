@@ -14,7 +14,7 @@ from memoire.lab.study import Case, Study
 from memoire.models.base import context_window
 from memoire.models.reader import Reader
 from memoire.prices import window_of
-from memoire.strategies import name_of
+from memoire.strategies import name_of, summarizes
 from memoire.strategies.base import Strategy
 from memoire.strategies.full import Full
 from memoire.ui import palette
@@ -108,7 +108,7 @@ def viewed(
     bench, model = visit.bench, visit.chat.memory.model
     study = bench.paid_study(model, visit.settings.system)
     needed = list(dict.fromkeys([Full(), *strategies]))
-    summarizing = [each for each in needed if hasattr(each, "summary_tokens")]
+    summarizing = [each for each in needed if summarizes(each)]
     if not (study and study.spent and study.has(cases, summarizing)):
         study = free_study(visit)
     with bench.lock:  # on the paid study, what is left to run makes no call
@@ -125,8 +125,8 @@ def paid_run(view: View, *, ask: bool) -> None:
     """No call is made before the click, and the click comes after the forecast."""
     visit, bench = view.visit, view.visit.bench
     study = bench.paid_study(visit.chat.memory.model, visit.settings.system)
-    if bench.task and not bench.task.done.is_set():
-        watch(bench.task)
+    if task := bench.running:
+        watch(task)
         return
     if study is None:
         return
@@ -156,5 +156,5 @@ def _start(
     visit: Visit, study: Study, cases: Sequence[Case], strategies: Sequence[Strategy], ask: bool
 ) -> None:
     bench = visit.bench
-    if bench.task is None or bench.task.done.is_set():
+    if not bench.running:
         bench.task = Task(lambda progress: study.run(cases, strategies, ask=ask, progress=progress))

@@ -83,8 +83,8 @@ def _prediction(choice: str) -> str:
 def experiment(visit: Visit, lesson: Lesson[Any], setup: Setup) -> Result[Any] | None:
     """Once started, a free experiment follows its settings. A paid one waits for each click."""
     attempt, bench = visit.desk.attempt, visit.bench
-    if bench.task and not bench.task.done.is_set():
-        watch(bench.task)
+    if task := bench.running:
+        watch(task)
         return None
     if attempt.setup == setup:
         return attempt.result
@@ -119,7 +119,7 @@ def _start(visit: Visit, attempt: Attempt, lesson: Lesson[Any], setup: Setup, ca
         attempt.result, attempt.setup = lesson.run(counted), setup
 
     attempt.started = True
-    if calls and (visit.bench.task is None or visit.bench.task.done.is_set()):
+    if calls and not visit.bench.running:
         visit.bench.task = Task(work)
 
 
