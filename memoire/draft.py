@@ -158,10 +158,8 @@ class Draft:
         if context.over_budget:
             tokens = context.tokens - parts["passages"]
             theirs = tokens > parts["system"] + parts["question"]
-            code, name = (
-                "strategy_over_budget" if theirs else "over_budget",
-                type(self.strategy).__name__,
-            )
+            code = "strategy_over_budget" if theirs else "over_budget"
+            name = type(self.strategy).__name__
             warnings.append(Note(code, tokens=tokens, budget=self.budget, strategy=name))
         if doubt and doubt.code == "no_vocabulary":
             warnings.append(doubt)

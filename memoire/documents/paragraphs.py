@@ -42,6 +42,10 @@ def paragraphs(text: str) -> list[str]:
     return ["".join(parts) for parts in found]
 
 
+def is_figure(word: str) -> bool:
+    return word[0].isdigit() or "number" in lexicon.meaning(word).member_of
+
+
 def subject_of(sentence: str) -> list[str]:
     """The words that it opens with, up to its verb: "swimming pool", "terrains squash"."""
     found = words(sentence[:_OPENING])
@@ -55,7 +59,7 @@ def subject_of(sentence: str) -> list[str]:
             continue
         if word in _LINKS and subject:
             continue
-        if word in STOP_WORDS or word[0].isdigit() or "number" in lexicon.meaning(word).member_of:
+        if word in STOP_WORDS or is_figure(word):
             break
         subject.append(word)
     return subject[:-1][:2] or subject

@@ -8,10 +8,10 @@ from itertools import pairwise
 
 from memoire.documents.concepts import OTHER, PRICE, Concept, concepts, meanings_in, places_in
 from memoire.documents.cutting import TABLE_RULE, WITHIN
-from memoire.documents.paragraphs import inherited
+from memoire.documents.paragraphs import inherited, is_figure
 from memoire.documents.ranking import Field, about_another_place
 from memoire.messages import Passage
-from memoire.search import lexicon, sentences, words
+from memoire.search import sentences, words
 from memoire.search.index import rarity
 
 _ANSWER_MARK = re.compile(r"^(?:\*\*)?(?:A|R|Answer|Réponse)\s?[:.](?:\*\*)?\s+")
@@ -133,7 +133,7 @@ def _leaned_on(question: str, earlier: Sequence[str]) -> Iterator[str]:
 
 
 def _has_figure(line: _Line) -> bool:
-    return any(w[0].isdigit() or "number" in lexicon.meaning(w).member_of for w in words(line.text))
+    return any(map(is_figure, words(line.text)))
 
 
 def _worth(asked: Sequence[Concept], field: Field, title: Field, size: int) -> list[float]:

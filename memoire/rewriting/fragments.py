@@ -78,7 +78,7 @@ def without_conjunction(sentence: Sentence) -> str:
 
 def has_lead(sentence: Sentence) -> bool:
     """Whether it opens as only a follow-up does."""
-    return bool(_LEAD.match(" ".join(word.key for word in sentence.words)))
+    return bool(_LEAD.match(sentence.folded))
 
 
 def is_conditional(sentence: Sentence) -> bool:
@@ -88,7 +88,7 @@ def is_conditional(sentence: Sentence) -> bool:
 
 def fragment_of(sentence: Sentence, landmarks: Landmarks) -> Sentence | None:
     """The new words of a follow-up that has no verb of its own, or else `None`."""
-    keys = " ".join(word.key for word in sentence.words)
+    keys = sentence.folded
     lead, tail = _LEAD.match(keys), _TAIL.search(keys)
     first = lead[0].count(" ") if lead else 0
     last = len(sentence.words) - (tail[0].count(" ") if tail else 0)
@@ -124,7 +124,7 @@ def fragment_of(sentence: Sentence, landmarks: Landmarks) -> Sentence | None:
 
 def name_alone(sentence: Sentence, earlier: Sentence | None) -> Sentence | None:
     """The new place or name, if that is all there is to "Et si je vais à Berlin ?"."""
-    lead = _LEAD.match(" ".join(word.key for word in sentence.words))
+    lead = _LEAD.match(sentence.folded)
     if not earlier or not (lead or is_conditional(sentence)):
         return None
     old = terms_of(earlier.words)

@@ -46,6 +46,11 @@ class Sentence:
     words: Sequence[Word]
     french: bool
 
+    @property
+    def folded(self) -> str:
+        """Its words' keys, a space apart, for patterns to match."""
+        return " ".join(word.key for word in self.words)
+
     def key(self, at: int) -> str:
         return self.words[at].key if 0 <= at < len(self.words) else ""
 

@@ -23,7 +23,7 @@ _PLACES = listed("city country town place ville pays endroit")
 
 def resolve(question: Sentence, topic: str, place: str) -> str | None:
     """The question with its first pronoun spelled out, or `None` if it has none to resolve."""
-    keys = " ".join(word.key for word in question.words)
+    keys = question.folded
     empty = {
         at
         for match in _IMPERSONAL.finditer(keys)

@@ -13,7 +13,7 @@ def swap(fragment: Sentence, earlier: Sentence, landmarks: Landmarks) -> str | N
     """The earlier question about the fragment's things, or `None` if they open a new topic."""
     old, new = terms_of(earlier.words), terms_of(fragment.words)
     move = Move(landmarks, landmarks.spot(old), landmarks.spot(new, old))
-    pieces = [part for phrase in _things(fragment) for part in _parts(phrase, old, move)]
+    pieces = [part for phrase in _things(fragment) for part in _parts(phrase, old)]
     places = places_for(pieces, earlier, move)
     taken = {at for old_one in places.values() for at in range(old_one.opening, old_one.last + 1)}
     kept = [word for at, word in enumerate(earlier.words) if at not in taken and word.counts]
@@ -69,7 +69,7 @@ def _things(fragment: Sentence) -> list[Phrase]:
     return found
 
 
-def _parts(phrase: Phrase, old: frozenset[str], move: Move) -> list[Phrase]:
+def _parts(phrase: Phrase, old: frozenset[str]) -> list[Phrase]:
     """Cut "Berlin meals" in two, but not "the Pro plan"."""
     sentence = phrase.sentence
     for at in range(phrase.first + 1, phrase.last + 1):

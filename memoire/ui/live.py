@@ -74,11 +74,12 @@ class Live:
             self.stream_here(job)
         else:
             reply_text(job.reply.text)
-            searched(job.reply._record(), asking.question)
+            record = job.reply._record()
+            searched(record, asking.question)
             for warning in job.reply.context.warnings:
                 if warning.code != "no_vocabulary":
                     st.warning(told(warning))
-            with st.expander(usage_line(job.reply), type="compact"):
+            with st.expander(usage_line(record), type="compact"):
                 show_request(job.reply.context.messages)
 
     def follow(self) -> None:

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from memoire.documents import Documents
-from memoire.documents.files import MAX_CHARACTERS
+from memoire.documents.files import MAX_CHARACTERS, passages_of
 from memoire.errors import MemoireError, Note
 from memoire.messages import Passage
 from memoire.record import Record
@@ -58,16 +58,16 @@ def _load(visit: Visit, key: str) -> None:
     state, papers, problems = st.session_state, dict(visit.papers), []
     for upload in state[key]:
         try:
-            read = Documents.from_data([(upload.name, upload.getvalue())])
+            passages, unread = passages_of([(upload.name, upload.getvalue())])
         except MemoireError as error:
             problems.append(error.note)
             continue
-        more = papers | {upload.name: read.passages}
+        more = papers | {upload.name: tuple(passages)}
         if sum(len(p.text) for held in more.values() for p in held) > MAX_CHARACTERS:
             problems.append(Note("documents_full", file=upload.name, limit=MAX_CHARACTERS))
         else:
             papers = more
-            problems += read.problems
+            problems += unread
     if papers != visit.papers:
         _keep(visit, papers)
     state["papers_problems"], state["papers_given"] = problems, state.get("papers_given", 0) + 1

@@ -37,10 +37,11 @@ def _side_by_side(titles: Sequence[str], replies: Sequence[Reply]) -> None:
             st.caption(t("is_sent"))
             texts = [layout.split(message["content"])[1] for message in reply.context.messages]
             st.html(f'<div class="chips stacked">{"".join(_chip(excerpt(x)) for x in texts)}</div>')
-            searched(reply._record(), texts[-1])
+            record = reply._record()
+            searched(record, texts[-1])
             with st.chat_message("assistant", avatar=":material/smart_toy:"):
                 reply_text(reply.text)
-                st.caption(usage_line(reply))
+                st.caption(usage_line(record))
 
 
 def _no_memory(setup: Setup, result: Result[tuple[Reply, Reply]]) -> None:
