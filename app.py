@@ -1,5 +1,5 @@
 """Mémoire's entry point: `streamlit run app.py`."""
 
-from memoire.ui import frame
+from memoire.ui.widgets import frame
 
 frame.run()

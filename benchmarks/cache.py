@@ -8,7 +8,7 @@ from benchmarks.measure import Report, medians, transcript
 from benchmarks.turn import ROUNDS, our_turn
 from memoire import Memory, Message, Window, count_tokens
 from memoire.messages import ChatMessage
-from memoire.tokens import PER_REPLY
+from memoire.text.tokens import PER_REPLY
 
 TURNS = 200
 BUDGET = 4000

@@ -12,10 +12,10 @@ from pathlib import Path
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, trim_messages
 
 from memoire import Message, count_tokens
-from memoire.examples import TOPICS, example
 from memoire.formats import native
 from memoire.formats.conversation import Conversation
-from memoire.tokens import DEFAULT_MODEL, tokenizer_for
+from memoire.lab.examples import TOPICS, example
+from memoire.text.tokens import DEFAULT_MODEL, tokenizer_for
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 if (DATA / "tiktoken").is_dir():

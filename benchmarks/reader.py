@@ -13,11 +13,11 @@ from dataclasses import dataclass, field
 from itertools import cycle, islice
 from pathlib import Path
 
-from memoire import layout
 from memoire.messages import ChatMessage, Message
 from memoire.models.base import Purpose, Request
-from memoire.models.reader import Reader
+from memoire.reader import Reader
 from memoire.search import Index
+from memoire.text import blocks
 
 SETS = Path(__file__).resolve().parents[1] / "tests" / "data" / "reader"
 Person = list[tuple[str, str]]
@@ -82,7 +82,7 @@ def print_speed() -> None:
     texts = [" ".join(islice(cycle(facts), n % 97, n % 97 + 4)) + f" ({n})" for n in range(10_000)]
     chat = [Message(("user", "assistant")[n % 2], text) for n, text in enumerate(texts)]
     question = {"role": "user", "content": "What is my dog's name?"}
-    earlier = {"role": "user", "content": layout.block("earlier", layout.quoted(chat[:20]))}
+    earlier = {"role": "user", "content": blocks.block("earlier", blocks.quoted(chat[:20]))}
     index = Index(texts)
     requests = {size: [m.for_request() for m in chat[:size]] + [question] for size in (700, 5000)}
     jobs: dict[str, Callable[[], object]] = {

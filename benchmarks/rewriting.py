@@ -16,8 +16,8 @@ from pathlib import Path
 from statistics import mean
 
 from memoire.documents import Documents, policy
+from memoire.documents.follow_up.rules import rewrite
 from memoire.messages import Message, Passage
-from memoire.rewriting.rules import rewrite
 from memoire.search import words
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -7,7 +7,7 @@ from datetime import date
 from pathlib import Path
 
 from memoire import OpenAIModel
-from memoire.lab.depth import survey
+from memoire.workshop.depth import survey
 from tests.local_model import NAME, local_model
 
 RECORDING = Path(__file__).resolve().parents[1] / "memoire" / "data" / "saturation.json"

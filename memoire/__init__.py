@@ -1,7 +1,6 @@
 """Mémoire: choose what a chat model remembers, and see what that sends, costs and forgets."""
 
 from memoire.assistant import Assistant, Reply
-from memoire.context import Context
 from memoire.conversation_memory import ConversationMemory
 from memoire.documents import Documents
 from memoire.errors import MemoireError
@@ -11,7 +10,8 @@ from memoire.memory import Memory
 from memoire.messages import Message, Passage
 from memoire.models.base import Model, Request, Usage
 from memoire.models.openai import OpenAIModel
-from memoire.models.reader import Reader
+from memoire.prompt.context import Context
+from memoire.reader import Reader
 from memoire.stores.base import History
 from memoire.stores.opening import open_store
 from memoire.strategies.base import Selection, Strategy, Turn
@@ -19,7 +19,7 @@ from memoire.strategies.full import Full
 from memoire.strategies.recall import Recall
 from memoire.strategies.summary import Summary
 from memoire.strategies.window import Window
-from memoire.tokens import count_tokens
+from memoire.text.tokens import count_tokens
 
 __all__ = [
     "Assistant",

@@ -6,16 +6,16 @@ from collections.abc import Callable, Generator, Iterator
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 
-from memoire.context import Context
 from memoire.documents import Documents
+from memoire.documents.follow_up.checks import stands_alone
+from memoire.documents.follow_up.step import Standalone, standalone
 from memoire.errors import BadArgumentError, Note, require_count, require_text, require_type
 from memoire.memory import Memory
 from memoire.messages import NOTHING_FOUND, Message, Passage
 from memoire.models.base import Request, Usage
 from memoire.models.calls import Call, Metered
-from memoire.record import Record
-from memoire.rewriting.checks import stands_alone
-from memoire.rewriting.step import Standalone, standalone
+from memoire.prompt.context import Context
+from memoire.prompt.record import Record
 
 # Tokenizers differ, but none needs this much less than OpenAI's for the same text.
 _SUSPICIOUS_SHARE = 0.7

@@ -5,18 +5,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from memoire.context import Context
-from memoire.draft import Draft
 from memoire.errors import BadArgumentError, Note, require_count, require_text, require_type
-from memoire.log import Generation, Log
 from memoire.messages import Message, Passage, well_formed
 from memoire.models.base import Model
 from memoire.models.calls import Call, cause_of
-from memoire.models.reader import Reader
+from memoire.prompt.build import Draft
+from memoire.prompt.context import Context
+from memoire.prompt.summarizer import Summarizer
+from memoire.reader import Reader
 from memoire.stores.base import History
+from memoire.stores.log import Generation, Log
 from memoire.stores.process import ProcessHistory
 from memoire.strategies.base import Strategy
-from memoire.summarizer import Summarizer
 
 _SEAMS = {
     "strategy": (("select",), "Window()"),

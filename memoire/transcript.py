@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from typing import Any, TypeVar, overload
 
 from memoire.messages import Message
-from memoire.tokens import Tokenizer
+from memoire.text.tokens import Tokenizer
 
 T = TypeVar("T")
 _DERIVED_LIMIT = 24

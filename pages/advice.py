@@ -12,8 +12,8 @@ from memoire.ui.compare.verdict import (
     swept,
 )
 from memoire.ui.compare.view import open_cases, paid_run
-from memoire.ui.frame import language_switch, open_page
-from memoire.ui.model_picker import model_controls
+from memoire.ui.widgets.frame import language_switch, open_page
+from memoire.ui.widgets.model_picker import model_controls
 
 visit = open_page()
 

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from memoire.ui.chat_panel import advance, chat_panel
-from memoire.ui.controls import strategy_controls
-from memoire.ui.files import conversation_controls
-from memoire.ui.frame import language_switch, open_page
-from memoire.ui.inspector import inspector
-from memoire.ui.model_picker import model_controls
-from memoire.ui.sources import document_controls
+from memoire.ui.chat.panel import advance, chat_panel
+from memoire.ui.widgets.controls import strategy_controls
+from memoire.ui.widgets.files import conversation_controls
+from memoire.ui.widgets.frame import language_switch, open_page
+from memoire.ui.widgets.inspector import inspector
+from memoire.ui.widgets.model_picker import model_controls
+from memoire.ui.widgets.sources import document_controls
 
 visit = open_page()
 context = advance(visit)

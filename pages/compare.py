@@ -9,10 +9,10 @@ from memoire.ui.compare.question import one_question
 from memoire.ui.compare.sidebar import column_controls, price_controls, source_controls
 from memoire.ui.compare.survival import ask_reader, survival
 from memoire.ui.compare.view import in_tabs, open_cases, paid_run, viewed
-from memoire.ui.controls import limit_controls
-from memoire.ui.frame import language_switch, open_page
-from memoire.ui.live import Live
-from memoire.ui.model_picker import model_controls
+from memoire.ui.widgets.controls import limit_controls
+from memoire.ui.widgets.frame import language_switch, open_page
+from memoire.ui.widgets.live import Live
+from memoire.ui.widgets.model_picker import model_controls
 
 visit = open_page()
 live = Live(visit)

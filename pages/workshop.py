@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from memoire.ui.frame import language_switch, open_page
-from memoire.ui.model_picker import model_controls
+from memoire.ui.widgets.frame import language_switch, open_page
+from memoire.ui.widgets.model_picker import model_controls
 from memoire.ui.workshop.lesson import conclusion, experiment, finding, introduction, lesson_picker
 from memoire.ui.workshop.pictures import PICTURES
 

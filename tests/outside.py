@@ -24,7 +24,7 @@ def shared(relative):
 
 
 def need_vocabulary():
-    from memoire import vocabulary
+    from memoire.text import vocabulary
 
     if vocabulary.load("o200k_base") is None:
         missing("tiktoken's vocabulary (network, or TIKTOKEN_CACHE_DIR)")

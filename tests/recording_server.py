@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from memoire.tokens import count_tokens
+from memoire.text.tokens import count_tokens
 
 DONE = "data: [DONE]\n\n"
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from memoire import Assistant, Full, MemoireError, Memory, OpenAIModel, Summary, Usage, Window
-from memoire.record import Record
+from memoire.prompt.record import Record
 from tests.fakes import Scripted, chatter, codes, holding
 from tests.recording_server import broken, error, streamed, usage, web_page
 

@@ -6,7 +6,8 @@ from datetime import datetime
 
 import pytest
 
-from memoire import Full, MemoireError, Memory, Message, Selection, Summary, Window, tokens
+from memoire import Full, MemoireError, Memory, Message, Selection, Summary, Window
+from memoire.text import tokens
 from tests.fakes import Scripted, call, chatter, codes, holding, text_of
 from tests.outside import ROOT, need_vocabulary
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from memoire.documents import pdf
 from memoire.documents.cutting import cut
 from memoire.errors import BadArgumentError, MemoireError, Note
-from memoire.formats.decoding import decoded
 from memoire.messages import Passage
+from memoire.text.decoding import decoded
 
 MAX_MEGABYTES = 20
 """For one file."""

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from memoire.formats import native
-from memoire.formats.cells import csv_file
-from memoire.formats.columns import OUR_HEADER
 from memoire.formats.conversation import Conversation
 from memoire.formats.markdown import escaped, quoted
+from memoire.formats.tables.cells import csv_file
+from memoire.formats.tables.columns import OUR_HEADER
 from memoire.messages import Message, well_formed
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from memoire.errors import Note
 from memoire.formats.conversation import Conversation, FileError, Probe
 from memoire.formats.dates import read_date
-from memoire.formats.fields import Fields, fields, first, string
+from memoire.formats.json.fields import Fields, fields, first, string
 from memoire.formats.roles import role_of, unknown_roles
 from memoire.messages import Message, call_parts, well_formed
 

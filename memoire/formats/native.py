@@ -6,7 +6,7 @@ from typing import Any
 
 from memoire.errors import MemoireError
 from memoire.formats.conversation import Conversation, FileError, Probe
-from memoire.formats.fields import fields
+from memoire.formats.json.fields import fields
 from memoire.messages import Message, well_formed
 
 FORMAT = 1

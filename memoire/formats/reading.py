@@ -7,13 +7,16 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 
 from memoire.errors import MemoireError, UnreadWarning
-from memoire.formats import archives, json_files, json_text, pasted, table
+from memoire.formats import archives
 from memoire.formats.archives import Member, Unzipping
 from memoire.formats.conversation import Conversations, FileError
-from memoire.formats.decoding import decoded
-from memoire.formats.harvest import Harvest, ends_the_reading
+from memoire.formats.dialogue import pasted
+from memoire.formats.json import parsing, shapes
 from memoire.formats.limits import DEFAULT_LIMITS, Limits
+from memoire.formats.progress import Harvest, ends_the_reading
 from memoire.formats.roles import role_of
+from memoire.formats.tables import table
+from memoire.text.decoding import decoded
 
 
 def read_conversations(
@@ -91,8 +94,8 @@ def _read(member: Member, harvest: Harvest, within: Unzipping | None = None) -> 
     text, untitled = _text(member.read(), member.name), PurePath(member.name).stem
     if not text or text.isspace():
         raise FileError("file_empty", file=member.name)
-    if json_text.is_json(text):
-        json_files.read(text, member.name, untitled, harvest)
+    if parsing.is_json(text):
+        shapes.read(text, member.name, untitled, harvest)
         return
     if table.is_table(text, harvest.columns):
         found = table.read(text, member.name, harvest.columns, harvest.roles)

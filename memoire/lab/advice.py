@@ -6,8 +6,15 @@ from dataclasses import dataclass
 from memoire.errors import Note
 from memoire.lab.bill import CACHE_FROM, Tariff
 from memoire.lab.figures import NEARLY_ALL, Figures, caveats, figures, share_within
+from memoire.lab.rules_of_thumb import (
+    USUAL_BUDGET,
+    Rule,
+    band_rule,
+    rules_for_many,
+    rules_for_one,
+    turns_of,
+)
 from memoire.lab.study import Case, Study
-from memoire.lab.thumb import USUAL_BUDGET, Rule, band_rule, rules_for_many, rules_for_one, turns_of
 from memoire.strategies import STRATEGIES, create, takes
 from memoire.strategies.base import Strategy
 from memoire.strategies.full import Full

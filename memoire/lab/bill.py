@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from memoire.lab.replay import Replay, Step
 from memoire.models.base import Usage
-from memoire.prices import Price, price_of, window_of
+from memoire.models.prices import Price, price_of, window_of
 
 # OpenAI's rule: a repeated start is cached from 1,024 tokens, in steps of 128.
 CACHE_FROM, CACHE_STEP = 1024, 128

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from memoire.lab.rehearsal import Understudy
+from memoire.lab.forecast import Understudy
 from memoire.memory import Memory
 from memoire.messages import Message
 from memoire.models.base import Model
-from memoire.models.reader import Reader
-from memoire.record import Record
+from memoire.prompt.record import Record
+from memoire.reader import Reader
 from memoire.strategies import name_of, settings_of, summarizes
 from memoire.strategies.base import Strategy
 

@@ -7,13 +7,13 @@ reply has a record of them. Only summaries are asked of the model.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from memoire.context import Context
 from memoire.errors import ModelError
 from memoire.memory import Memory
 from memoire.messages import Message, turn_bounds
 from memoire.models.base import Usage
-from memoire.record import Record
-from memoire.tokens import PER_REPLY, Tokenizer
+from memoire.prompt.context import Context
+from memoire.prompt.record import Record
+from memoire.text.tokens import PER_REPLY, Tokenizer
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from memoire.formats.cells import csv_file
+from memoire.formats.tables.cells import csv_file
 from memoire.lab.advice import Advice
 from memoire.lab.bill import Tariff
 from memoire.lab.figures import Figures, caveats, figures, worst

@@ -1,8 +1,8 @@
 """The Python that sets up a strategy in the user's own program."""
 
 from memoire.models.base import Model
-from memoire.models.endpoint import OPENAI_URL
 from memoire.models.openai import OpenAIModel
+from memoire.models.openai.endpoint import OPENAI_URL
 from memoire.strategies import settings_of
 from memoire.strategies.base import Strategy
 

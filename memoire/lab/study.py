@@ -4,18 +4,18 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from memoire.context import Context
 from memoire.errors import MemoireError
 from memoire.formats.conversation import Conversation
 from memoire.lab import probes
-from memoire.lab.judge import holds
 from memoire.lab.probes import Check, Outcome
+from memoire.lab.probes.judge import holds
 from memoire.lab.replay import Replay, replay, require_summary
 from memoire.memory import Memory
 from memoire.models.base import Model, Request, Usage
 from memoire.models.calls import Metered
 from memoire.models.patient import Patient
-from memoire.models.reader import Reader
+from memoire.prompt.context import Context
+from memoire.reader import Reader
 from memoire.strategies import summarizes
 from memoire.strategies.base import Strategy
 

@@ -10,9 +10,9 @@ from langchain_core.messages import BaseMessage
 
 from memoire.errors import BadArgumentError
 from memoire.langchain.conversion import from_langchain, listed, says_the_same, to_langchain
-from memoire.log import Generation, Log
 from memoire.memory import _require_seam
 from memoire.stores.base import History, Journal
+from memoire.stores.log import Generation, Log
 from memoire.stores.store import StoredHistory
 
 _MIRRORED = 128

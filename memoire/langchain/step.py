@@ -10,15 +10,15 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from langchain_core.prompt_values import PromptValue
 from langchain_core.runnables import Runnable, RunnableLambda
 
-from memoire import layout
-from memoire.context import Context
 from memoire.langchain.conversion import from_langchain, listed, role_of, says_the_same, with_text
 from memoire.langchain.history import origin_of
 from memoire.langchain.model import ChatModel
 from memoire.langchain.summaries import LooseTurn, StoredTurn, SummaryCache
 from memoire.memory import Memory
 from memoire.models.base import Model
+from memoire.prompt.context import Context
 from memoire.strategies.base import Strategy
+from memoire.text import blocks
 
 _logger = logging.getLogger("memoire.langchain")
 
@@ -37,7 +37,7 @@ def memory_step(
     def apply(prompt: LanguageModelInput) -> list[BaseMessage]:
         instructions, opening, past, question = _split(_messages_of(prompt))
         memory = copy.copy(settings)
-        memory.system = layout.joined(*(from_langchain(m).text for m in instructions))
+        memory.system = blocks.joined(*(from_langchain(m).text for m in instructions))
         if stored := _stored(opening, past, question):
             memory._log, past = stored
         else:

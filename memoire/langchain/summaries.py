@@ -10,8 +10,8 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from functools import cached_property
 
-from memoire.log import Generation, Log
 from memoire.messages import Message, RollingSummary
+from memoire.stores.log import Generation, Log
 
 _CACHED = 2048
 _STILL_USEFUL = 3

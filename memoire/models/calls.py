@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from memoire.errors import MemoireError, ModelError, Note
 from memoire.messages import well_formed
 from memoire.models.base import Model, Purpose, Request, Usage, priced_as
-from memoire.tokens import tokenizer_for
+from memoire.text.tokens import tokenizer_for
 
 
 @dataclass(frozen=True)

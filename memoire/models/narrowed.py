@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from memoire.models.base import Model, Request, Usage, overflow, priced_as
-from memoire.tokens import tokenizer_for
+from memoire.text.tokens import tokenizer_for
 
 
 @dataclass(frozen=True)

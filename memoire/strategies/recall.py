@@ -6,8 +6,8 @@ to the window.
 
 from dataclasses import dataclass
 
-from memoire import quotes
 from memoire.search.messages import MessageIndex
+from memoire.strategies import quoting
 from memoire.strategies.base import Selection, Turn, check_limits, share_of
 
 WINDOW_SHARE = 0.1
@@ -40,7 +40,7 @@ class Recall:
         index = transcript.derived.get("message index", MessageIndex)
         ranked = index.ranked(turn.question, transcript, matches=10 + spare // USUAL_MESSAGE)
         recalled = [position for position in ranked if position < start]
-        recalled, spent = quotes.fitting(transcript, recalled, spare)
+        recalled, spent = quoting.fitting(transcript, recalled, spare)
 
         # The window takes back the room that is left, and that of any quote that it then reaches.
         while True:
@@ -49,7 +49,7 @@ class Recall:
             older = [position for position in recalled if position < start]
             if older == recalled:
                 break
-            recalled, spent = quotes.fitting(transcript, older, spent)
+            recalled, spent = quoting.fitting(transcript, older, spent)
         return Selection(
             kept=range(start, end), recalled=recalled, limit=tail.limit, cut=tail.start
         )

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from memoire.errors import BadArgumentError, require_type
 from memoire.strategies.base import Selection, Turn, check_limits, share_of
-from memoire.tokens import PER_REPLY
+from memoire.text.tokens import PER_REPLY
 from memoire.transcript import Transcript
 
 

@@ -6,10 +6,10 @@ import streamlit as st
 
 from memoire.lab.figures import against_full
 from memoire.strategies import name_of
-from memoire.ui import charts, palette
 from memoire.ui.compare.view import View
-from memoire.ui.providers import is_simulated
-from memoire.ui.text import t, told
+from memoire.ui.state.providers import is_simulated
+from memoire.ui.widgets import charts, palette
+from memoire.ui.widgets.text import t, told
 
 _DASHES = ("solid", "dashed", "dotted")
 _POINTS = 400

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from memoire.context import Context
-from memoire.fates import FATES
 from memoire.messages import Message
+from memoire.prompt.context import Context
+from memoire.prompt.fates import FATES
 from memoire.ui.compare.view import View
-from memoire.ui.tables import excerpt, table
-from memoire.ui.text import escaped, figure, language, t
+from memoire.ui.widgets.tables import excerpt, table
+from memoire.ui.widgets.text import escaped, figure, language, t
 
 # The fates' colours, set apart in lightness too.
 _SHADES = {

@@ -11,11 +11,11 @@ from memoire.lab.figures import NEARLY_ALL, caveats, share_within, worst
 from memoire.models.base import priced_as
 from memoire.strategies import name_of
 from memoire.strategies.base import Strategy
-from memoire.tokens import tokenizer_for
+from memoire.text.tokens import tokenizer_for
 from memoire.ui.compare.view import View
-from memoire.ui.files import file_stem
-from memoire.ui.tables import excerpt, table
-from memoire.ui.text import escaped, language, t, told
+from memoire.ui.widgets.files import file_stem
+from memoire.ui.widgets.tables import excerpt, table
+from memoire.ui.widgets.text import escaped, language, t, told
 
 
 def overview(view: View) -> None:

@@ -4,21 +4,21 @@ import streamlit as st
 
 from memoire.assistant import Assistant
 from memoire.lab import wording
-from memoire.lab.rehearsal import Understudy
+from memoire.lab.forecast import Understudy
 from memoire.memory import Memory
 from memoire.models.base import Model, Usage
-from memoire.models.reader import Reader
+from memoire.reader import Reader
 from memoire.strategies.base import Strategy
-from memoire.ui.bench import CHAT
-from memoire.ui.chat import Asking
 from memoire.ui.compare.view import View
-from memoire.ui.gauge import parts_bar
-from memoire.ui.inspector import show_request
-from memoire.ui.job import Job
-from memoire.ui.live import Live
-from memoire.ui.tables import excerpt
-from memoire.ui.text import escaped, language, reply_text, t, told
-from memoire.ui.usage import usage_line
+from memoire.ui.state.chat import Asking
+from memoire.ui.state.comparison import CHAT
+from memoire.ui.state.job import Job
+from memoire.ui.widgets.gauge import parts_bar
+from memoire.ui.widgets.inspector import show_request
+from memoire.ui.widgets.live import Live
+from memoire.ui.widgets.tables import excerpt
+from memoire.ui.widgets.text import escaped, language, reply_text, t, told
+from memoire.ui.widgets.usage import usage_line
 
 _SIDE_BY_SIDE = 4
 _READER_SECONDS = 2

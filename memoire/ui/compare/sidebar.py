@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import streamlit as st
 
-from memoire.examples import TOPICS
 from memoire.lab import wording
+from memoire.lab.examples import TOPICS
 from memoire.strategies import STRATEGIES, takes
-from memoire.ui.bench import CHAT, FILES, Column
-from memoire.ui.controls import eviction_control
-from memoire.ui.loading import loader
-from memoire.ui.model_picker import priced_as_control
-from memoire.ui.settings import LARGEST
-from memoire.ui.text import language, strategy_word, t
-from memoire.ui.visit import Visit, bound
+from memoire.ui.state.comparison import CHAT, FILES, Column
+from memoire.ui.state.settings import LARGEST
+from memoire.ui.state.visit import Visit, bound
+from memoire.ui.widgets.controls import eviction_control
+from memoire.ui.widgets.loading import loader
+from memoire.ui.widgets.model_picker import priced_as_control
+from memoire.ui.widgets.text import language, strategy_word, t
 
 _MOST_COLUMNS = 6
 _TO_ADD = [Column("window", size, evict_to=0.75) for size in (2000, 4000, 8000, 3000, 6000, 16000)]

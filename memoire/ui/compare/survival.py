@@ -11,14 +11,14 @@ from memoire.formats.conversation import Probe
 from memoire.lab import probes
 from memoire.lab.probes import Check
 from memoire.lab.study import Case, Trial
-from memoire.ui import shelf
-from memoire.ui.bench import CHAT
-from memoire.ui.chat import Chat
 from memoire.ui.compare.view import View
-from memoire.ui.files import file_stem
-from memoire.ui.tables import excerpt, table
-from memoire.ui.task import with_progress
-from memoire.ui.text import language, t
+from memoire.ui.state import saved
+from memoire.ui.state.chat import Chat
+from memoire.ui.state.comparison import CHAT
+from memoire.ui.state.task import with_progress
+from memoire.ui.widgets.files import file_stem
+from memoire.ui.widgets.tables import excerpt, table
+from memoire.ui.widgets.text import language, t
 
 _PER_PAGE = 25
 
@@ -136,4 +136,4 @@ def _set_probes(case: Case, chat: Chat | None, listed: list[Probe]) -> None:
     if chat:
         chat.probes = listed
         with suppress(MemoireError):  # tried again whenever the chat is shown
-            shelf.describe(chat)
+            saved.describe(chat)

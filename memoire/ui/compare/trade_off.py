@@ -8,8 +8,8 @@ from memoire.lab import wording
 from memoire.lab.advice import Advice
 from memoire.lab.figures import Figures
 from memoire.strategies import name_of
-from memoire.ui import charts, palette
-from memoire.ui.text import language, strategy_word, t
+from memoire.ui.widgets import charts, palette
+from memoire.ui.widgets.text import language, strategy_word, t
 
 
 def trade_off(advice: Advice, goal: float, conversations: int = 1) -> None:

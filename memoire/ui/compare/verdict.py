@@ -7,13 +7,13 @@ from memoire.lab.advice import Advice, advise, candidates
 from memoire.lab.snippet import snippet
 from memoire.lab.study import Case
 from memoire.strategies import name_of, settings_of
-from memoire.ui import palette
 from memoire.ui.compare.overview import basis, downloads
 from memoire.ui.compare.view import View, free_study, viewed
-from memoire.ui.frame import page
-from memoire.ui.tables import table
-from memoire.ui.text import language, t, told
-from memoire.ui.visit import Visit, bound
+from memoire.ui.state.visit import Visit, bound
+from memoire.ui.widgets import palette
+from memoire.ui.widgets.frame import page
+from memoire.ui.widgets.tables import table
+from memoire.ui.widgets.text import language, t, told
 
 
 def swept(visit: Visit, cases: list[Case]) -> tuple[View, Advice]:

@@ -9,19 +9,19 @@ import streamlit as st
 from memoire.lab import wording
 from memoire.lab.bill import Tariff
 from memoire.lab.figures import Figures, figures
-from memoire.lab.rehearsal import expected_calls
+from memoire.lab.forecast import expected_calls
 from memoire.lab.study import Case, Study
 from memoire.models.base import context_window
-from memoire.models.reader import Reader
-from memoire.prices import window_of
+from memoire.models.prices import window_of
+from memoire.reader import Reader
 from memoire.strategies import name_of, summarizes
 from memoire.strategies.base import Strategy
 from memoire.strategies.full import Full
-from memoire.ui import palette
-from memoire.ui.bench import CHAT
-from memoire.ui.task import Task, watch, with_progress
-from memoire.ui.text import escaped, language, t, told
-from memoire.ui.visit import Visit
+from memoire.ui.state.comparison import CHAT
+from memoire.ui.state.task import Task, watch, with_progress
+from memoire.ui.state.visit import Visit
+from memoire.ui.widgets import palette
+from memoire.ui.widgets.text import escaped, language, t, told
 
 
 @dataclass(frozen=True)

@@ -6,19 +6,19 @@ from typing import Any
 import streamlit as st
 
 from memoire.lab import wording
-from memoire.lab.lessons import LESSONS
-from memoire.lab.lessons.base import Lesson, Result, Setup
 from memoire.lab.study import Progress
 from memoire.models.base import priced_as
-from memoire.models.reader import Reader
+from memoire.reader import Reader
 from memoire.strategies import STRATEGIES
-from memoire.ui.frame import page
-from memoire.ui.settings import Settings
-from memoire.ui.task import Task, watch
-from memoire.ui.text import escaped, figure, language, strategy_word, t, told
-from memoire.ui.visit import Visit, bound
-from memoire.ui.workshop.desk import Attempt, Counted, Desk, expected_calls
+from memoire.ui.state.settings import Settings
+from memoire.ui.state.task import Task, watch
+from memoire.ui.state.visit import Visit, bound
+from memoire.ui.state.workshop import Attempt, Counted, Desk, expected_calls
+from memoire.ui.widgets.frame import page
+from memoire.ui.widgets.text import escaped, figure, language, strategy_word, t, told
 from memoire.words import catalogue
+from memoire.workshop import LESSONS
+from memoire.workshop.lesson import Lesson, Result, Setup
 
 
 def lesson_picker(desk: Desk) -> Lesson[Any]:

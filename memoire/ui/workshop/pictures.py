@@ -6,24 +6,24 @@ from typing import Any
 
 import streamlit as st
 
-from memoire import layout
 from memoire.assistant import Reply
-from memoire.context import Context
 from memoire.lab import wording
 from memoire.lab.advice import Advice
-from memoire.lab.lessons.base import Result, Setup
-from memoire.lab.lessons.stores import Held
-from memoire.lab.lessons.summary import Round
-from memoire.models.reader import Reader
-from memoire.tokens import count_tokens
-from memoire.ui import palette
+from memoire.prompt.context import Context
+from memoire.reader import Reader
+from memoire.text import blocks
+from memoire.text.tokens import count_tokens
 from memoire.ui.compare.trade_off import trade_off
 from memoire.ui.compare.verdict import rules_of_thumb
-from memoire.ui.sources import searched
-from memoire.ui.tables import excerpt, table
-from memoire.ui.text import figure, language, reply_text, t, told
-from memoire.ui.usage import usage_line
+from memoire.ui.widgets import palette
+from memoire.ui.widgets.sources import searched
+from memoire.ui.widgets.tables import excerpt, table
+from memoire.ui.widgets.text import figure, language, reply_text, t, told
+from memoire.ui.widgets.usage import usage_line
 from memoire.ui.workshop.saturation import saturation
+from memoire.workshop.lesson import Result, Setup
+from memoire.workshop.stores import Held
+from memoire.workshop.summary import Round
 
 
 def _chip(text: str, fate: str = "kept") -> str:
@@ -35,7 +35,7 @@ def _side_by_side(titles: Sequence[str], replies: Sequence[Reply]) -> None:
         with column:
             st.markdown(f"**{title}**")
             st.caption(t("is_sent"))
-            texts = [layout.split(message["content"])[1] for message in reply.context.messages]
+            texts = [blocks.split(message["content"])[1] for message in reply.context.messages]
             st.html(f'<div class="chips stacked">{"".join(_chip(excerpt(x)) for x in texts)}</div>')
             record = reply._record()
             searched(record, texts[-1])

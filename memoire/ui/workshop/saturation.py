@@ -4,14 +4,14 @@ from itertools import accumulate
 
 import streamlit as st
 
-from memoire.lab.depth import DEPTHS, Survey, recorded
-from memoire.lab.lessons.base import Result, Setup
-from memoire.lab.lessons.saturation import QUESTIONS, Saturation
 from memoire.models.base import priced_as
-from memoire.prices import price_of
-from memoire.ui import charts, palette
-from memoire.ui.tables import table
-from memoire.ui.text import escaped, figure, strategy_word, t
+from memoire.models.prices import price_of
+from memoire.ui.widgets import charts, palette
+from memoire.ui.widgets.tables import table
+from memoire.ui.widgets.text import escaped, figure, strategy_word, t
+from memoire.workshop.depth import DEPTHS, Survey, recorded
+from memoire.workshop.lesson import Result, Setup
+from memoire.workshop.saturation import QUESTIONS, Saturation
 
 
 def saturation(setup: Setup, result: Result[Saturation]) -> None:

@@ -1,0 +1,76 @@
+"""Make a follow-up stand alone, for the search: by the model if there is one, or else by rules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from memoire.documents.follow_up import checks, rules
+from memoire.errors import MemoireError
+from memoire.messages import Message, Passage
+from memoire.models.base import Model, Request
+from memoire.models.calls import Call, Metered
+from memoire.prompt.context import Context
+from memoire.reader import Reader
+from memoire.text import blocks
+from memoire.text.language import detect
+from memoire.words import say
+
+Rewriter = Literal["", "rules", "model", "fallback"]
+"""Who wrote the standalone question. `fallback` is the rules, after the model's was refused."""
+
+_LATEST = 10
+_LONGEST = 400
+_LIMIT, _ROOM_TO_REASON = 100, 2000
+
+
+@dataclass(frozen=True)
+class Standalone:
+    text: str
+    by: Rewriter = ""
+    calls: list[Call] = field(default_factory=list)
+
+
+def standalone(
+    question: str, context: Context, model: Model, passages: Sequence[Passage]
+) -> Standalone:
+    """The rewriter sees what `context` keeps of the conversation, and nothing else."""
+    prompt = context._verdicts.prompt
+    seen = [prompt.past[i] for i in sorted(prompt.recalled) + prompt.past.sendable(prompt.kept)]
+    if not context.summary and (not seen or prompt.past.last_user() is None):
+        return Standalone(question)
+    if isinstance(model, Reader):
+        return Standalone(rules.rewrite(question, seen, passages), "rules")
+    calls: list[Call] = []
+    request = _request(question, seen[-_LATEST:], context)
+    known = [Message("assistant", context.summary), *seen] if context.summary else seen
+    if text := checks.accepted(_written(model, request, calls), question, known):
+        return Standalone(text, "model", calls)
+    return Standalone(rules.rewrite(question, seen, passages), "fallback", calls)
+
+
+def _written(model: Model, request: Request, calls: list[Call]) -> str:
+    """Blank if the model fails: the turn goes on, and meets a lasting error when it answers."""
+    for limit in (request.max_tokens, (request.max_tokens or 0) + _ROOM_TO_REASON):
+        metered = Metered(model, replace(request, max_tokens=limit))
+        try:
+            return metered.finish()
+        except Exception as error:
+            if not (isinstance(error, MemoireError) and error.code == "out_of_room"):
+                break
+        finally:
+            calls += [metered.call] if metered.call else []
+    return ""
+
+
+def _request(question: str, seen: Sequence[Message], context: Context) -> Request:
+    asked = " ".join(m.text[:_LONGEST] for m in seen if m.role == "user")
+    language = detect(question) or detect(asked) or "en"
+    earlier = blocks.quoted(Message(m.role, m.text[:_LONGEST]) for m in seen)
+    content = blocks.joined(
+        blocks.block("summary", context.summary, language) if context.summary else "",
+        earlier and blocks.block("earlier", earlier, language),
+        say("rewriter_task", language, question=question),
+    )
+    role = say("rewriter_role", language)
+    messages = [{"role": "system", "content": role}, {"role": "user", "content": content}]
+    return Request(messages, _LIMIT + context.parts["question"], "rewrite")

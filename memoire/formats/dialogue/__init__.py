@@ -1,0 +1,1 @@
+"""Read a dialogue from plain text, in which a label opens each message."""

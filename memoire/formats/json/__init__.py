@@ -1,0 +1,1 @@
+"""Read conversations from JSON: other tools' exports, and plain lists of messages."""

@@ -1,0 +1,195 @@
+"""A plain list of messages, as OpenAI, ShareGPT, LangChain or a first exercise spell it."""
+
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from memoire.errors import MemoireError
+from memoire.formats.conversation import FileError
+from memoire.formats.dates import read_date
+from memoire.formats.gathering import Gathering
+from memoire.formats.json.fields import Fields, fields, first, items, string
+from memoire.formats.roles import folded, role_of
+from memoire.messages import Message
+
+_ROLE = ("role", "from", "sender", "speaker", "author", "auteur", "locuteur", "expediteur", "type")
+_CONTENT = ("content", "contenu", "value", "text", "texte", "message", "parts", "body", "utterance")
+_DATE = ("at", "timestamp", "createdat", "createtime", "datetime", "date", "time", "horodatage")
+_CALLS = ("toolcalls", "functioncall")
+_CALLING = ("functioncall", "toolcall", "tooluse")
+_CLASS = re.compile(r"(human|ai|system|tool|function|chat)message(?:chunk)?", re.IGNORECASE)
+
+
+def unwrapped(item: Any) -> Fields:
+    """A message's fields, taken out of LangChain's envelopes or a database's row."""
+    if isinstance(item, list) and len(item) == 2 and role_of(string(item[0])):
+        return {"role": item[0], "content": item[1]}
+    record = fields(item)
+    if "role" in record and "content" in record:
+        return record
+    inner = fields(first(record, ("kwargs", "data", "message"), dict))
+    if "lc" in record and items(record.get("id")):
+        inner = {"type": record["id"][-1]} | inner
+    elif "data" in inner:
+        inner = unwrapped(inner)
+    return record | inner if any(key in inner for key in _CONTENT) else record
+
+
+def is_message(record: Fields) -> bool:
+    word = _role_word(record)
+    if word is None:
+        return False
+    return any(key in record for key in (*_CONTENT, *_CALLS, "callid")) or word == "reasoning"
+
+
+def add_all(
+    listed: Sequence[Any], numbers: Sequence[int], into: Gathering, *, ours: bool = False
+) -> list[int | None]:
+    """Returns the position that each item got, or `None` for one that held no text."""
+    records = [unwrapped(item) for item in listed]
+    dates = (first(record, _DATE, str) for record in records)
+    into.day_first = _only_order({date for date in dates if date and not date[:4].isdigit()})
+    positions: list[int | None] = []
+    for item, record, number in zip(listed, records, numbers, strict=True):
+        before = len(into.messages)
+        try:
+            if not (ours and _add_as_written(item, into)):
+                _add(record, number, into)
+        except FileError:
+            raise
+        except MemoireError as error:
+            raise FileError(
+                "file_bad_message", file=into.file, number=number, cause=error
+            ) from None
+        except ValueError:
+            raise FileError("file_not_a_message", file=into.file, number=number) from None
+        positions.append(len(into.messages) - 1 if len(into.messages) > before else None)
+    return positions
+
+
+def _add_as_written(item: Any, into: Gathering) -> bool:
+    """What we wrote is taken as it is; only what was edited since needs interpreting."""
+    with suppress(AttributeError, KeyError, TypeError, ValueError):
+        message = Message.from_json(item)
+        if role_of(message.role, into.roles) == message.role:
+            into.messages.append(message)
+            return True
+    return False
+
+
+def _role_word(record: Fields) -> str | None:
+    word = first(record, _ROLE, str | int | dict)
+    if isinstance(word, dict):
+        word = first(fields(word), ("role", "type", "name"), str)
+    if word is None:
+        return None
+    named = _CLASS.fullmatch(str(word))
+    return named[1] if named else str(word)
+
+
+def _add(record: Fields, number: int, into: Gathering) -> None:
+    if not is_message(record):
+        raise ValueError(record)
+    word, content = _role_word(record) or "", first(record, _CONTENT)
+    extras = fields(record.get("additionalkwargs"))
+    name = first(record, ("name", "nom", "toolname"), str)
+    labels = {"name": name, "at": _date(record, number, into)}
+    into.left_out["left_out_images"] += len(items(record.get("images")))
+    into.left_out["left_out_reasoning"] += word == "reasoning" or any(
+        each.get(key) for each in (record, extras) for key in ("reasoningcontent", "thinking")
+    )
+    if word == "reasoning":
+        return
+    if word == "function_call_output":
+        into.result(into.text(record.get("output")), record.get("callid"), **labels)
+    elif "_" in word and folded(word) in _CALLING:
+        _add_call(record, content, into, labels["at"])
+    elif role := into.role(word):
+        _add_spoken(role, content, extras | {k: v for k, v in record.items() if v}, into, labels)
+
+
+def _add_call(record: Fields, content: Any, into: Gathering, at: Any) -> None:
+    """A call that stands alone: ShareGPT writes it as JSON text, the Responses API as fields."""
+    calls = record if content is None else content
+    with suppress(ValueError, RecursionError):
+        calls = json.loads(calls) if isinstance(calls, str) else calls
+    calls = calls if isinstance(calls, list) else [calls]
+    if not calls or not all("name" in fields(call) for call in calls):
+        into.messages.append(Message("assistant", into.text(content), at=at))
+    elif into.messages and (last := into.messages[-1]).tool_calls:
+        # Calls made together must share a message, for their results to follow it.
+        into.messages.pop()
+        into.call(last.content, [*last.tool_calls, *calls], name=last.name, at=last.at)
+    else:
+        into.call(None, calls, at=at)
+
+
+def _add_spoken(role: str, content: Any, record: Fields, into: Gathering, labels: Fields) -> None:
+    if role == "tool":
+        into.result(_output(content, into), record.get("toolcallid"), **labels)
+        return
+    calls = first(record, _CALLS) or []
+    calls = calls if isinstance(calls, list) else [calls]
+    before = len(into.messages)
+    if isinstance(content, list):
+        content, blocks = _without_tools(content, into, labels["at"])
+        calls = calls or blocks
+    text = into.text(content) or string(record.get("refusal"))
+    if calls:
+        if role != "assistant":
+            raise MemoireError("bad_tool_calls")
+        into.call(text if isinstance(content, str) else text or None, calls, **labels)
+    elif text or isinstance(content, str):
+        saved = first(record, ("record",), dict)
+        into.messages.append(Message(role, text, record=saved, **labels))
+    elif not content and len(into.messages) == before:
+        into.left_out["left_out_empty"] += 1
+
+
+def _without_tools(parts: list[Any], into: Gathering, at: Any) -> tuple[list[Any], list[Any]]:
+    """Anthropic puts calls and results among the parts. Adds the results, returns the calls."""
+    rest, calls = [], []
+    for part in parts:
+        block = fields(part)
+        if block.get("type") == "tool_result":
+            into.result(_output(block.get("content"), into), block.get("tooluseid"), at=at)
+        elif folded(string(block.get("type"))) in _CALLING:
+            calls.append(part)
+        else:
+            rest.append(part)
+    return rest, calls
+
+
+def _output(content: Any, into: Gathering) -> str:
+    """A tool may return data where a person would write text."""
+    parts = isinstance(content, list) and all(
+        any(kind in string(fields(part).get("type")) for kind in ("text", "image"))
+        for part in content
+    )
+    if parts or not isinstance(content, dict | list):
+        return into.text(content)
+    return json.dumps(content, ensure_ascii=False)
+
+
+def _date(record: Fields, number: int, into: Gathering) -> Any:
+    """A wrong `at` is an error, as it is ours; another program's date is only counted."""
+    if not (at := record.get("at")):
+        return into.date(first(record, _DATE[1:]))
+    try:
+        return read_date(at, into.day_first)
+    except ValueError:
+        value = json.dumps(at, ensure_ascii=False)[:60]
+        raise FileError("file_bad_date", file=into.file, number=number, value=value) from None
+
+
+def _only_order(dates: set[str]) -> bool | None:
+    """Whether the day comes first, if just one order reads every date."""
+    fitting = []
+    for day_first in (True, False):
+        with suppress(ValueError):
+            for date in dates:
+                read_date(date, day_first)
+            fitting.append(day_first)
+    return fitting[0] if len(fitting) == 1 else None

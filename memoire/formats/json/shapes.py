@@ -1,0 +1,213 @@
+"""Tell what a JSON file holds, by its shape, and hand each conversation to its reader."""
+
+import csv
+import io
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from memoire.errors import Note
+from memoire.formats import native
+from memoire.formats.conversation import Conversation, FileError
+from memoire.formats.gathering import Gathering
+from memoire.formats.json import chatgpt, claude, open_webui, parsing
+from memoire.formats.json.fields import Fields, fields, first, items
+from memoire.formats.json.message_lists import add_all, is_message, unwrapped
+from memoire.formats.progress import Harvest, ends_the_reading
+from memoire.formats.roles import folded
+from memoire.formats.tables import table
+from memoire.messages import Message, printable, well_formed
+
+_EXPORTS = (chatgpt, claude, open_webui)
+_LISTS: tuple[str, ...] = ("messages", "conversations", "conversation", "chatmessages")
+_LISTS += ("historique", "turns", "dialog", "dialogue", "chat", "chats", "contents", "items")
+_LISTS += ("chathistory", "history", "input", "data")
+_IDS: tuple[str, ...] = ("conversationid", "sessionid", "threadid", "chatid", "ticketid")
+_IDS += ("conversation", "session", "thread", "ticket")
+_TITLES = ("title", "titre", "name")
+_LONGEST_LABEL = 60
+
+
+def read(text: str, file: str, untitled: str, harvest: Harvest) -> None:
+    """Add the file's conversations to `harvest`, and name there each one that can't be read."""
+    reader = _Reader(file, untitled, harvest)
+    reader.take_all(parsing.pieces(text, file, harvest.limits.nesting))
+    reader.hand_over()
+
+
+class _Reader:
+    def __init__(self, file: str, untitled: str, harvest: Harvest) -> None:
+        self.file, self.untitled, self.harvest = file, untitled, harvest
+        # Held back until the end of the file, which may turn out to be cut.
+        self.found: list[tuple[int, Conversation, bool]] = []
+        self.failed: list[tuple[int, str, FileError]] = []
+        self.number = 0
+
+    def take_all(self, pieces: Iterator[tuple[int, Any]]) -> None:
+        loose: dict[int, dict[int, Any]] = {}
+        waiting, before = 0, self.number
+        for number, (group, piece) in enumerate(pieces, start=1):
+            if not self._take(piece):
+                loose.setdefault(group, {})[number] = piece
+                waiting += 1
+                self.harvest.expect(waiting)
+        among_conversations = self.number > before
+        for group, numbered in loose.items():
+            if any(is_message(unwrapped(piece)) for piece in numbered.values()):
+                self._take_messages(numbered)
+            elif among_conversations:
+                for number, piece in numbered.items():
+                    error = FileError("file_no_messages", file=self.file)
+                    self.failed.append((number, _label(first(fields(piece), _TITLES)), error))
+            elif group or len(numbered) > 1 or self.harvest.columns:
+                self._attempt("", partial(self._as_table, list(numbered.values())))
+
+    def hand_over(self) -> None:
+        several = len(self.found) + len(self.failed) > 1
+        if not self.found and not self.failed:
+            raise FileError("file_no_messages", file=self.file)
+        for number, conversation, as_written in self.found:
+            if not conversation.title and not as_written:
+                title = f"{self.untitled} {number}" if several else self.untitled
+                conversation = replace(conversation, title=title)
+            self.harvest.found.append(conversation)
+        for number, title, error in sorted(self.failed, key=lambda failure: failure[0]):
+            if several:
+                code = "file_place_titled" if title else "file_place"
+                place = Note(code, file=self.file, number=number, title=title)
+                error = FileError(error.code, **error.details | {"file": place})
+            self.harvest.failures.append(error)
+
+    def _take(self, piece: Any) -> bool:
+        """Read the piece if it is a conversation or holds some."""
+        if isinstance(piece, list) and _has_message(piece) and not unwrapped(piece):
+            piece = {"messages": piece}
+        document = fields(piece)
+        document = fields(first(document, ("body", "request"), dict)) | document
+        title = first(document, _TITLES, str | int)
+        if native.is_versioned(document):
+            self._attempt(
+                title, partial(self._listed, document, "messages"), as_written=title == ""
+            )
+            return True
+        if export := next((each for each in _EXPORTS if each.recognizes(document)), None):
+            self._attempt(title, lambda: [export.read(document, self._gathering())])
+            return True
+        if "role" in document and "messages" not in document:
+            return False
+        for key in _LISTS:
+            listed = document.get(key)
+            if isinstance(listed, list) and any(map(_is_conversation, listed)):
+                self.take_all((1, each) for each in listed)
+                return True
+            if isinstance(listed, list) and (key == "messages" or _has_message(listed)):
+                self._attempt(title, partial(self._listed, document, key))
+                return True
+        if document and all(_has_message(items(value)) for value in piece.values()):
+            self.take_all((1, {"title": key, "messages": value}) for key, value in piece.items())
+            return True
+        return False
+
+    def _take_messages(self, numbered: dict[int, Any]) -> None:
+        """Messages that stand alone make one conversation, or one for each id that they carry."""
+        if self._is_mapped(list(numbered.values())):
+            self._attempt("", partial(self._as_table, list(numbered.values())))
+            return
+        groups: dict[str, dict[int, Any]] = {}
+        key = ""
+        for number, piece in numbered.items():
+            given = first(unwrapped(piece), _IDS, str | int)
+            key = key if given in (None, "") else str(given)
+            groups.setdefault(key, {})[number] = piece
+        for key, group in groups.items():
+            self._attempt(key, partial(self._grouped, key, group))
+
+    def _attempt(
+        self, title: Any, reader: Callable[[], list[Conversation]], as_written: bool = False
+    ) -> None:
+        try:
+            for conversation in reader():
+                self.number += 1
+                self.found.append((self.number, self.harvest.count(conversation), as_written))
+        except FileError as error:
+            if ends_the_reading(error):
+                raise
+            self.number += 1
+            # Without its traceback, which would keep the whole conversation in memory.
+            self.failed.append((self.number, _label(title), FileError(error.code, **error.details)))
+
+    def _gathering(self) -> Gathering:
+        return Gathering(self.file, self.harvest.roles)
+
+    def _grouped(self, title: str, numbered: dict[int, Any]) -> list[Conversation]:
+        into = self._gathering()
+        add_all(list(numbered.values()), list(numbered), into)
+        return [into.conversation(title)]
+
+    def _listed(self, document: Fields, key: str) -> list[Conversation]:
+        ours = native.is_versioned(document)
+        if ours:
+            native.check_version(document, self.file)
+        listed = document.get(key)
+        if not isinstance(listed, list):
+            raise FileError("file_no_messages", file=self.file)
+        self.harvest.expect(len(listed))
+        title = first(document, (*_TITLES, *_IDS, "id", "customid"), str | int)
+        records = listed and all(isinstance(each, dict) and "role" not in each for each in listed)
+        if not ours and (self._is_mapped(listed) or (records and not _has_message(listed))):
+            return [replace(c, title=c.title or _label(title)) for c in self._as_table(listed)]
+        into = self._gathering()
+        # In our own file these would be unknown keys; in a request, they are the system prompt.
+        if key != "messages" or ("model" in document and not ours):
+            system = into.text(first(document, ("system", "instructions", "systeminstruction")))
+            into.messages += [Message("system", system)] if system else []
+        positions = add_all(listed, range(1, len(listed) + 1), into, ours=ours)
+        probes = [
+            replace(p, evidence=[at for n in p.evidence if (at := positions[n]) is not None])
+            for p in native.probes(document.get("probes"), len(listed), self.file)
+        ]
+        return [into.conversation(title, probes)]
+
+    def _is_mapped(self, records: Sequence[Any]) -> bool:
+        names = [folded(name) for name in self.harvest.columns.values()]
+        return bool(names and records) and all(name in fields(records[0]) for name in names)
+
+    def _as_table(self, records: Sequence[Any]) -> list[Conversation]:
+        """Records with other keys are rows, whose columns can be recognized or mapped."""
+        if not all(isinstance(record, dict) for record in records):
+            raise FileError("file_no_messages", file=self.file)
+        header = list(dict.fromkeys(key for record in records for key in record))
+        # Records with no keys in common would make a table far larger than the file.
+        if len(header) < 2 or len(header) * len(records) > 20 * sum(map(len, records)):
+            raise FileError("file_no_messages", file=self.file)
+        text = io.StringIO()
+        rows = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL)
+        rows.writerow(header)
+        rows.writerows([_cell(record.get(key)) for key in header] for record in records)
+        columns, roles = self.harvest.columns, self.harvest.roles
+        return table.read(well_formed(text.getvalue()), self.file, columns, roles)
+
+
+def _has_message(listed: list[Any]) -> bool:
+    return any(is_message(unwrapped(each)) for each in listed)
+
+
+def _is_conversation(piece: Any) -> bool:
+    document = fields(piece)
+    if "role" in document or "from" in document:
+        return False
+    exported = any(export.recognizes(document) for export in _EXPORTS)
+    return exported or any(_has_message(items(document.get(key))) for key in _LISTS)
+
+
+def _cell(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _label(title: Any) -> str:
+    """A title that is safe inside a one-line message."""
+    return "" if title is None else printable(str(title)[:_LONGEST_LABEL])

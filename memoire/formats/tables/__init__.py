@@ -1,0 +1,1 @@
+"""Read conversations from CSV and other tables, and write CSV."""

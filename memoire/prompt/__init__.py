@@ -1,0 +1,1 @@
+"""From a strategy's selection to a `Context`: the request, its tokens, and each message's fate."""

@@ -1,0 +1,160 @@
+"""The small record stored with a reply, from which its exact request can be shown again."""
+
+import json
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from memoire.messages import NOTHING_FOUND, ChatMessage, Message, Passage
+from memoire.models.base import Usage
+from memoire.models.calls import Call
+from memoire.prompt.context import Context
+from memoire.prompt.request import Prompt
+from memoire.strategies import name_of, settings_of
+from memoire.text.tokens import DEFAULT_MODEL, tokenizer_for
+from memoire.transcript import Derived, Transcript
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    strategy: str
+    settings: dict[str, Any]
+    model: str
+    system: str
+    summary: str | None
+    kept: list[list[int]]
+    """Spans of positions, each as its start and its end."""
+    recalled: list[int]
+    passages: list[list[str]]
+    standalone: str
+    tokens: int
+    """Our own count of the request."""
+    calls: list[dict[str, Any]]
+    """Each call's purpose, seconds and usage. The answering one is last."""
+    check: int
+    """A checksum of the request, which tells if the transcript was edited since."""
+    rewriter: str = ""
+    """Who wrote the standalone question, if anyone did."""
+
+    @classmethod
+    def of(
+        cls, context: Context, calls: Sequence[Call], standalone: str, rewriter: str = ""
+    ) -> "Record":
+        prompt, strategy = context._verdicts.prompt, context._verdicts.strategy
+        return cls(
+            strategy=name_of(strategy),
+            settings=settings_of(strategy),
+            model=calls[-1].model,
+            system=prompt.system,
+            summary=prompt.summary,
+            kept=_spans(prompt.past.sendable(prompt.kept)),
+            recalled=list(prompt.recalled),
+            passages=[[passage.title, passage.text] for passage in prompt.passages],
+            standalone=standalone,
+            tokens=context.tokens,
+            calls=[
+                {"purpose": call.purpose, "seconds": round(call.seconds, 3), **asdict(call.usage)}
+                for call in calls
+            ],
+            check=_checksum(prompt.messages()),
+            rewriter=rewriter,
+        )
+
+    @classmethod
+    def read(cls, message: Message) -> "Record | None":
+        """A reply's record; `None` if it has none, or if an edited file has spoilt it."""
+        data = message.record
+        if data is None or not _matches(data, _SHAPE) or not data["calls"]:
+            return None
+        return cls(**{key: data[key] for key in _SHAPE}, rewriter=str(data.get("rewriter", "")))
+
+    @classmethod
+    def after(cls, messages: Sequence[Message], question: int) -> "Record | None":
+        """That of the reply to the question at this position."""
+        return cls.read(messages[question + 1]) if question + 1 < len(messages) else None
+
+    @property
+    def cited(self) -> list[Passage]:
+        return [Passage(*passage) for passage in self.passages]
+
+    @property
+    def sources(self) -> list[Passage]:
+        return [passage for passage in self.cited if passage != NOTHING_FOUND]
+
+    def usage(self, index: int = -1) -> Usage:
+        call = self.calls[index]
+        return Usage(*(call[key] for key in Usage.__dataclass_fields__))
+
+    def usages(self, purpose: str) -> tuple[Usage, ...]:
+        return tuple(
+            self.usage(n) for n, call in enumerate(self.calls) if call["purpose"] == purpose
+        )
+
+    def request(self, messages: Sequence[Message], position: int) -> list[ChatMessage] | None:
+        """What the reply at `position` was sent; `None` if those messages have since changed."""
+        named = [*self.recalled, *(end - 1 for _, end in self.kept), *(s for s, _ in self.kept)]
+        if position < 1 or not all(0 <= i < position for i in named):
+            return None
+        past = Transcript(list(messages), position, tokenizer_for(DEFAULT_MODEL), Derived())
+        request = Prompt(
+            past=past,
+            system=self.system,
+            question=[messages[position - 1]],
+            kept=[i for start, end in self.kept for i in range(start, end)],
+            summary=self.summary,
+            recalled=self.recalled,
+            passages=self.cited,
+        ).messages()
+        return request if _checksum(request) == self.check else None
+
+
+_CALL = {
+    "purpose": str,
+    "seconds": int | float,
+    "input_tokens": int,
+    "output_tokens": int,
+    "cached_tokens": int,
+    "estimated": bool,
+}
+_SHAPE = {
+    "strategy": str,
+    "settings": dict,
+    "model": str,
+    "system": str,
+    "summary": str | None,
+    "kept": [(int, int)],
+    "recalled": [int],
+    "passages": [(str, str)],
+    "standalone": str,
+    "tokens": int,
+    "calls": [_CALL],
+    "check": int,
+}
+
+
+def _matches(value: Any, shape: Any) -> bool:
+    if isinstance(shape, dict):
+        return isinstance(value, Mapping) and all(
+            key in value and _matches(value[key], inner) for key, inner in shape.items()
+        )
+    if isinstance(shape, list):
+        return isinstance(value, list) and all(_matches(item, shape[0]) for item in value)
+    if isinstance(shape, tuple):
+        sized = isinstance(value, list) and len(value) == len(shape)
+        return sized and all(map(_matches, value, shape))
+    return isinstance(value, shape)
+
+
+def _spans(positions: Sequence[int]) -> list[list[int]]:
+    spans: list[list[int]] = []
+    for position in positions:
+        if spans and spans[-1][1] == position:
+            spans[-1][1] += 1
+        else:
+            spans.append([position, position + 1])
+    return spans
+
+
+def _checksum(request: Sequence[ChatMessage]) -> int:
+    return zlib.crc32(json.dumps(request, sort_keys=True).encode())

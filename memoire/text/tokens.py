@@ -1,0 +1,134 @@
+"""Count tokens as OpenAI bills a chat, and say when a count is only an estimate."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import tiktoken
+
+from memoire.errors import BadArgumentError, Note, require_text
+from memoire.messages import Message, call_parts, well_formed
+from memoire.text import vocabulary
+from memoire.text.estimate import estimate
+
+DEFAULT_MODEL = "gpt-4o-mini"
+PER_MESSAGE = 3
+PER_REPLY = 3
+_PER_TOOL_CALL = 3
+_FALLBACK_ENCODING = "o200k_base"
+_SLICE = 1024
+_ONE_RUN = re.compile(r"[^\W\d_]+|[\W_]+")
+_SENTENCE_END = re.compile(r"[.!?…](?=\s)|\n")
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    name: str
+    count: Callable[[str], int]
+    doubt: Note | None = None
+    """Why the counts are estimates; `None` when they are exact."""
+
+    def message(self, message: Message) -> int:
+        """A message's tokens, counted once and then kept on the message itself."""
+        counts: dict[str, int] = vars(message).setdefault("_tokens", {})
+        if self.name not in counts:
+            counts[self.name] = self.framed(message.role, message.content, message.tool_calls)
+        return counts[self.name]
+
+    def framed(
+        self, role: str, content: str | None, calls: Iterable[Mapping[str, Any]] | None = None
+    ) -> int:
+        total = PER_MESSAGE + self.count(role) + self.count(content or "")
+        for call in calls or ():
+            total += _PER_TOOL_CALL + sum(map(self.count, call_parts(call)))
+        return total
+
+    def chat(self, messages: Iterable[Message | Mapping[str, Any]]) -> int:
+        return PER_REPLY + sum(map(self._any_message, messages))
+
+    def fitting(self, text: str, tokens: int) -> int:
+        """How many of the text's first characters fit in `tokens`."""
+        low, high = 0, min(len(text), max(tokens, 0) * 32)
+        if self.count(text[:high]) <= tokens:
+            return high
+        while high - low > 1:
+            middle = (low + high) // 2
+            low, high = (middle, high) if self.count(text[:middle]) <= tokens else (low, middle)
+        return low
+
+    def cut(self, text: str, tokens: int) -> str:
+        """The text within `tokens`, ending on a sentence, or else on a word, where it can."""
+        size = self.fitting(text, tokens)
+        if size == len(text):
+            return text
+        ends = [end.end() for end in _SENTENCE_END.finditer(text, 0, size + 1) if end.end() <= size]
+        for stop in (ends[-1] if ends else 0, text.rfind(" ", 0, size + 1)):
+            if stop > size * 0.6 and self.count(shorter := text[:stop].rstrip()) <= tokens:
+                return shorter
+        return text[:size]
+
+    def _any_message(self, message: Message | Mapping[str, Any]) -> int:
+        if isinstance(message, Message):
+            return self.message(message)
+        if not isinstance(message, Mapping) or not isinstance(message.get("role"), str):
+            raise BadArgumentError("bad_countable")
+        content = message.get("content")
+        if isinstance(content, list):
+            content = "".join(p.get("text", "") if isinstance(p, Mapping) else p for p in content)
+        if content is not None:
+            require_text("content", content)
+        return self.framed(message["role"], content, message.get("tool_calls"))
+
+
+def count_tokens(
+    text_or_messages: str | Iterable[Message | Mapping[str, Any]], model: str = DEFAULT_MODEL
+) -> int:
+    """The tokens of a text, or of a chat: 3 a message, its role and content, and 3 to reply."""
+    require_text("model", model)
+    tokenizer = tokenizer_for(model)
+    if isinstance(text_or_messages, str):
+        return tokenizer.count(text_or_messages)
+    if not isinstance(text_or_messages, Iterable):
+        raise BadArgumentError("bad_countable")
+    return tokenizer.chat(text_or_messages)
+
+
+def tokenizer_for(model: str) -> Tokenizer:
+    return _tokenizer(model, vocabulary.load(_encoding_name(model) or _FALLBACK_ENCODING))
+
+
+@lru_cache(maxsize=64)
+def _tokenizer(model: str, encoding: tiktoken.Encoding | None) -> Tokenizer:
+    if encoding is None:
+        return Tokenizer("estimate", estimate, Note("no_vocabulary"))
+    doubt = None if _encoding_name(model) else Note("foreign_tokenizer", model=model)
+    return Tokenizer(encoding.name, lambda text: _count(encoding, text), doubt)
+
+
+@lru_cache(maxsize=64)
+def _encoding_name(model: str) -> str | None:
+    try:
+        name = tiktoken.encoding_name_for_model(model.removeprefix("openai/"))
+    except KeyError:
+        return None
+    # Harmony only adds special tokens, and loading it would hold a second copy of the vocabulary.
+    return _FALLBACK_ENCODING if name == "o200k_harmony" else name
+
+
+def _count(encoding: tiktoken.Encoding, text: str) -> int:
+    text = well_formed(text)
+    if len(text) < 2 * _SLICE:
+        return len(encoding.encode_ordinary(text))
+    # An unbroken run of letters or spaces slows tiktoken, and a million spaces crash it. Such a run
+    # is counted in slices, which may differ from the whole by one token a slice.
+    pieces: Counter[str] = Counter()
+    start = 0
+    for at in range(0, len(text) - _SLICE + 1, _SLICE):
+        if _ONE_RUN.fullmatch(text, at, at + _SLICE):
+            pieces.update((text[start:at], text[at : at + _SLICE]))
+            start = at + _SLICE
+    pieces[text[start:]] += 1
+    return sum(len(encoding.encode_ordinary(piece)) * times for piece, times in pieces.items())

@@ -1,0 +1,159 @@
+"""The conversation, with each message's fate and the line where the model starts reading."""
+
+from collections.abc import Sequence
+from html import escape
+from itertools import groupby
+
+import streamlit as st
+
+from memoire.messages import Message
+from memoire.prompt.context import Context
+from memoire.prompt.record import Record
+from memoire.ui.state.chat import Chat
+from memoire.ui.widgets import palette
+from memoire.ui.widgets.inspector import request_dialog
+from memoire.ui.widgets.live import Live
+from memoire.ui.widgets.sources import searched
+from memoire.ui.widgets.tables import excerpt
+from memoire.ui.widgets.text import escaped, reply_text, t, told
+from memoire.ui.widgets.usage import usage_line
+
+PAGE = 20
+_LONGEST_SHOWN = 6000
+_AVATARS = {
+    "user": ":material/person:",
+    "assistant": ":material/smart_toy:",
+    "tool": ":material/build:",
+    "system": ":material/settings:",
+}
+
+
+def conversation(chat: Chat, context: Context, live: Live, searching: bool) -> None:
+    # A reply may be stored at any moment. Until the turn is settled, it is shown as under way.
+    length = chat.current.position if chat.current else len(context.fates)
+    messages = chat.memory.messages[: min(length, len(context.fates))]
+    end = min(chat.view_end or len(messages), len(messages))
+    shown = range(max(0, end - PAGE), end)
+    line = context._verdicts.first_read()
+    if len(messages) > PAGE:
+        _pager(chat, shown, len(messages), line)
+
+    tries_after = (
+        _end_of_exchange(messages, chat.asked_again[0].position) if chat.asked_again else None
+    )
+    # What is recalled depends on the question, and the next one is not typed yet.
+    recalled = chat.memory.preview(None)._verdicts.prompt.recalled
+    fates = {i: context.fates[i] for i in shown}
+    fates |= {i: "recalled" for i in recalled if fates.get(i) == "dropped"}
+    for fate, run in groupby(shown, key=fates.__getitem__):
+        positions = list(run)
+        if positions[0] == line:
+            _reading_line("reads_from_here")
+        faded = fate in ("dropped", "summarized")
+        with st.container(key=f"{'faded' if faded else 'clear'}_{positions[0]}", gap="xsmall"):
+            for position in positions:
+                _message(chat, messages, position, context, fate)
+                if searching and position == len(messages) - 1 > 2 and position != tries_after:
+                    _offer_both_ways(chat, messages)
+                if position == tries_after:
+                    live.asked_again()
+    if line is not None and line >= len(messages) == end:
+        _reading_line("reads_nothing")
+    if end < len(messages):
+        st.button(
+            t("to_latest"), icon=":material/arrow_downward:", on_click=_view, args=(chat, None)
+        )
+
+
+def _offer_both_ways(chat: Chat, messages: Sequence[Message]) -> None:
+    question = len(messages) - 2
+    if messages[question].role == "user" and messages[question].text.strip():
+        st.button(
+            t("both_ways"),
+            icon=":material/compare_arrows:",
+            on_click=chat.ask_again,
+            args=(question, True),
+        )
+
+
+def _end_of_exchange(messages: Sequence[Message], question: int) -> int:
+    later = range(question + 1, len(messages))
+    return next((i for i in later if messages[i].role == "user"), len(messages)) - 1
+
+
+def _reading_line(key: str) -> None:
+    st.html(f'<div class="reading-line">{escape(t(key))}</div>')
+
+
+def _pager(chat: Chat, shown: range, length: int, line: int | None) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(t("shown", first=shown.start + 1, last=shown.stop, total=length))
+        jumps = [
+            ("to_first", PAGE, shown.start > PAGE),
+            ("to_earlier", max(PAGE, shown.start), shown.start > 0),
+            ("to_later", shown.stop + PAGE, shown.stop < length),
+            (
+                "to_line",
+                (line or 0) + PAGE // 2,
+                line is not None and line < length and line not in shown,
+            ),
+        ]
+        for key, end, useful in jumps:
+            if useful:
+                target = max(end, PAGE) if end < length else None
+                st.button(t(key), key=key, size="small", on_click=_view, args=(chat, target))
+
+
+def _view(chat: Chat, end: int | None) -> None:
+    chat.view_end = end
+
+
+def _message(
+    chat: Chat, messages: Sequence[Message], position: int, context: Context, fate: str
+) -> None:
+    message = messages[position]
+    with st.chat_message(message.role, avatar=_AVATARS[message.role]):
+        _body(message, position)
+        notes = [f"#{position + 1}"] + ([escaped(message.name)] if message.name else [])
+        if record := Record.read(message):
+            notes.append(usage_line(record))
+            searched(record, messages[position - 1].text)
+        if fate != "kept":
+            badge = palette.fate_badge(fate, t(f"fate_{fate}"))
+            reason = t("recalled_last") if fate == "recalled" else told(context.reasons[position])
+            notes.append(f"{badge} {reason}")
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+            st.caption(" · ".join(notes).replace("#", "\\#", 1))
+            if message.role == "user" and message.text.strip():
+                st.button(
+                    t("ask_again"),
+                    key=f"again_{position}",
+                    icon=":material/replay:",
+                    type="tertiary",
+                    size="small",
+                    on_click=chat.ask_again,
+                    args=(position,),
+                )
+            elif message.role == "assistant" and st.button(
+                t("see_request"),
+                key=f"request_{position}",
+                icon=":material/data_object:",
+                type="tertiary",
+                size="small",
+            ):
+                request_dialog(messages, position)
+        if record and (recalled := sorted(i for i in record.recalled if 0 <= i < position)):
+            label = palette.fate_badge("recalled", t("recalled_for", count=len(recalled)))
+            with st.expander(label, type="compact"):
+                st.text("\n".join(f"#{i + 1} {excerpt(messages[i].text)}" for i in recalled))
+
+
+def _body(message: Message, position: int) -> None:
+    text = message.text
+    cut = len(text) > _LONGEST_SHOWN and not st.session_state.get(f"whole_{position}")
+    if message.role == "assistant" and not message.tool_calls and len(text) <= _LONGEST_SHOWN:
+        reply_text(text)
+    else:
+        st.text(text[:_LONGEST_SHOWN] + "…" if cut else text)
+    if len(text) > _LONGEST_SHOWN:
+        st.toggle(t("show_whole", count=len(text)), key=f"whole_{position}")

@@ -1,0 +1,75 @@
+"""The empty page, and the first demonstration: Alice is remembered, then forgotten."""
+
+import streamlit as st
+
+from memoire.formats.conversation import Conversation
+from memoire.messages import Message
+from memoire.ui.state.visit import Visit
+from memoire.ui.widgets.files import example_buttons
+from memoire.ui.widgets.saved import saved_list
+from memoire.ui.widgets.text import t
+
+_OPENING = 6
+"""Alice's name and two more exchanges. Her question comes next, and the model really answers."""
+
+
+def welcome(visit: Visit) -> None:
+    st.header(t("welcome_title"), anchor=False)
+    st.markdown(t("welcome_text"))
+    st.button(
+        t("demo_start"),
+        icon=":material/play_arrow:",
+        type="primary",
+        on_click=_start,
+        args=(visit,),
+        wrap=True,
+    )
+    if visit.chat.token:
+        saved_list(visit, "welcome", 3)
+    st.caption(t("welcome_examples"))
+    with st.container(width=420):
+        example_buttons(visit, "welcome")
+        st.button(
+            t("start_documents"), on_click=_ask_policy, args=(visit,), width="stretch", wrap=True
+        )
+
+
+def demo_step(visit: Visit) -> None:
+    """The next click of the demonstration, while it is all that the conversation holds."""
+    chat = visit.chat
+    if not chat.in_demo or chat.current or len(chat.memory.messages) != _OPENING + 2:
+        return
+    step = len(chat.asked_again)
+    with st.container(border=True):
+        st.markdown(f":material/lightbulb: {t(f'demo_said_{min(step, 2)}')}")
+        if step < 2:
+            changes = (
+                {"strategy": "window", "k": 2} if step == 0 else {"strategy": "full", "k": None}
+            )
+            st.button(
+                t(f"demo_next_{step}"),
+                type="primary",
+                on_click=_again,
+                args=(visit, changes),
+                wrap=True,
+            )
+
+
+def _start(visit: Visit) -> None:
+    roles = ("user", "assistant")
+    opening = [Message(roles[i % 2], t(f"demo_{i}")) for i in range(_OPENING)]
+    visit.settings.strategy = "full"
+    visit.open(Conversation("Alice", opening))
+    visit.chat.in_demo = True
+    visit.chat.send(t("demo_question"))
+
+
+def _again(visit: Visit, changes: dict[str, object]) -> None:
+    vars(visit.settings).update(changes)
+    visit.chat.ask_again(_OPENING)
+
+
+def _ask_policy(visit: Visit) -> None:
+    visit.settings.documents = "policy"
+    visit.chat.send(t("ask_city", city="Paris"))
+    visit.chat.send(t("follow_city", city="Berlin"))

@@ -1,0 +1,1 @@
+"""The server: the host's settings, spending caps, limits and launch."""

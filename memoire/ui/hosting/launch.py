@@ -1,0 +1,52 @@
+"""Start the app's server, for `memoire app`."""
+
+import socket
+import tomllib
+from ipaddress import ip_address
+
+import streamlit as st
+
+from memoire.errors import MemoireError
+from memoire.ui.hosting import host
+from memoire.ui.hosting.limits import PERSONAL_UPLOAD_MB
+
+
+def launch(address: str, port: int | None, *, browser: bool) -> None:
+    _require_free(address, port or 0)
+    host.personal = _is_loopback(address)
+    # Streamlit looks for its configuration in the working folder, which is not the app's.
+    shipped = (host.SITE / ".streamlit" / "config.toml").read_text(encoding="utf-8")
+    config = _dotted(tomllib.loads(shipped)) | {
+        "server.address": address,
+        "server.headless": not browser,
+    }
+    if host.personal:
+        config["server.maxUploadSize"] = config["server.maxMessageSize"] = PERSONAL_UPLOAD_MB
+    if port:
+        config["server.port"] = port
+    st.App(host.SITE / "app.py").run(config=config)
+
+
+def _dotted(table: dict[str, object], prefix: str = "") -> dict[str, object]:
+    options: dict[str, object] = {}
+    for name, value in table.items():
+        nested = isinstance(value, dict) and _dotted(value, f"{prefix}{name}.")
+        options |= nested or {prefix + name: value}
+    return options
+
+
+def _is_loopback(address: str) -> bool:
+    try:
+        return ip_address(address).is_loopback
+    except ValueError:
+        return address == "localhost"
+
+
+def _require_free(address: str, port: int) -> None:
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    try:
+        socket.create_server((address, port), family=family).close()
+    except OSError as error:
+        place = f"{address}:{port}" if port else address
+        cause = (error.strerror or type(error).__name__).partition(" (")[0]
+        raise MemoireError("cannot_listen", place=place, cause=cause) from None

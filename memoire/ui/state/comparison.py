@@ -1,0 +1,146 @@
+"""What a visitor is comparing: the conversations, the columns, the prices and the results."""
+
+import threading
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from memoire.errors import Note
+from memoire.formats.conversation import Conversation
+from memoire.lab.advice import DEFAULT_KEEP
+from memoire.lab.bill import Tariff
+from memoire.lab.examples import TOPICS, example
+from memoire.lab.study import Case, Study
+from memoire.memory import Memory
+from memoire.models.base import Model, Usage, priced_as
+from memoire.models.prices import Price, Rate, price_of
+from memoire.reader import Reader
+from memoire.strategies import STRATEGIES, create
+from memoire.strategies.base import Strategy
+from memoire.ui.state.chat import Asking, Chat
+from memoire.ui.state.settings import Settings
+from memoire.ui.widgets.tables import excerpt
+
+if TYPE_CHECKING:
+    from memoire.ui.state.task import Task
+
+CHAT, FILES = "chat", "files"
+
+
+@dataclass
+class Column:
+    """Where a limit is `None`, the sidebar's applies."""
+
+    strategy: str
+    max_tokens: int | None = None
+    k: int | None = None
+    evict_to: float = 1.0
+
+    def built(self, shared: Settings) -> Strategy:
+        return create(
+            self.strategy,
+            max_tokens=self.max_tokens or shared.max_tokens,
+            k=shared.k if self.k is None else self.k,
+            evict_to=self.evict_to,
+            whole_turns=shared.whole_turns,
+        )
+
+
+@dataclass
+class Rates:
+    """One model's rates, as the visitor may edit them."""
+
+    input: float | None = None
+    output: float | None = None
+    cache_read: float | None = None
+
+    @classmethod
+    def of(cls, price: Price | None) -> "Rates":
+        return cls(price.rate.input, price.rate.output, price.rate.cache_read) if price else cls()
+
+    def price(self, listed: Price | None) -> Price | None:
+        if self == Rates.of(listed):
+            return listed
+        if self.input is None or self.output is None:
+            return None
+        return Price(Rate(self.input, self.output, self.cache_read), Note("price_typed"))
+
+
+@dataclass
+class Bench:
+    source: str | None = None
+    """`CHAT`, `FILES` or an example's topic. `None` is the chat, once it has a message."""
+    files: list[Conversation] = field(default_factory=list)
+    titles: list[str] = field(default_factory=list)
+    picked: int = 0
+    """Which of the files' conversations, from 1. 0 is all of them."""
+    columns: list[Column] = field(default_factory=lambda: [Column(name) for name in STRATEGIES])
+    cache: bool = True
+    keep: int = round(100 * DEFAULT_KEEP)
+    rates: dict[str, Rates] = field(default_factory=dict)
+    tab: int = 0
+    task: "Task | None" = None
+    asked: list[Asking] = field(default_factory=list)
+    """The one question put to each column."""
+    asked_of: tuple[Case, Memory] | None = None
+    forecasts: dict[object, list[Usage]] = field(default_factory=dict)
+    lock: threading.RLock = field(default_factory=threading.RLock)
+    _held: dict[object, Case] = field(default_factory=dict)
+    """The chat's, and each example's."""
+    _cases: dict[int, Case] = field(default_factory=dict)
+    _free: Study | None = None
+    _paid: Study | None = None
+
+    @property
+    def running(self) -> "Task | None":
+        return self.task if self.task and not self.task.done.is_set() else None
+
+    def load(self, files: list[Conversation], compared: bool) -> None:
+        self.files, self.picked, self._cases = files, 0, {}
+        self.titles = [
+            f"{n}. {excerpt(each.title, 60) or '…'}" for n, each in enumerate(files, start=1)
+        ]
+        self.source = FILES if compared else None
+
+    def source_for(self, chat: Chat) -> str:
+        if self.source is None or (self.source == FILES and not self.files):
+            return CHAT if chat.memory.messages else TOPICS[0]
+        return self.source
+
+    def cases(self, chat: Chat, language: str) -> list[Case]:
+        source = self.source_for(chat)
+        if source == FILES:
+            wanted = [self.picked - 1] if self.picked else range(len(self.files))
+            self._cases |= {n: Case.of(self.files[n]) for n in wanted if n not in self._cases}
+            return [self._cases[n] for n in wanted]
+        conversation = chat.conversation() if source == CHAT else example(source, language)
+        origin = CHAT if source == CHAT else (source, language)
+        if origin not in self._held or (
+            source == CHAT and self._held[origin].conversation != conversation
+        ):
+            self._held[origin] = Case.of(conversation)
+        return [self._held[origin]]
+
+    def tariff(self, model: Model, window: int | None) -> Tariff:
+        listed = price_of(priced_as(model))
+        return Tariff(self.rates_of(model).price(listed), window, self.cache)
+
+    def rates_of(self, model: Model) -> Rates:
+        name = priced_as(model)
+        return self.rates.setdefault(name, Rates.of(price_of(name)))
+
+    def free_study(self, model: Model, system: str) -> Study:
+        """The reader's, with no window: a replay goes on past an overflow."""
+        self._free = _same_or_new(self._free, Reader(priced_as=priced_as(model)), system)
+        return self._free
+
+    def paid_study(self, model: Model, system: str) -> Study | None:
+        if isinstance(model, Reader):
+            return None
+        self._paid = _same_or_new(self._paid, model, system)
+        return self._paid
+
+
+def _same_or_new(study: Study | None, model: Model, system: str) -> Study:
+    return (
+        study if study and (study.model, study.system) == (model, system) else Study(model, system)
+    )

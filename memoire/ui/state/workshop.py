@@ -1,0 +1,62 @@
+"""Where a visitor stands in the Workshop, and how an experiment is run for them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+from typing import Any
+
+from memoire.lab.forecast import Understudy
+from memoire.lab.study import Progress
+from memoire.models.base import Model, Request, Usage, context_window, priced_as
+from memoire.models.calls import Metered
+from memoire.workshop import LESSONS
+from memoire.workshop.lesson import Lesson, Result, Setup
+
+
+@dataclass
+class Attempt:
+    knobs: SimpleNamespace
+    prediction: str | None = None
+    started: bool = False
+    setup: Setup | None = None
+    result: Result[Any] | None = None
+    """That of `setup`."""
+    forecast: tuple[Setup, list[Usage]] | None = None
+
+
+@dataclass
+class Desk:
+    lesson: str = next(iter(LESSONS))
+    in_address: str | None = None
+    attempts: dict[str, Attempt] = field(default_factory=dict)
+
+    @property
+    def attempt(self) -> Attempt:
+        fresh = Attempt(SimpleNamespace(**LESSONS[self.lesson].defaults()))
+        return self.attempts.setdefault(self.lesson, fresh)
+
+
+class Counted:
+    """A model that tells of each call, before it is made."""
+
+    def __init__(
+        self, model: Model, progress: Progress = lambda _: None, expected: int = 1
+    ) -> None:
+        self.name, self.priced_as = model.name, priced_as(model)
+        self.context_window = context_window(model)
+        self.spent: list[Usage] = []
+        self._model, self._progress, self._expected = model, progress, expected
+
+    def stream(self, request: Request) -> Iterator[str | Usage]:
+        self._progress(len(self.spent) / self._expected)
+        metered = Metered(self._model, request)
+        yield from metered
+        assert metered.call is not None
+        self.spent.append(metered.call.usage)
+        yield metered.call.usage
+
+
+def expected_calls(lesson: Lesson[Any], setup: Setup) -> list[Usage]:
+    model = Counted(Understudy.of(setup.model))
+    lesson.run(Setup(setup.language, model, setup.knobs))
+    return model.spent

@@ -1,0 +1,82 @@
+"""The chat's controls for starting, loading and downloading a conversation."""
+
+import re
+
+import streamlit as st
+
+from memoire.formats.exports import EXPORTS
+from memoire.lab.examples import TOPICS, example
+from memoire.ui.state.comparison import FILES
+from memoire.ui.state.visit import Visit
+from memoire.ui.widgets.frame import page
+from memoire.ui.widgets.loading import loader
+from memoire.ui.widgets.saved import saved_controls
+from memoire.ui.widgets.text import escaped, language, t
+
+
+def conversation_controls(visit: Visit) -> None:
+    with st.expander(t("open_or_save"), icon=":material/folder_open:"):
+        example_buttons(visit, "sidebar")
+        loader(visit, into_chat=True)
+        _one_of_many(visit)
+        _download(visit)
+    saved_controls(visit)
+    st.button(t("new_conversation"), icon=":material/add:", on_click=visit.open, width="stretch")
+    if visit.previous:
+        st.button(t("go_back"), icon=":material/undo:", type="tertiary", on_click=visit.go_back)
+
+
+def _one_of_many(visit: Visit) -> None:
+    bench = visit.bench
+    if len(bench.files) < 2:
+        return
+
+    def open_chosen() -> None:
+        if (chosen := st.session_state["one_of_many"]) is not None:
+            visit.open(bench.files[chosen])
+
+    st.selectbox(
+        t("chat_in_one", count=len(bench.files)),
+        range(len(bench.files)),
+        index=None,
+        format_func=bench.titles.__getitem__,
+        placeholder=t("choose"),
+        key="one_of_many",
+        on_change=open_chosen,
+    )
+    if st.button(t("compare_them_all"), icon=":material/view_column:", width="stretch"):
+        bench.source, bench.picked = FILES, 0
+        st.switch_page(page("compare"))
+
+
+def _download(visit: Visit) -> None:
+    chat = visit.chat
+    names = {kind: t(f"export_{kind}") for kind in EXPORTS}
+    export = EXPORTS[st.selectbox(t("export_as"), list(names), format_func=names.__getitem__)]
+    st.download_button(
+        t("download"),
+        lambda: export.write(chat.conversation()),
+        file_name=f"{file_stem(chat.title)}.{export.suffix.lstrip('.')}",
+        mime=export.mime,
+        icon=":material/download:",
+        on_click="ignore",
+        disabled=not chat.memory.messages,
+        width="stretch",
+    )
+
+
+def example_buttons(visit: Visit, place: str) -> None:
+    for topic in TOPICS:
+        conversation = example(topic, language())
+        st.button(
+            t("example", title=escaped(conversation.title)),
+            key=f"example_{topic}_{place}",
+            on_click=visit.open,
+            args=(conversation,),
+            width="stretch",
+            wrap=True,
+        )
+
+
+def file_stem(title: str) -> str:
+    return "-".join(re.findall(r"\w+", title.lower()))[:60] or "conversation"

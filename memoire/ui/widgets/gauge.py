@@ -1,0 +1,93 @@
+"""The live gauge: the next request against its budget and the model's window."""
+
+from collections.abc import Sequence
+from html import escape
+from itertools import islice
+
+import streamlit as st
+
+from memoire.assistant import Reply
+from memoire.lab.rules_of_thumb import BAND, FULL_TURNS
+from memoire.memory import Memory
+from memoire.models.base import context_window
+from memoire.prompt.context import Context
+from memoire.ui.state.providers import is_simulated
+from memoire.ui.widgets import palette
+from memoire.ui.widgets.text import figure, t, told
+from memoire.ui.widgets.usage import other_calls
+
+_ALWAYS_LISTED = ("system", "summary", "recent", "question")
+
+
+def gauge(memory: Memory, context: Context) -> None:
+    sign = "≈ " if context.estimated else "≤ " if context.summary_pending else ""
+    budget = f" / {figure(context.budget)}" if context.budget else ""
+    st.metric(t("next_request"), f"{sign}{figure(context.tokens)}{budget} tokens")
+    st.html(parts_bar(context) + _window_bar(memory, context))
+    notes = [_what_cuts(memory, context)]
+    notes += [t("summary_at_cap")] if context.summary_pending else []
+    notes += [t("recall_waits")] if memory.preview(None).parts["recalled"] else []
+    notes += [f"≈ {told(context.estimate_reason)}"] if context.estimate_reason else []
+    st.caption("  \n".join(notes))
+    for warning in context.warnings:
+        if warning is not context.estimate_reason:
+            st.warning(told(warning), icon=":material/warning:")
+
+
+def parts_bar(context: Context, listed: Sequence[str] = _ALWAYS_LISTED) -> str:
+    scale = max(context.tokens, (context.budget or 0) + context.parts["passages"])
+    bar = legend = ""
+    for part, tokens in context.parts.items():
+        colour = palette.PARTS[part]
+        if tokens:
+            bar += f'<span style="width:{100 * tokens / scale:.2f}%;background:{colour}"></span>'
+        if tokens or part in listed:
+            swatch = f'<i style="background:{colour}"></i>'
+            legend += f"<span>{swatch}{t(f'part_{part}')} <b>{figure(tokens)}</b></span>"
+    meter = (
+        f'aria-label="{t("next_request")}" aria-valuenow="{context.tokens}" aria-valuemax="{scale}"'
+    )
+    return f'<div class="gauge" role="meter" {meter}>{bar}</div><div class="legend">{legend}</div>'
+
+
+def _window_bar(memory: Memory, context: Context) -> str:
+    window = context_window(memory.model)
+    if not window:
+        return f'<div class="gauge-note">{escape(t("window_unknown"))}</div>'
+    share = context.tokens / window
+    key = "share_of_simulated" if is_simulated(memory.model) else "share_of_window"
+    sentence = t(key, share=figure(share, ".0%" if share >= 0.1 else ".1%"), window=window)
+    sentence += f" {t('will_overflow')}" if share > 1 else ""
+    colour = palette.RED if share > 1 else palette.SLATE
+    fill = f'<span style="width:{100 * min(share, 1):.2f}%;background:{colour}"></span>'
+    band = f'<i class="band" style="left:{BAND[0]:.0%};right:{1 - BAND[1]:.0%}"></i>'
+    note = f'<div class="gauge-note">{escape(sentence)}</div>'
+    return f'{note}<div class="gauge thin">{fill}{band}</div><small>{escape(t("band"))}</small>'
+
+
+def hint(memory: Memory, context: Context) -> None:
+    """A quiet word when a strategy with no budget passes a rule of thumb."""
+    if context.budget is not None:
+        return
+    window = context_window(memory.model)
+    questions = (message for message in memory.messages if message.role == "user")
+    if window and context.tokens > BAND[1] * window:
+        st.caption(f":material/lightbulb: {t('hint_share')}")
+    elif next(islice(questions, FULL_TURNS, None), None):
+        st.caption(f":material/lightbulb: {t('hint_turns')}")
+
+
+def last_search(reply: Reply) -> None:
+    """Passages depend on the question, so only a request that has gone out can show them."""
+    st.caption(t("last_request", tokens=reply.context.tokens))
+    st.html(parts_bar(reply.context, listed=()))
+    if calls := other_calls(reply._record()):
+        st.caption("\\+ " + " · ".join(calls))
+
+
+def _what_cuts(memory: Memory, context: Context) -> str:
+    if context.limit is None:
+        return t("cut_by_nothing")
+    return t(
+        f"cut_by_{context.limit}", k=getattr(memory.strategy, "k", None), budget=context.budget
+    )

@@ -1,0 +1,115 @@
+"""Beside the conversation: what the model is sent."""
+
+import json
+from collections.abc import Sequence
+
+import streamlit as st
+
+from memoire.lab.curve import Curve
+from memoire.lab.forecast import Understudy
+from memoire.lab.wording import described_settings
+from memoire.memory import Memory
+from memoire.messages import ChatMessage, Message
+from memoire.models.base import context_window
+from memoire.prompt.context import Context
+from memoire.prompt.record import Record
+from memoire.reader import Reader
+from memoire.strategies import name_of
+from memoire.strategies.full import Full
+from memoire.ui.state.chat import Chat
+from memoire.ui.state.providers import READER
+from memoire.ui.widgets import charts, palette
+from memoire.ui.widgets.gauge import gauge, hint, last_search
+from memoire.ui.widgets.text import escaped, language, strategy_word, t
+
+_LONGEST_HIGHLIGHTED = 40_000
+
+
+def next_request(memory: Memory) -> Context:
+    """A server is never called for this. The reader is free, so its summary shows at once."""
+    return memory.context("") if isinstance(memory.model, Reader) else memory.preview()
+
+
+def inspector(chat: Chat, context: Context) -> None:
+    memory = chat.memory
+    with st.container(border=True):
+        gauge(memory, context)
+        hint(memory, context)
+    if chat.last and chat.last.context.parts["passages"]:
+        with st.container(border=True, gap="xsmall"):
+            last_search(chat.last)
+    _tokens_per_turn(chat, context.estimated)
+    if context.summary:
+        with st.expander(t("the_summary"), icon=":material/compress:", expanded=True):
+            st.text(context.summary)
+            st.caption(
+                t("summary_by_reader" if isinstance(memory.model, Reader) else "summary_by_model")
+            )
+    panel = st.expander(
+        t("exact_next"), icon=":material/data_object:", key="next", on_change="rerun"
+    )
+    if panel.open:
+        with panel:
+            st.caption(t("exact_next_pending" if context.summary_pending else "exact_next_help"))
+            show_request(context.messages)
+
+
+def show_request(messages: Sequence[ChatMessage]) -> None:
+    readable, raw = st.tabs([t("readable"), "JSON"])
+    text = "\n\n".join(f"── {m['role']} ──\n{Message.from_json(m).text}" for m in messages)
+    height = 360 if len(text) > 900 else "content"
+    readable.code(text or t("nothing_yet"), language=None, wrap_lines=True, height=height)  # type: ignore[arg-type]
+    exact = json.dumps(messages, ensure_ascii=False, indent=2)
+    syntax = "json" if len(exact) < _LONGEST_HIGHLIGHTED else None
+    raw.code(exact, language=syntax, wrap_lines=True, height=height)  # type: ignore[arg-type]
+
+
+def request_dialog(messages: Sequence[Message], position: int) -> None:
+    st.dialog(t("request_behind", number=position + 1), width="large")(_behind)(messages, position)
+
+
+def _behind(messages: Sequence[Message], position: int) -> None:
+    record = Record.read(messages[position])
+    if record is None:
+        st.info(t("no_record"))
+        return
+    settings = described_settings(record.strategy, record.settings, language())
+    model = t("the_reader") if record.model == READER else record.model
+    st.caption(escaped(f"{settings} · {model}"))
+    request = record.request(messages, position)
+    if request is None:
+        st.warning(t("record_stale"))
+    else:
+        show_request(request)
+
+
+def _tokens_per_turn(chat: Chat, estimated: bool) -> None:
+    memory = chat.memory
+    messages, name = memory.messages, name_of(memory.strategy)
+    series, cleared = [], memory._log.read().name
+    curves: dict[object, Curve] = {}
+    for label, strategy in {"full": Full(), name: memory.strategy}.items():
+        key = (
+            strategy,
+            memory.system,
+            memory.model.name,
+            Understudy.of(memory.model),
+            estimated,
+            cleared,
+        )
+        curves[key] = chat.curves.get(key) or Curve(strategy, memory.system, memory.model)
+        with chat.lock:
+            points = curves[key].points(messages)
+        word = strategy_word(label) if label == name else t("everything")
+        dash = "solid" if label == name else "dashed"
+        series.append(charts.line(word, points, palette.strategy_colour(label), dash))
+    chat.curves = curves
+    if not points:
+        return
+    if budget := getattr(memory.strategy, "max_tokens", None):
+        series.append(charts.ceiling(t("budget"), budget))
+    if window := context_window(memory.model):
+        series.append(charts.ceiling(t("model_window"), window, palette.RED))
+    with st.container(gap=None):
+        st.markdown(f"**{t('tokens_per_turn')}**")
+        charts.by_turn(series, alt=t("tokens_per_turn"), key="tokens_per_turn", height=220)

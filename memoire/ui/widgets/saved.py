@@ -1,0 +1,71 @@
+"""The sidebar's controls for saved conversations: a list if personal, a private link if shared."""
+
+import streamlit as st
+
+from memoire.ui.hosting import host
+from memoire.ui.state import saved
+from memoire.ui.state.chat import Chat
+from memoire.ui.state.visit import LINK, Visit, bound
+from memoire.ui.widgets.tables import excerpt
+from memoire.ui.widgets.text import escaped, t, told
+
+_BUTTONS = 8
+
+
+def saved_controls(visit: Visit) -> None:
+    chat = visit.chat
+    if chat.unsaved:
+        st.warning(t("not_saved", cause=told(chat.unsaved)), icon=":material/cloud_off:")
+    if chat.token is None:
+        return
+    saved.describe(chat)
+    started = bool(chat.memory.messages)
+    if host.personal:
+        with st.expander(t("saved"), icon=":material/history:"):
+            if started:
+                _this_one(visit, chat)
+            saved_list(visit, "sidebar", _BUTTONS)
+    elif started:
+        with st.expander(t("private_link"), icon=":material/key:"):
+            st.code(f"{st.context.url or ''}?{LINK}={chat.token}", language=None, wrap_lines=True)
+            st.caption(t("help_private_link"))
+            _this_one(visit, chat)
+
+
+def _this_one(visit: Visit, chat: Chat) -> None:
+    st.text_input(t("rename"), max_chars=200, **bound(chat, "title"))
+    with st.popover(t("delete"), icon=":material/delete:", width="stretch", key=f"d{chat.token}"):
+        st.button(t("delete_for_good"), type="primary", on_click=visit.delete)
+
+
+def saved_list(visit: Visit, place: str, most: int) -> None:
+    """The latest as buttons, and the others in a menu that can be searched."""
+    labels = {
+        token: f"{excerpt(each.title or '…', 40)} · {t('n_messages', count=each.messages)}"
+        for token, each in saved.listed().items()
+    }
+    if place == "welcome" and labels:
+        st.caption(t("welcome_saved"))
+    elif place == "sidebar" and not labels:
+        st.caption(t("none_saved"))
+    for token in list(labels)[:most]:
+        st.button(
+            escaped(labels[token]),
+            key=f"resume_{place}_{token}",
+            icon=":material/chat_bubble:",
+            type="tertiary",
+            disabled=token == visit.chat.token,
+            on_click=visit.resume,
+            args=(token,),
+            wrap=True,
+        )
+    if place == "sidebar" and (older := list(labels)[most:]):
+        st.selectbox(
+            t("older"),
+            older,
+            index=None,
+            format_func=lambda token: f"{older.index(token) + most + 1}. {labels[token]}",
+            placeholder=t("choose"),
+            key="older",
+            on_change=lambda: visit.resume(st.session_state["older"] or ""),
+        )

@@ -1,0 +1,102 @@
+"""Measure a model on longer and longer prompts: its wait, and whether it finds a planted fact."""
+
+import json
+import random
+import statistics
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from itertools import cycle
+
+from memoire.errors import MemoireError
+from memoire.lab.examples import example
+from memoire.messages import ChatMessage
+from memoire.models.base import Model, Request, priced_as
+from memoire.models.calls import Metered
+from memoire.search import sentences
+from memoire.text.tokens import tokenizer_for
+from memoire.words import say
+
+SIZES = (250, 500, 1000, 2000, 3000)
+DEPTHS = (0.0, 0.25, 0.5, 0.75, 1.0)
+_EXCHANGE = 50
+
+
+@dataclass(frozen=True)
+class Sounding:
+    size: int
+    """The tokens aimed at."""
+    depth: float
+    """Where the fact was: 0 is the start of the prompt."""
+    tokens: int
+    seconds: float
+    """To the reply's first word."""
+    found: bool
+
+
+@dataclass(frozen=True)
+class Survey:
+    model: str
+    soundings: list[Sounding]
+    day: str = ""
+    cores: int = 0
+
+    def waits(self) -> list[tuple[int, float]]:
+        """For each size, the median tokens and seconds."""
+        sizes = sorted({each.size for each in self.soundings})
+        groups = [[each for each in self.soundings if each.size == size] for size in sizes]
+        return [
+            (round(statistics.median(s.tokens for s in g)), statistics.median(s.seconds for s in g))
+            for g in groups
+        ]
+
+
+def survey(
+    model: Model, language: str, sizes: Sequence[int] = SIZES, limit: int | None = None
+) -> Survey:
+    """Sizes that overflow the model's window are left out."""
+    soundings = []
+    for size in sizes:
+        try:
+            soundings += [_sound(model, language, size, depth, limit) for depth in DEPTHS]
+        except MemoireError as error:
+            if error.code != "context_overflow":
+                raise
+            break
+    return Survey(model.name, soundings)
+
+
+@cache
+def recorded() -> Survey:
+    """The survey that ships with the app. benchmarks/saturation.py makes it."""
+    data = json.loads(files("memoire").joinpath("data", "saturation.json").read_bytes())
+    return Survey(**data | {"soundings": [Sounding(**each) for each in data["soundings"]]})
+
+
+def _sound(model: Model, language: str, size: int, depth: float, limit: int | None) -> Sounding:
+    # Shuffled anew each time, so that no server can answer from its cache.
+    chance = random.Random()
+    code = str(chance.randrange(1000, 10_000))
+    told = [s for m in example("trip", language).messages for s in sentences(m.text)]
+    chance.shuffle(told)
+    count, filler = tokenizer_for(priced_as(model)).chat, cycle(told)
+    exchanges: list[list[ChatMessage]] = []
+    while count(m for exchange in exchanges for m in exchange) < size - _EXCHANGE:
+        exchanges.append(_exchange(next(filler), f"{next(filler)} {next(filler)}"))
+    planted = _exchange(say("planted_fact", language, code=code), say("planted_reply", language))
+    exchanges.insert(round(depth * len(exchanges)), planted)
+    messages = [message for exchange in exchanges for message in exchange]
+    messages.append({"role": "user", "content": say("planted_question", language)})
+
+    metered, started, waits = Metered(model, Request(messages, limit)), time.perf_counter(), []
+    for _ in metered:
+        waits.append(time.perf_counter() - started)
+    assert metered.call is not None
+    tokens = metered.call.usage.input_tokens
+    return Sounding(size, depth, tokens, round(waits[0], 3), code in metered.text)
+
+
+def _exchange(said: str, reply: str) -> list[ChatMessage]:
+    return [{"role": "user", "content": said}, {"role": "assistant", "content": reply}]

@@ -1,0 +1,89 @@
+"""The saturated context: thirty questions in a row, until the window overflows."""
+
+from dataclasses import dataclass
+from itertools import cycle
+
+from memoire.assistant import Assistant
+from memoire.documents import policy
+from memoire.errors import MemoireError, Note
+from memoire.formats.conversation import Conversation
+from memoire.memory import Memory
+from memoire.models.base import Usage
+from memoire.models.narrowed import Narrowed
+from memoire.reader import Reader
+from memoire.strategies import create
+from memoire.text.tokens import count_tokens
+from memoire.workshop.depth import SIZES, Survey, survey
+from memoire.workshop.lesson import Knob, Lesson, Result, Setup
+
+QUESTIONS = 30
+_PASTED_TOKENS = 110
+
+
+@dataclass(frozen=True)
+class Saturation:
+    turns: list[Usage]
+    refused: int | None
+    """The tokens of the request that overflowed."""
+    window: int
+    survey: Survey | None
+    """`None` with the reader, which has neither a wait nor a middle to lose."""
+
+
+def questions(setup: Setup) -> list[str]:
+    """Each pastes a few articles of the expense policy, as people do, and asks about the first."""
+    articles = cycle(policy(setup.language).passages)
+    asked = []
+    for _ in range(QUESTIONS):
+        first = next(articles)
+        pasted = first.text
+        while count_tokens(pasted) < _PASTED_TOKENS:
+            pasted += "\n" + next(articles).text
+        asked.append(f"{pasted}\n{setup.say('ask_pasted', topic=first.title.split('– ')[-1])}")
+    return asked
+
+
+def run(setup: Setup) -> Result[Saturation]:
+    window, name = setup.knobs["window"], setup.knobs["strategy"]
+    memory = Memory(create(name), model=Narrowed(setup.model, window))
+    turns, refused = [], None
+    for question in questions(setup):
+        try:
+            turns.append(Assistant(memory).ask(question).usage)
+        except MemoireError as error:
+            if error.code != "context_overflow":
+                raise
+            refused = memory.preview(question).tokens
+            break
+    sizes = [size for size in SIZES if size < window]
+    measured = (
+        None if isinstance(setup.model, Reader) else survey(setup.model, setup.language, sizes)
+    )
+    turn, total = len(turns) + 1, sum(usage.input_tokens for usage in turns)
+    return Result(
+        "never"
+        if refused is None
+        else "early"
+        if turn <= 10
+        else "midway"
+        if turn <= 20
+        else "late",
+        Note("saturation_overflows", turn=turn, tokens=refused, total=total)
+        if refused
+        else Note("saturation_holds", total=total),
+        Saturation(turns, refused, window, measured),
+        Conversation("", memory.messages),
+        {"strategy": name, "k": None, "max_tokens": 1200, "window": window},
+    )
+
+
+LESSON = Lesson(
+    "saturation",
+    {"window": Knob((2048, 4096, 8192), 4096), "strategy": Knob(("full", "window"), "full")},
+    ("early", "midway", "late", "never"),
+    run,
+    lambda setup: {
+        "chosen": create(setup.knobs["strategy"]),
+        "line": setup.say("pasted_line") + "\n",
+    },
+)

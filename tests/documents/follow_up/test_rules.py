@@ -1,0 +1,245 @@
+"""Follow-ups rewritten with no model, and the check on what a model writes."""
+
+import random
+from statistics import mean
+
+import pytest
+
+from benchmarks.rewriting import SETS, nearness, trials
+from memoire.documents import Documents, policy
+from memoire.documents.follow_up.checks import accepted, stands_alone
+from memoire.documents.follow_up.rules import rewrite
+from memoire.messages import Message, Passage
+from tests.outside import shared
+
+PARIS = "Quel est le plafond hôtel à Paris ?"
+BERLIN = "Quel est le plafond hôtel à Berlin ?"
+LONDON = "What is the hotel limit in London?"
+
+
+def said(*questions):
+    return [m for text in questions for m in (Message("user", text), Message("assistant", "…"))]
+
+
+def rows(text):
+    text = text.replace("PARIS", PARIS).replace("BERLIN", BERLIN).replace("LONDON", LONDON)
+    return [tuple(cell.strip() for cell in line.split("|")) for line in text.strip().splitlines()]
+
+
+FOLLOW_UPS = """
+PARIS | Et pour Berlin ? | BERLIN
+PARIS | Berlin ? | BERLIN
+PARIS | Merci ! Et à Berlin, c'est combien ? | BERLIN
+PARIS | Qu’en est-il de Berlin ? | BERLIN
+PARIS | pareil pour Berlin stp | BERLIN
+PARIS | Et si je vais à Berlin ? | BERLIN
+PARIS | Et à Berlin, quel est le plafond ? | BERLIN
+PARIS | et berlin | Quel est le plafond hôtel à berlin ?
+PARIS | Et au Havre ? | Quel est le plafond hôtel au Havre ?
+PARIS | Et pour l'Allemagne ? | Quel est le plafond hôtel en Allemagne ?
+PARIS | Et à l'étranger ? | Quel est le plafond hôtel à l'étranger ?
+PARIS | Et les repas ? | Quel est le plafond repas à Paris ?
+PARIS | Et les repas à Lyon ? | Quel est le plafond repas à Lyon ?
+PARIS | Et le week-end ? | Quel est le plafond hôtel à Paris le week-end ?
+PARIS | Et à Lyon ? | merci | Et les repas ? | Quel est le plafond repas à Lyon ?
+PARIS | Le métro est-il remboursé là-bas ? | Le métro est-il remboursé à Paris ?
+Le taxi est-il remboursé ? | Et le train ? | Le train est-il remboursé ?
+Le taxi est-il remboursé ? | Et les trains ? | Les trains sont-ils remboursés ?
+Comment réserver un taxi ? | Est-il remboursé ? | Un taxi est-il remboursé ?
+Comment réserver le train ? | Combien ça coûte ? | Combien coûte le train ?
+Je vais à Lyon. | Quel est le plafond hôtel là-bas ? | Quel est le plafond hôtel à Lyon ?
+LONDON | same for Madrid | What is the hotel limit in Madrid?
+LONDON | And New York? | How about Paris? | What is the hotel limit in Paris?
+LONDON | what about meals | What is the meals limit in London?
+LONDON | And abroad? | What is the hotel limit abroad?
+LONDON | Can I take a taxi there? | Can I take a taxi in London?
+Are taxis reimbursed? | what about trains | Are trains reimbursed?
+How much is the Aero 13? | Is it refundable? | Is the Aero 13 refundable?
+How much is the Aero 13? | And the Aero 15? | What is its weight? | What is the Aero 15's weight?
+How much is the Aero 13? | And the warranty? | What is the warranty of the Aero 13?
+"""
+
+
+@pytest.mark.parametrize("with_documents", [False, True])
+@pytest.mark.parametrize("row", rows(FOLLOW_UPS), ids=lambda row: row[-2])
+def test_follow_up_becomes_a_whole_question(row, with_documents):
+    *earlier, question, expected = row
+    language = "fr" if expected.endswith(" ?") else "en"
+    passages = policy(language).passages if with_documents else ()
+    assert rewrite(question, said(*earlier), passages) == expected
+
+
+UNTOUCHED = """
+Bonjour | Merci beaucoup ! | ok | Thanks, that's helpful. | Et voilà | Et toi ? | Ça va ? | 👍
+Et comment déposer une note de frais ? | And how do I book a train? | BERLIN | Alice | 42
+Je pars à Berlin demain. | It is too expensive. | C'est cher. | Il fait beau. | Et je pars lundi.
+Faut-il un justificatif ? | Y a-t-il un délai ? | Is there a deadline? | Le train est-il remboursé ?
+Is it possible to get an advance? | Est-il possible de louer une voiture ? | Quelle heure est-il ?
+What is an advance and when is it paid? | If I lose a receipt, is it refunded? | plafond repas Lyon
+Est-ce que les taxis sont remboursés ? | Qu'est-ce qu'une avance ? | Où est le bureau de Berlin ?
+Un stagiaire peut-il louer une voiture ? | Can interns use their own car? | C'est quoi une avance ?
+Combien de temps faut-il pour être remboursé ? | How long does it take to get paid? | Pourquoi ?
+Et les taxis sont-ils remboursés ? | Et pour annuler, on fait comment ? | Autre question | Help
+Combien ça coûte de louer une voiture ? | What does the policy say about taxis? | Are you there?
+Comment le bureau est ouvert ? | And taxis are covered? | Et le train prend combien de temps ?
+"""
+
+
+@pytest.mark.parametrize("text", [cell for row in rows(UNTOUCHED) for cell in row])
+def test_anything_else_stays_as_typed(text):
+    assert rewrite(text, said(PARIS), policy("fr").passages) == text
+
+
+def test_follow_up_stays_broken_once_its_start_has_left_the_window():
+    assert rewrite("Et à Lyon ?", said("Et pour Berlin ?")) == "Et à Lyon ?"
+    assert rewrite("Et à Lyon ?", [Message("assistant", "180 EUR à Paris.")]) == "Et à Lyon ?"
+
+
+def test_documents_tell_which_word_is_replaced():
+    titles = ["Zorbs for glims", "Zorbs for trells", "Quibs for glims"]
+    passages = [Passage(title, "Ask at the desk.") for title in titles]
+    history = said("Where do glims get zorbs?")
+    assert rewrite("And trells?", history, passages) == "Where do trells get zorbs?"
+    assert rewrite("And quibs?", history, passages) == "Where do glims get quibs?"
+
+
+PROSE = """The swimming pool opens at 6:30 am. A swim costs £5.20.
+
+The sauna opens at noon. It costs £6 per visit.
+
+La piscine ouvre à 7 h. Le bonnet est obligatoire.
+
+Le hammam ouvre à midi. Il coûte 6 €.
+
+Plan\tPrice\tStorage
+Team\t$29\t200 GB
+Business\t$99\t2 TB
+"""
+ALIKE = """
+When does the pool open? | And the sauna? | When does the sauna open?
+When does the pool open? | And the sauna? | How much does it cost? | How much does the sauna cost?
+Quand ouvre la piscine ? | Et le hammam ? | Quand ouvre le hammam ?
+What storage does the Team plan have? | and Business? | What storage does the Business plan have?
+"""
+
+
+@pytest.mark.parametrize("row", rows(ALIKE), ids=lambda row: row[-1])
+@pytest.mark.parametrize(
+    "passages",
+    [(), [Passage("Centre", PROSE)], Documents.from_data([("a.txt", PROSE.encode())]).passages],
+    ids=["no documents", "one passage", "paragraphs"],
+)
+def test_a_phrase_replaces_one_of_its_own_kind(row, passages):
+    *earlier, question, expected = row
+    assert rewrite(question, said(*earlier), passages) == expected
+
+
+def test_huge_messages_are_left_alone():
+    huge = "et " * 300_000
+    assert rewrite(huge, said(PARIS)) == huge
+    assert rewrite("Et Berlin ?", said(*[huge] * 50, PARIS)) == BERLIN
+    assert accepted(huge, huge, said(huge)) == huge
+
+
+def test_any_jumble_of_words_gives_text():
+    pool = [*(FOLLOW_UPS + UNTOUCHED).split(), "", "\x00", "ß", "İ", "ﬁ", "e\u0301", "-", "½"]
+    dice, passages = random.Random(4), policy("fr").passages
+    for _ in range(1500):
+        *earlier, question, written = (
+            dice.choice(["", "Et ", "and "]) + " ".join(dice.choices(pool, k=dice.randint(1, 6)))
+            for _ in range(4)
+        )
+        assert rewrite(question, said(*earlier), passages).strip() or not question.strip()
+        assert accepted(written, question, said(*earlier)) != "" or not question
+
+
+@pytest.mark.parametrize("name", ["tuning", "fresh"])
+def test_right_passage_comes_first_four_times_in_five(name):
+    assert mean(trial.found for trial in trials(SETS / name)) >= 0.8
+
+
+@pytest.mark.parametrize("year", [2019, 2020])
+def test_rules_come_nearer_to_people_than_the_untouched_question(year):
+    figures = nearness(shared(f"data/rewrites/cast{year}.jsonl"))
+    assert all(
+        ours > typed for ours, typed in zip(figures["rules"], figures["as typed"], strict=True)
+    )
+
+
+@pytest.mark.parametrize(
+    "text", ["Bonjour", "merci beaucoup !", "OK, thanks a lot", "How are you?", "Bonne journée"]
+)
+def test_courtesy_stands_alone(text):
+    assert stands_alone(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Merci, et Berlin ?", "Is it good?", "Comment ça marche ?", "Nice ?", "Et la note ?", PARIS],
+)
+def test_question_is_no_courtesy(text):
+    assert not stands_alone(text)
+
+
+@pytest.mark.parametrize(
+    "wrapping", ['"{}"', "« {} »", "Standalone question: {}", "**Question autonome :**\n`{}`"]
+)
+def test_rewrite_is_taken_out_of_its_wrapping(wrapping):
+    assert accepted(wrapping.format(BERLIN), "Et pour Berlin ?", said(PARIS)) == BERLIN
+
+
+GOOD = """
+PARIS | Et pour Berlin ? | Quel est le montant maximal remboursé pour une nuit d'hôtel à Berlin ?
+PARIS | et les repas | Quel est le plafond de remboursement des repas à Paris ?
+PARIS | Et Lyon ? | Et pour manger ? | Quel est le plafond des repas à Lyon ?
+PARIS | Et Berlin ? | Quelle est la différence ? | Quel écart de plafond entre Paris et Berlin ?
+PARIS | Le petit-déjeuner est inclus ? | Le petit-déjeuner est-il inclus dans le plafond à Paris ?
+PARIS | Comment réserver un train ? | Comment puis-je réserver un train ?
+PARIS | Et si je dépasse ? | Que se passe-t-il si je dépasse le plafond hôtel à Paris ?
+PARIS | Pourquoi ? | Pourquoi ce plafond hôtel à Paris ?
+LONDON | what about NYC | What is the hotel limit in New York City?
+LONDON | what about berln | What is the hotel limit in Berlin?
+LONDON | and food? | What is the limit for meals in London?
+LONDON | Does it include tax? | Does the London hotel limit include taxes?
+How much is the Aero 13? | How long is the warranty? | How long is the warranty on the Aero 13?
+Tell me about the Aero 13. | And the Terra? | Tell me about the Terra.
+"""
+POOR = """
+PARIS | Et pour Berlin ? | Le plafond hôtel à Berlin est de 150 EUR.
+PARIS | Et pour Berlin ? | Le plafond hôtel à Berlin est élevé.
+PARIS | Et pour Berlin ? | What is the hotel limit in Berlin?
+PARIS | Et pour Berlin ? | PARIS
+PARIS | Et pour Berlin ? | Et pour Berlin ?
+PARIS | Et pour Berlin ? | Qu'en est-il pour Berlin ?
+PARIS | Et pour Berlin ? | Quelle est la population de Berlin ?
+PARIS | Et pour Berlin ? | Quel est le plafond hôtel à Paris pour Berlin ?
+PARIS | Et pour Berlin ? | Quel est le plafond hôtel à Berlin en 2024 ?
+PARIS | Et pour Berlin ? | Quel est le plafond du Hilton à Berlin ?
+PARIS | Et pour Berlin ? | Berlin est une belle ville. Voulez-vous un hôtel à Berlin ?
+PARIS | Et pour Berlin ? | Désolé, pouvez-vous préciser le plafond hôtel à Berlin ?
+PARIS | Et pour Berlin ? | BERLIN PARIS
+PARIS | Et pour Berlin ? |
+PARIS | Et les repas ? | PARIS
+PARIS | Et Lyon ? | Et les repas ? | Quel est le plafond repas à Paris ?
+PARIS | Bonjour | PARIS
+PARIS | Comment réserver un train ? | Comment réserver un train pour l'hôtel à Paris ?
+PARIS | Quel délai de remboursement ? | Quel délai de remboursement pour l'hôtel à Paris ?
+PARIS | Comment réserver un train ? | PARIS
+LONDON | Does it include tax? | Does it include any tax?
+LONDON | Does it include tax? | Yes, the hotel limit in London includes tax.
+LONDON | what about Madrid | What is the hotel limit?
+LONDON | what about Madrid | Is Madrid a good place to find a hotel?
+LONDON | what about Madrid | I'm sorry, I can't help with that.
+"""
+
+
+@pytest.mark.parametrize("row", rows(GOOD), ids=lambda row: row[-1])
+def test_good_rewrite_is_accepted(row):
+    *earlier, question, written = row
+    assert accepted(written, question, said(*earlier)) == written
+
+
+@pytest.mark.parametrize("row", rows(POOR), ids=lambda row: row[-1])
+def test_poor_rewrite_is_refused(row):
+    *earlier, question, written = row
+    assert accepted(written, question, said(*earlier)) is None

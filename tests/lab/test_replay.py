@@ -1,0 +1,185 @@
+from itertools import takewhile
+
+import pytest
+from hypothesis import given
+
+from memoire import (
+    Assistant,
+    Full,
+    MemoireError,
+    Memory,
+    Message,
+    OpenAIModel,
+    Reader,
+    Recall,
+    Summary,
+    Window,
+    count_tokens,
+)
+from memoire.errors import Note
+from memoire.formats.conversation import Conversation, Probe
+from memoire.lab.bill import Tariff
+from memoire.lab.examples import example
+from memoire.lab.figures import against_full, figures
+from memoire.lab.forecast import expected_calls
+from memoire.lab.replay import replay
+from memoire.lab.study import Case, Study
+from memoire.models.prices import Price, Rate, price_of
+from tests.fakes import Scripted, chatter, codes, holding
+from tests.prompt.test_rules import strategies, transcripts
+from tests.recording_server import error
+
+FOUR = [Full(), Window(max_tokens=600), Summary(max_tokens=600), Recall(max_tokens=600)]
+
+
+def tariff(cache_read=None, window=None, cache=True):
+    return Tariff(Price(Rate(1, 4, cache_read), Note("price_typed")), window, cache)
+
+
+def studied(messages, strategies, probes=(), model=None, **options):
+    study, case = Study(model or Reader()), Case.of(Conversation("", messages, list(probes)))
+    study.run([case], [Full(), *strategies], **options)
+    return study, case
+
+
+@pytest.mark.parametrize("strategy", [*FOUR, Window(max_tokens=1800, evict_to=0.75)], ids=repr)
+def test_the_replayed_bill_is_what_a_server_receives_in_a_real_chat(server, strategy):
+    messages = example("trip", "en").messages
+    replies = {q.text: a.text for q, a in zip(messages[::2], messages[1::2], strict=True)}
+    sent = []
+
+    def reply(body):
+        last = body["messages"][-1]["content"]
+        text = next((a for q, a in replies.items() if last.endswith(q)), "Alice plans a trip.")
+        sent.append((body["messages"], text))
+        return text
+
+    server.reply = reply
+    model = OpenAIModel("gpt-4o-mini", base_url=server.url)
+    memory = Memory(strategy, model=model)
+    for question in replies:
+        Assistant(memory).ask(question)
+    received, answers = list(sent), [m for m, text in sent if text in replies.values()]
+
+    study, case = studied(memory.messages, [strategy], model=model)
+    bill = figures(study, [case], strategy, tariff(cache=False))
+    assert bill.input_tokens == sum(count_tokens(request) for request, _ in received)
+    assert bill.output_tokens == sum(count_tokens(text) for _, text in received)
+    assert bill.peak_tokens == max(map(count_tokens, answers))
+    assert bill.summary_calls == len(received) - len(replies) == len(sent) - len(received)
+    assert bill.cost == pytest.approx((bill.input_tokens + 4 * bill.output_tokens) / 1e6)
+
+
+@given(transcripts, strategies)
+def test_the_repeated_start_is_that_of_the_real_requests(stored, strategy):
+    marked = [
+        Message(m.role, f"{i} {m.text}", None, None, m.tool_calls, m.tool_call_id)
+        for i, m in enumerate(stored)
+    ]
+    requests = []
+    memory = holding(strategy, marked, system="Be brief.", model=Scripted())
+    steps = replay(memory, lambda context: requests.append(context.messages)).steps
+    assert [step.tokens for step in steps] == [count_tokens(request) for request in requests]
+    for step, before, now in zip(steps[1:], requests, requests[1:], strict=False):
+        pairs = takewhile(lambda pair: pair[0] == pair[1], zip(before, now, strict=False))
+        same = [message for message, _ in pairs]
+        assert step.repeated == count_tokens(same or [Message("system", "Be brief.")]) - 3
+
+
+def test_the_cache_puts_off_the_turn_at_which_a_window_is_cheaper():
+    study, case = studied(chatter(120, words=60), [Window()])
+    replays = [study.trial(case, strategy).replay for strategy in (Window(), Full())]
+    first_cut = next(n for n, step in enumerate(replays[0].steps, 1) if step.limited)
+    assert tariff(cache=False).cheaper_from(*replays) == first_cut
+    assert tariff(0.5).cheaper_from(*replays) > first_cut
+    assert codes(against_full(study, case, Window(), tariff(0.01))) == ["never_cheaper"]
+    assert all(tariff(0.5).cached(step) % 128 == 0 for step in replays[1].steps)
+    assert figures(study, [case], Full(), tariff(cache=False)).cached_share == 0
+
+
+def test_the_replay_goes_on_past_an_overflow():
+    study, case = studied(chatter(80), [])
+    steps = study.trial(case, Full()).replay.steps
+    turn = tariff(window=500).overflow_turn(study.trial(case, Full()).replay)
+    assert steps[turn - 2].tokens <= 500 < steps[turn - 1].tokens
+    assert len(steps) == 40
+
+
+def test_an_unknown_price_is_unknown_and_not_zero():
+    study, case = studied(chatter(6), [])
+    assert price_of("no-such-model") is None
+    assert figures(study, [case], Full(), Tariff.of("no-such-model")).cost is None
+    assert figures(study, [case], Full(), Tariff.of("gpt-4o-mini")).cost > 0
+
+
+def test_a_dearer_tier_and_cache_writes_are_billed():
+    price = Price(Rate(1, 2, 0.1, 1.25), Note("price_typed"), ((100, Rate(10, 20)),))
+    assert price.of(100, 10, cached=50, stored=40) == pytest.approx((10 + 5 + 50 + 20) / 1e6)
+    assert price.of(101, 10) == pytest.approx(1210 / 1e6)
+
+
+def test_each_miss_says_why():
+    messages = [Message("user", "My name is Alice."), *chatter(21)[1:]]
+    name = Probe("What is my name?", "Alice", [0])
+    for summary, code in (("She is Alice.", "hit_summary"), ("A chat.", "miss_summary")):
+        model = Scripted(reply=lambda _, text=summary: text)
+        study, case = studied(messages, [Window(k=4), Summary(k=4)], [name], model)
+        [lost], [folded] = (
+            study.trial(case, s).outcomes.values() for s in (Window(k=4), Summary(k=4))
+        )
+        assert lost.why == "Message 1 left the window at turn 4."
+        assert (folded.why.code, folded.kept) == (code, code == "hit_summary")
+
+
+def test_being_in_the_prompt_is_not_being_answered():
+    messages, probe = [Message("user", "I am Alice.")], Probe("Who am I?", "Alice", [0])
+    study, case = studied(messages, [], [probe], Scripted())
+    assert figures(study, [case], Full(), tariff()).answered is None
+    study.run([case], [Full()], ask=True)
+    row = figures(study, [case], Full(), tariff())
+    assert (row.evidence_kept, row.answered) == (1, 0)
+
+
+def test_an_automatic_probe_is_the_users_own_question_at_its_turn():
+    messages = [Message("user", "My order is ZX-4471."), *chatter(8)[1:]]
+    messages += [Message("user", "Any news?"), Message("assistant", "ZX-4471 has left.")]
+    study, case = studied(messages, [Window(k=2)])
+    [check] = [check for check in case.checks if check.answer == "ZX-4471"]
+    assert (check.question, check.origin, check.asked_at) == ("Any news?", "automatic", 8)
+    assert not study.trial(case, Window(k=2)).outcomes[check].kept
+    assert study.trial(case, Full()).outcomes[check].kept
+
+
+def test_the_forecast_calls_no_server_and_is_near_the_run(server):
+    server.reply = lambda body: "and " * 150
+    study = Study(OpenAIModel("gpt-4o-mini", base_url=server.url))
+    cases = [Case.of(example("trip", "fr"))]
+    expected = expected_calls(study, cases, FOUR, ask=True)
+    assert server.requests == []
+    study.run(cases, FOUR, ask=True)
+    assert len(server.requests) == len(study.spent) == pytest.approx(len(expected), abs=1)
+    assert expected_calls(study, cases, FOUR, ask=True) == []
+
+
+def test_a_failed_summary_stops_the_run_at_once(server):
+    server.reply = lambda body: error(401)
+    with pytest.raises(MemoireError, match="replay stopped"):
+        studied(chatter(200), [Summary()], model=OpenAIModel("gpt-4o-mini", base_url=server.url))
+    assert len(server.requests) == 1
+
+
+def test_a_passing_refusal_does_not_cost_a_paid_run(server, monkeypatch):
+    monkeypatch.setattr("memoire.models.patient.PAUSES", (0, 0))
+    server.queue("A summary.", error(429), error(503))
+    model = OpenAIModel("gpt-4o-mini", base_url=server.url)
+    study, _ = studied(chatter(200), [Summary()], model=model)
+    assert len(study.spent) == len(server.requests) - 2
+
+
+def test_an_assistants_stock_phrases_are_no_probes():
+    stock = "Refunds take 14 days at Acme Returns. Your case is RF-20931."
+    messages = [
+        Message(role, stock if role == "assistant" else "Any news?")
+        for role in ["user", "assistant"] * 3
+    ]
+    assert {check.answer for check in Case.of(Conversation("", messages)).checks} == {"RF-20931"}

@@ -1,0 +1,144 @@
+import json
+import threading
+
+import pytest
+
+from memoire.formats import native
+from memoire.formats.conversation import Conversation
+from memoire.lab.examples import example
+from tests.browser import App, Tab, expect
+from tests.cli.test_command import printed
+from tests.fakes import chatter
+from tests.outside import shared
+from tests.pages import opened, press, ran, say, words
+from tests.recording_server import DONE, Response, chunk
+
+TABS = ("One question", "Map of messages", "Tokens and cost", "What survives")
+
+
+def on(app, page):
+    return ran(app.switch_page(f"pages/{page}.py"))
+
+
+def test_an_empty_chat_gives_an_example_or_says_what_to_do():
+    app = opened("compare")
+    assert "since the chat is empty" in words(app)
+    assert "no user message" in words(ran(app.selectbox("source").set_value("chat")))
+
+
+@pytest.mark.parametrize("budget", ["1200", "5"])
+def test_a_single_message_gives_a_sensible_page(budget):
+    app = opened(max_tokens=budget)
+    app.session_state["memory"].add("user", "Hello, my name is Alice.")
+    on(app, "compare")
+    for name in TABS:
+        app.session_state["compare_tab_en"] = name
+        assert ("larger than the budget" in words(ran(app))) == (budget == "5")
+    assert "Use Full" in words(on(app, "advice"))
+
+
+@pytest.mark.parametrize("strategy", ["full", "window", "summary", "recall"])
+def test_the_chat_sent_what_the_comparison_bills(strategy):
+    app = opened(strategy=strategy, max_tokens="200")
+    for message in example("trip", "en").messages[::2]:
+        say(app, message.text)
+    memory, visit = app.session_state["memory"], app.session_state["visit"]
+    calls = [call for m in memory.messages[1::2] for call in m.record["calls"]]
+    on(app, "compare")
+    study, cases = visit.bench.free_study(memory.model, ""), visit.bench.cases(visit.chat, "en")
+    steps = study.trial(cases[0], memory.strategy).replay.steps
+    assert [s.tokens for s in steps] == [
+        c["input_tokens"] for c in calls if c["purpose"] == "answer"
+    ]
+
+
+def test_advice_is_applied_to_the_chat():
+    app = opened("advice")
+    verdict = app.subheader[0].value
+    press(app, "Apply to the chat")
+    strategy = app.session_state["memory"].strategy
+    assert verdict == f"Use {type(strategy).__name__} · {strategy.max_tokens:,} tokens"
+    assert app.chat_input
+
+
+def test_recalled_messages_are_marked_in_the_chat():
+    app = press(opened(strategy="recall", max_tokens="400"), "A week in Portugal")
+    say(app, "What food allergy do I have?")
+    assert "shellfish" in app.session_state["memory"].messages[-1].text
+    assert "Recalled word for word for the last question" in words(app)
+
+
+def test_a_long_conversation_in_the_browser_gives_the_commands_figures(browser, capsys):
+    path = shared("data/locomo/41.json")
+    with App() as app, Tab(browser, f"{app.url}/compare") as tab:
+        tab.unfold("Load files")
+        tab.upload(path)
+        expected = printed(capsys, "compare", path)["strategies"]
+        saved = json.loads(tab.download("Results as JSON"))["strategies"]
+        for ours, theirs in zip(saved, expected, strict=True):
+            for name in ("input_tokens", "peak_tokens", "summary_calls", "cost", "evidence_kept"):
+                assert ours[name] == theirs[name]
+            expect(tab.main.locator("table").first).to_contain_text(f"{ours['input_tokens']:,}")
+        tab.click("Ask")
+        expect(tab.main.get_by_test_id("stColumn")).to_have_count(4)
+        expect(tab.main.get_by_test_id("stColumn").first).to_contain_text("overflows")
+        tab.click("Request")
+        expect(tab.page.get_by_role("dialog")).to_contain_text("<earlier>")
+        tab.page.keyboard.press("Escape")
+        for name, text in zip(TABS[1:], ("Turn ", "Cheaper than", "left the window"), strict=True):
+            tab.open_tab(name)
+            expect(tab.main).to_contain_text(text)
+        tab.unfold("Add a probe")
+        tab.fill("Question", "Who is there?")
+        expect(tab.main.locator("table").last).to_contain_text("yours")
+
+
+def test_many_conversations_give_one_answer_and_the_worst_are_a_click_away(browser, tmp_path):
+    lines = [Conversation(f"Ticket {n}", chatter(6, seed=n)) for n in range(30)]
+    lines.append(Conversation("<img src=x> long", example("trip", "en").messages))
+    path = tmp_path / "tickets.jsonl"
+    path.write_text("\n".join(json.dumps(json.loads(native.write(c))) for c in lines))
+    with App() as app, Tab(browser, f"{app.url}/compare") as tab:
+        tab.unfold("Load files")
+        tab.upload(path)
+        expect(tab.main).to_contain_text("Full is enough")
+        expect(tab.main).to_contain_text("Cost per 1,000")
+        tab.click("31. <img src=x> long")
+        expect(tab.main).to_contain_text("28 messages")
+
+
+def test_a_real_model_runs_only_on_a_click_and_can_be_stopped(browser, server):
+    go_on = threading.Event()
+    with App(OPENAI_BASE_URL=server.url) as app, Tab(browser, f"{app.url}/compare") as tab:
+        expect(tab.main).to_contain_text("Expected cost: $")
+        expect(tab.main).to_contain_text("The summaries are the reader's")
+        assert server.requests == []
+        server.queue(Response([go_on, chunk("Alice", "stop"), DONE]))
+        tab.page.get_by_role("button", name="Run on").click()
+        tab.page.get_by_role("button", name="Stop").last.click()
+        tab.page.wait_for_timeout(1500)
+        go_on.set()
+        expect(tab.main).to_contain_text("Stopped")
+        assert len(server.requests) == 1
+        tab.page.get_by_role("button", name="Run on").click()
+        expect(tab.main.locator("table").first).to_contain_text("Answered")
+        expect(tab.main).to_contain_text(f"{len(server.requests)} calls made")
+        expect(tab.main).not_to_contain_text("The summaries are the reader's")
+
+
+def test_columns_are_edited_and_the_answers_follow(browser):
+    with App() as app, Tab(browser, f"{app.url}/compare", height=1300) as tab:
+        tab.fill("A question for every", "Which city is home for me?")
+        window = tab.main.get_by_test_id("stColumn").nth(1)
+        expect(window).to_contain_text("can't find")
+        tab.unfold("Columns")
+        tab.unfold("Window")
+        box = tab.sidebar.get_by_role("spinbutton", name="Max tokens").first
+        box.fill("4000")
+        box.press("Enter")
+        expect(window).to_contain_text("Bristol")
+        expect(box).to_be_visible()
+        for _ in range(2):
+            tab.click("Add a column")
+        names = tab.main.locator("table tbody th").all_inner_texts()
+        assert len(set(names)) == 6
