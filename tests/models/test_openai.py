@@ -1,5 +1,6 @@
 """`OpenAIModel` over real HTTP: against the recording server, then a real local model."""
 
+import gzip
 import json
 import logging
 import subprocess
@@ -70,8 +71,9 @@ DIALECTS = {
     "plain JSON": say.unstreamed(TEXT),
     "byte by byte, CRLF": Response([bytes([b]) for b in WHOLE.replace("\n", "\r\n").encode()]),
     "wrong content type": Response([WHOLE], content_type="application/json"),
-    "no blank lines": Response([WHOLE.replace("\n\n", "\n").replace("data: ", "data:")]),
-    "comments": Response(["\ufeff: busy\n\n", "event: ping\ndata: ping\n\n", WHOLE]),
+    "no space": Response([WHOLE.replace("data: ", "data:")]),
+    "compressed": Response([gzip.compress(WHOLE.encode())], headers={"Content-Encoding": "gzip"}),
+    "comments": Response(["\ufeff: busy\n\n", "event: ping\ndata: {}\n\n", WHOLE]),
     "no finish reason": Response([chunk(TEXT), DONE]),
     "no DONE": Response([chunk(TEXT, "stop")]),
     "cut after its end": Response([chunk(TEXT, "stop")], cut=True),
@@ -185,13 +187,20 @@ FAILURES = [
     ("unknown_model", error(404, "The model `x` does not exist", code="model_not_found")),
     ("unknown_model", error(404, 'model "x" not found, try pulling it first')),
     ("unknown_model", error(400, "Invalid model: x")),
+    ("rate_limit", error(200, "Rate limit reached")),
     ("not_an_api", say.web_page(404)),
+    ("not_an_api", say.web_page(200)),
+    ("not_an_api", Response(["<p>Accès réservé</p>\n".encode("latin-1")], 200, "text/html")),
     ("not_an_api", Response(["404 page not found"], 404, "text/plain")),
     ("not_an_api", say.as_json({"status": "ok"})),
     ("not_an_api", say.as_json({"error": "Unexpected endpoint or method. Returning 200 anyway"})),
     ("stream_broken", say.broken("Bon")),
     ("stream_broken", Response([chunk("Bon")])),
     ("stream_broken", Response([])),
+    ("stream_broken", Response([": busy\n\n"])),
+    ("stream_broken", Response([chunk("Bon")], content_type="text/plain")),
+    ("stream_broken", Response([chunk("Bon"), b"data: \xe9\n\n", DONE])),
+    ("stream_broken", Response([WHOLE.replace("\n\n", "\n")])),
     ("stream_broken", Response([chunk("Bon"), 'data: {"choi\n\n', DONE])),
     ("stream_broken", streamed("Bon", finish_reason="error")),
     ("strict_turns", error(500, "Conversation roles must alternate user/assistant/user/...")),
@@ -318,7 +327,7 @@ def test_redirect_is_reported_and_not_followed(server, model):
 
 
 @pytest.mark.parametrize("place", ["api_key", "password", "query"])
-@pytest.mark.parametrize("status", [200, 401, 500])
+@pytest.mark.parametrize("status", [200, 401, 500, "in the stream"])
 def test_key_shows_in_no_error_repr_or_log(server, caplog, place, status):
     caplog.set_level(logging.DEBUG)
     given = {
@@ -327,7 +336,9 @@ def test_key_shows_in_no_error_repr_or_log(server, caplog, place, status):
         "query": {"base_url": f"{server.url}?key={KEY}"},
     }
     model = OpenAIModel("m", **given[place])
-    server.queue(error(status, f"No to {KEY}, x={KEY[:-3]}... and sk-t****{KEY[-4:]}"))
+    said = f"No to {KEY}, x={KEY[:-3]}... and sk-t****{KEY[-4:]}"
+    in_stream = Response([event({"error": {"message": said}})])
+    server.queue(in_stream if status == "in the stream" else error(status, said))
     problem = failure(model)
     shown = [model, vars(model), vars(problem), traceback.format_exception(problem), caplog.text]
     assert KEY[8:14] not in repr(shown) and KEY[-4:] not in repr(shown)

@@ -1,4 +1,4 @@
-"""Any OpenAI-compatible server as a model: ask in the form it accepts, and stream its reply."""
+"""A model on any OpenAI-compatible server. In goes a `Request`; out come text and a `Usage`."""
 
 from collections.abc import Generator, Set
 from contextlib import closing
@@ -10,7 +10,7 @@ from memoire.messages import ChatMessage, well_formed
 from memoire.models.base import Request, Usage
 from memoire.models.openai.completion import Completion
 from memoire.models.openai.endpoint import Endpoint
-from memoire.models.openai.server_errors import Fault, explain, refused_fields
+from memoire.models.openai.server_errors import RawError, explain, refused_fields
 from memoire.models.openai.thinking import without_thinking
 from memoire.text.tokens import tokenizer_for
 
@@ -50,28 +50,29 @@ class OpenAIModel:
         try:
             yield from self._reply(request)
             return
-        except Fault as fault:
-            error = explain(fault, self._endpoint, self.name)
+        except RawError as failure:
+            error = explain(failure, self._endpoint, self.name)
         if error.details.get("window"):
             self.context_window = error.details["window"]
         # Raised outside the handler, to chain nothing: the server's own words may quote the key.
         raise error
 
     def _reply(self, request: Request) -> Generator[str | Usage, None, None]:
-        spoke = False
+        has_text = False
         with closing(self._send(request)) as response:
-            completion = Completion(response.chunks(), response.content_type)
+            completion = Completion(response.chunks())
             for text in without_thinking(completion):
-                spoke = True
+                has_text = True
                 yield text
         if completion.refusal or completion.finish_reason == "content_filter":
             raise ModelError("model_refused", usage=completion.usage)
-        if not spoke:
+        if not has_text:
             code = "out_of_room" if completion.finish_reason == "length" else "empty_reply"
             raise ModelError(code, usage=completion.usage)
-        yield completion.usage or self._own_count(request, completion.written)
+        yield completion.usage or self._estimated_usage(request, completion.written)
 
     def _send(self, request: Request) -> "Response":
+        """Post the request, and post it again without any optional field that is refused."""
         if self._endpoint.is_openai and not self._endpoint.has_key:
             raise ModelError("no_key", address=self.base_url)
         refused = self._refused.copy()
@@ -79,16 +80,19 @@ class OpenAIModel:
             body = self._body(request, refused)
             try:
                 response = self._connection.post(body)
-            except Fault as fault:
-                if not (fields := refused_fields(fault, body)):
+            except RawError as failure:
+                if not (fields := refused_fields(failure, body)):
                     raise
                 refused |= fields
             else:
-                self._refused.update(refused)  # only a form that worked is worth remembering
+                self._refused.update(refused)  # remembered only once the request works without them
                 return response
 
     def _body(self, request: Request, refused: Set[str]) -> dict[str, Any]:
-        body: dict[str, Any] = {"model": self.name, "messages": [*map(_sendable, request.messages)]}
+        body: dict[str, Any] = {
+            "model": self.name,
+            "messages": [*map(_well_formed_message, request.messages)],
+        }
         if "stream" not in refused:
             body["stream"] = True
             if "stream_options" not in refused:
@@ -102,7 +106,7 @@ class OpenAIModel:
             body[limit] = request.max_tokens
         return body
 
-    def _own_count(self, request: Request, written: str) -> Usage:
+    def _estimated_usage(self, request: Request, written: str) -> Usage:
         tokenizer = tokenizer_for(self.name)
         return Usage(tokenizer.chat(request.messages), tokenizer.count(written), estimated=True)
 
@@ -114,6 +118,6 @@ class OpenAIModel:
         return Connection(self._endpoint)
 
 
-def _sendable(message: ChatMessage) -> ChatMessage:
+def _well_formed_message(message: ChatMessage) -> ChatMessage:
     content = message.get("content")
     return message | {"content": well_formed(content)} if isinstance(content, str) else message

@@ -1,4 +1,4 @@
-"""A server's address, and the credentials that may go to that address and to no other."""
+"""From a base URL, a key and the environment, work out the address and the headers to send."""
 
 import os
 import re
@@ -16,7 +16,7 @@ PLACEHOLDER_KEY = "no-key"
 """Sent when there is no key: servers that check none may still want the header."""
 
 _HIDDEN = "[hidden]"
-_TELLING = 8  # this many characters in a row from a secret count as the secret
+_SECRET_RUN = 8  # this many characters in a row from a secret count as the secret
 _WORD = re.compile(r"[^\s'\"`,;:()\[\]{}<>]+")
 
 
@@ -40,7 +40,7 @@ class Endpoint:
             name = "OPENAI_BASE_URL" if base_url is None else "base_url"
             raise BadArgumentError("bad_address", name=name)
 
-        # Someone else's key must not ride on the environment's organisation or gateway headers.
+        # The environment's organisation and gateway headers go only with the environment's key.
         default = _parse(default_url)
         at_default = default is not None and _identity(default) == _identity(address)
         inherits = at_default and (api_key is None or api_key == default_key != "")
@@ -69,7 +69,7 @@ class Endpoint:
         """The address for people to read. Some gateways take the key as part of the path."""
         scheme, host, path, _, _ = urlsplit(self.url)
         for secret in self.secrets:
-            if len(secret) >= _TELLING:
+            if len(secret) >= _SECRET_RUN:
                 path = path.replace(secret, _HIDDEN)
         return f"{scheme}://{host}{path}"
 
@@ -88,7 +88,9 @@ class Endpoint:
 
     def redact(self, text: str) -> str:
         """The text without any secret, whether whole, cut short or masked with stars."""
-        runs = {s[at : at + _TELLING] for s in self.secrets for at in range(len(s) - _TELLING + 1)}
+        runs = {
+            s[at : at + _SECRET_RUN] for s in self.secrets for at in range(len(s) - _SECRET_RUN + 1)
+        }
         for secret in sorted(self.secrets, key=len, reverse=True):
             text = re.sub(rf"(?<![^\W_]){re.escape(secret)}(?![^\W_])", _HIDDEN, text)
 

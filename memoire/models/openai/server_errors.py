@@ -1,4 +1,4 @@
-"""Turn the many ways in which servers say no into one plain sentence with the way out."""
+"""Find the cause in a server's error response, and return a `ModelError` that explains it."""
 
 import json
 import re
@@ -11,8 +11,8 @@ from memoire.messages import well_formed
 from memoire.models.base import overflow
 from memoire.models.openai.endpoint import Endpoint
 
-_READ = 4000  # characters of an error that are searched
-_QUOTED = 200  # and shown
+_SEARCHED_CHARACTERS = 4000
+_SHOWN_CHARACTERS = 200
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -66,8 +66,8 @@ _OPTIONAL_FIELDS = {
 _SUGGESTION = _any_of(r"\b(use|try|did you mean) \W?max_\w+")
 
 
-class Fault(Exception):
-    """A failure as it came. It may quote the key, so it never leaves `OpenAIModel`.
+class RawError(Exception):
+    """A failure before it is explained. It may quote the key, so it never leaves `OpenAIModel`.
 
     It has a `code` when its cause is plain; otherwise `status` and `body` are the server's.
     """
@@ -80,7 +80,7 @@ class Fault(Exception):
         self.code = code
         self.is_page = isinstance(body, str) and body.lstrip().startswith("<")
         fields = [] if self.is_page else list(_fields(body))
-        self.text = "\n".join(f"{name}: {value}" for name, value in fields)[:_READ]
+        self.text = "\n".join(f"{name}: {value}" for name, value in fields)[:_SEARCHED_CHARACTERS]
         said = (
             value for name, value in fields if name in ("", "message", "error", "detail", "msg")
         )
@@ -90,22 +90,22 @@ class Fault(Exception):
         self.status = status or (int(stated[1]) if stated else None)
 
 
-def refused_fields(fault: Fault, sent: Collection[str]) -> set[str]:
+def refused_fields(failure: RawError, sent: Collection[str]) -> set[str]:
     """The fields of the request that the server doesn't know, and that we can do without."""
-    if fault.status not in (400, 422) or _code(fault) != "server_error":
+    if failure.status not in (400, 422) or _code(failure) != "server_error":
         return set()
-    text = _SUGGESTION.sub("", fault.text)
+    text = _SUGGESTION.sub("", failure.text)
     named = {name for name, wording in _OPTIONAL_FIELDS.items() if wording.search(text)}
     if _BAD_VALUE.search(text):  # the limit is known, and only its value is refused
         named -= {"max_tokens", "max_completion_tokens"}
     return named.intersection(sent)
 
 
-def explain(fault: Fault, endpoint: Endpoint, model: str) -> ModelError:
-    code, address = _code(fault), endpoint.shown
+def explain(failure: RawError, endpoint: Endpoint, model: str) -> ModelError:
+    code, address = _code(failure), endpoint.shown
     match code:
         case "context_overflow":
-            return overflow(_figure(_TOKENS, fault.text), _figure(_WINDOW, fault.text))
+            return overflow(_number(_TOKENS, failure.text), _number(_WINDOW, failure.text))
         case "wrong_key" if not endpoint.has_key:
             return ModelError("no_key", address=address)
         case "unknown_model":
@@ -113,21 +113,21 @@ def explain(fault: Fault, endpoint: Endpoint, model: str) -> ModelError:
         case "out_of_room" | "model_refused":
             return ModelError(code, usage=None)
         case "server_moved":
-            target = re.sub(r"(?<=//)[^/]*@|[?#].*", "", fault.message)
+            target = re.sub(r"(?<=//)[^/]*@|[?#].*", "", failure.message)
             target = target.removesuffix("/chat/completions")
-            return ModelError(code, address=address, target=_quote(target, endpoint))
+            return ModelError(code, address=address, target=_safe_excerpt(target, endpoint))
         case "server_error":
-            said = [str(fault.status or ""), _quote(fault.message, endpoint)]
+            said = [str(failure.status or ""), _safe_excerpt(failure.message, endpoint)]
             cause = ", ".join(filter(None, said)) or Note("no_cause_given")
-            return ModelError(code, address=address, cause=cause, status=fault.status)
+            return ModelError(code, address=address, cause=cause, status=failure.status)
     return ModelError(code, address=address)
 
 
-def _code(fault: Fault) -> str:
-    """Words come before the status, which each server picks in its own way."""
-    text, status = fault.text, fault.status
-    if fault.code:
-        return fault.code
+def _code(failure: RawError) -> str:
+    """The error's code. Its text counts more than its status, since servers disagree on those."""
+    text, status = failure.text, failure.status
+    if failure.code:
+        return failure.code
     if status == 402 or _NO_CREDIT.search(text):
         return "no_credit"
     if status == 413 or _OVERFLOW.search(text):
@@ -144,7 +144,7 @@ def _code(fault: Fault) -> str:
         return "out_of_room"
     if _FILTERED.search(text):
         return "model_refused"
-    if status == 403 and not fault.is_page and not re.search("country|region", text):
+    if status == 403 and not failure.is_page and not re.search("country|region", text):
         return "wrong_key"
     if status in (404, 405, 501) or _NO_ROUTE.search(text):
         return "not_an_api"
@@ -165,12 +165,12 @@ def _fields(value: Any, name: str = "", depth: int = 0) -> Iterator[tuple[str, s
         yield name, str(value)
 
 
-def _figure(wording: re.Pattern[str], text: str) -> int | None:
+def _number(wording: re.Pattern[str], text: str) -> int | None:
     found = wording.search(re.sub(r"(?<=\d),(?=\d{3})", "", text))
     return int(next(filter(None, found.groups()))) if found else None
 
 
-def _quote(text: str, endpoint: Endpoint) -> str:
+def _safe_excerpt(text: str, endpoint: Endpoint) -> str:
     # Redacted before it is shortened, or the cut could leave the start of a key unrecognized.
-    line = " ".join(endpoint.redact(well_formed(text[:_READ])).split()).rstrip(".")
-    return line if len(line) <= _QUOTED else line[:_QUOTED] + "…"
+    line = " ".join(endpoint.redact(well_formed(text[:_SEARCHED_CHARACTERS])).split()).rstrip(".")
+    return line if len(line) <= _SHOWN_CHARACTERS else line[:_SHOWN_CHARACTERS] + "…"

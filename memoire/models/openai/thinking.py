@@ -1,4 +1,4 @@
-"""Take a reasoning model's <think> blocks out of its text, while that text streams."""
+"""Remove a reasoning model's <think> blocks from its text, while that text streams."""
 
 import re
 from collections.abc import Iterable, Iterator
