@@ -16,7 +16,6 @@ from memoire.formats.conversation import FileError
 from memoire.formats.limits import Limits
 from memoire.messages import printable, well_formed
 
-HEAD = 4096
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _ENTRY = b"PK\x01\x02"
 _DEEPEST = 3
@@ -59,8 +58,8 @@ class Member:
             return stream.read(self.size + 1 if size is None else size)
 
 
-def is_zip(head: bytes) -> bool:
-    return head.startswith(_ZIP)
+def is_zip(member: Member) -> bool:
+    return member.read(4) in _ZIP
 
 
 def in_folder(folder: Path, limits: Limits) -> tuple[list[Member], list[FileError]]:
@@ -83,7 +82,7 @@ def in_folder(folder: Path, limits: Limits) -> tuple[list[Member], list[FileErro
     return [member for member in members if not _is_media(member)], failures
 
 
-class Unzipping:
+class ZipReader:
     """One ZIP and those inside it, which share its limits."""
 
     def __init__(self, file: str, limits: Limits) -> None:

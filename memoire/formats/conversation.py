@@ -1,4 +1,4 @@
-"""A conversation as a file gives it."""
+"""What reading a file gives: conversations and their probes, or a `FileError`."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""The forms in which a conversation can be saved."""
+"""Write a conversation as JSON, JSON Lines, CSV or Markdown."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""How much a file may hold before it is refused."""
+"""The limits on a file's size and content, past which it is refused."""
 
 import math
 from dataclasses import dataclass

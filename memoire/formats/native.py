@@ -1,4 +1,4 @@
-"""Our own conversation file: OpenAI's message list, with a title and probes."""
+"""Read and write Mémoire's conversation file: OpenAI's message list, a title and probes."""
 
 import json
 from dataclasses import asdict

@@ -1,4 +1,4 @@
-"""What one reading has found so far, what it couldn't read, and what the user asked of it."""
+"""The state of one call to read files: its options, the conversations found, and the errors."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from memoire.formats.roles import unknown_roles
 
 
 @dataclass
-class Harvest:
+class Progress:
     source: str
     columns: Mapping[str, str]
     roles: Mapping[str, str]

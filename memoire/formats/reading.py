@@ -8,12 +8,12 @@ from pathlib import Path, PurePath
 
 from memoire.errors import MemoireError, UnreadWarning
 from memoire.formats import archives
-from memoire.formats.archives import Member, Unzipping
+from memoire.formats.archives import Member, ZipReader
 from memoire.formats.conversation import Conversations, FileError
 from memoire.formats.dialogue import pasted
 from memoire.formats.json import parsing, shapes
 from memoire.formats.limits import DEFAULT_LIMITS, Limits
-from memoire.formats.progress import Harvest, ends_the_reading
+from memoire.formats.progress import Progress, ends_the_reading
 from memoire.formats.roles import role_of
 from memoire.formats.tables import table
 from memoire.text.decoding import decoded
@@ -32,16 +32,16 @@ def read_conversations(
     of a table. `roles` maps a word of the file to user, assistant, system or tool.
     """
     path = Path(path)
-    harvest = _start(str(path), columns, roles, limits)
+    progress = _start(str(path), columns, roles, limits)
     if os.path.isdir(path):
-        members, harvest.failures = archives.in_folder(path, limits)
-        _read_each(members, harvest)
+        members, progress.failures = archives.in_folder(path, limits)
+        _read_each(members, progress)
     elif os.path.exists(path) and not path.is_file():  # a pipe tells its size only once read
         data = Member.of_path(path, str(path)).read(limits.file_size + 1)
-        _read(Member.of_data(data, path.name), harvest)
+        _read(Member.of_data(data, path.name), progress)
     else:
-        _read(replace(Member.of_path(path, str(path)), name=path.name), harvest)
-    found = harvest.result()
+        _read(replace(Member.of_path(path, str(path)), name=path.name), progress)
+    found = progress.result()
     for problem in found.problems:
         warnings.warn(problem, UnreadWarning, stacklevel=2)
     return found
@@ -56,52 +56,50 @@ def read_data(
     limits: Limits = DEFAULT_LIMITS,
 ) -> Conversations:
     """The same for an upload or pasted text, without the warnings. `file` names it in messages."""
-    harvest = _start(file, columns, roles, limits)
-    _read(Member.of_data(data, file), harvest)
-    return harvest.result()
+    progress = _start(file, columns, roles, limits)
+    _read(Member.of_data(data, file), progress)
+    return progress.result()
 
 
 def _start(
     source: str, columns: Mapping[str, str] | None, roles: Mapping[str, str] | None, limits: Limits
-) -> Harvest:
+) -> Progress:
     role_of("", roles or {})  # a wrong mapping is refused once, not blamed on each file
-    return Harvest(source, columns or {}, roles or {}, limits)
+    return Progress(source, columns or {}, roles or {}, limits)
 
 
-def _read_each(members: list[Member], harvest: Harvest, within: Unzipping | None = None) -> None:
+def _read_each(members: list[Member], progress: Progress, within: ZipReader | None = None) -> None:
     for member in members:
-        counted = harvest.messages
+        counted = progress.messages
         try:
-            _read(member, harvest, within)
+            _read(member, progress, within)
         except FileError as error:
             if ends_the_reading(error):
                 raise
-            harvest.messages = counted
+            progress.messages = counted
             # Without its traceback, which would keep the file's text in memory.
-            harvest.failures.append(FileError(error.code, **error.details))
+            progress.failures.append(FileError(error.code, **error.details))
 
 
-def _read(member: Member, harvest: Harvest, within: Unzipping | None = None) -> None:
+def _read(member: Member, progress: Progress, within: ZipReader | None = None) -> None:
     if within is None:
-        harvest.limits.check_size(member.size, member.name)
-    head = member.read(archives.HEAD)
-    if archives.is_zip(head):
-        within = within or Unzipping(member.name, harvest.limits)
+        progress.limits.check_size(member.size, member.name)
+    if archives.is_zip(member):
+        within = within or ZipReader(member.name, progress.limits)
         with within.members(member) as members:
-            _read_each(members, harvest, within)
+            _read_each(members, progress, within)
         return
-    _text(head, member.name)  # what is not text is refused before it is read whole
     text, untitled = _text(member.read(), member.name), PurePath(member.name).stem
     if not text or text.isspace():
         raise FileError("file_empty", file=member.name)
     if parsing.is_json(text):
-        shapes.read(text, member.name, untitled, harvest)
+        shapes.read(text, member.name, untitled, progress)
         return
-    if table.is_table(text, harvest.columns):
-        found = table.read(text, member.name, harvest.columns, harvest.roles)
+    if rows := table.find_rows(text, member.name, progress.columns):
+        found = table.read(rows, member.name, progress.columns, progress.roles)
     else:
-        found = pasted.read(text, member.name, harvest.roles)
-    harvest.found += [harvest.count(replace(c, title=c.title or untitled)) for c in found]
+        found = pasted.read(text, member.name, progress.roles)
+    progress.found += [progress.count(replace(c, title=c.title or untitled)) for c in found]
 
 
 def _text(data: bytes, file: str) -> str:

@@ -1,4 +1,4 @@
-"""Which of our four roles another tool's word for a speaker stands for."""
+"""Map a word for a speaker, such as "Client" or "bot", to user, assistant, system or tool."""
 
 import re
 import unicodedata

@@ -5,22 +5,13 @@ from dataclasses import dataclass
 from datetime import date
 
 from memoire.search.terms import fold
+from memoire.text.dates import MONTHS, date_at, year_at
 
-_NAMES = """january jan janvier janv, february feb fevrier fevr fev, march mars,
-    april apr avril avr, may mai, june jun juin, july jul juillet juil, august aug aout,
-    september sept sep septembre, october oct octobre, november nov novembre,
-    december dec decembre"""
-MONTHS = {name: n for n, names in enumerate(_NAMES.split(","), start=1) for name in names.split()}
-_AMBIGUOUS = frozenset({"may", "march", "jan", "jun", "sept"})
+_AMBIGUOUS = frozenset({"may", "march", "mar", "jan", "jun", "sept"})
 _BEFORE_A_MONTH = re.compile(r"\b(?:in|of|since|during|last|early|late|mid|until)[ -]$")
-_DAY = r"(\d\d?)(?:st|nd|rd|th|er)?"
-_YEAR = r"((?:19|20)\d\d)"
-_WRITTEN = re.compile(
-    rf"\b(?:{_DAY} ?(?:of )?)?({'|'.join(MONTHS)})\b\.?(?: (?:the )?{_DAY}\b)?(?:,? ?{_YEAR})?\b"
-)
-_ISO = re.compile(rf"\b{_YEAR}-(\d\d)-(\d\d)\b")
-_SLASHED = re.compile(rf"\b(\d\d?)/(\d\d?)/{_YEAR}\b")
-_BARE_YEAR = re.compile(rf"\b{_YEAR}\b")
+_NUMBER = re.compile(r"\b\d")
+_MONTH = re.compile(rf"\b(?:{'|'.join(MONTHS)})\b")
+_YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 _TOLD_WITHIN = 10
 """People tell what happened in the days that follow."""
 
@@ -50,13 +41,16 @@ class Period:
 
 def periods(question: str) -> list[Period]:
     text = fold(question)
-    found = [Period(int(y), int(m), int(d)) for y, m, d in _ISO.findall(text)]
-    for first, second, year in _SLASHED.findall(text):
-        # 03/04 is in April in Paris and in March in New York.
-        found += [Period(int(year), int(m), int(d)) for m, d in ((first, second), (second, first))]
-    for match in _WRITTEN.finditer(text):
-        before, month, after, year = match.groups()
-        day, at = before or after, match.start()
-        if day or year or month not in _AMBIGUOUS or _BEFORE_A_MONTH.search(text[:at][-8:]):
-            found.append(Period(int(year) if year else None, MONTHS[month], int(day or 0) or None))
-    return list(dict.fromkeys(found or [Period(int(year)) for year in _BARE_YEAR.findall(text)]))
+    found: list[Period] = []
+    taken: set[int] = set()
+    for number in _NUMBER.finditer(text):
+        if number.start() not in taken and (written := date_at(text, number.start())):
+            taken.update(range(written.start, written.end))
+            if written.year or not written.in_digits:  # "10/10" is more often a score
+                found += [Period(written.year, *day) for day in written.days]
+    for month in _MONTH.finditer(text):
+        at, year = month.start(), year_at(text, month.end())
+        sure = year or month[0] not in _AMBIGUOUS or _BEFORE_A_MONTH.search(text[:at][-8:])
+        if sure and at not in taken:
+            found.append(Period(year, MONTHS[month[0]]))
+    return list(dict.fromkeys(found or [Period(int(year)) for year in _YEAR.findall(text)]))

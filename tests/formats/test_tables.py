@@ -4,7 +4,6 @@ import pytest
 
 from memoire import read_conversations
 from memoire.formats.conversation import FileError
-from memoire.formats.dates import read_date
 from memoire.formats.reading import read_data
 from memoire.formats.roles import role_of
 from memoire.formats.tables import table
@@ -14,8 +13,7 @@ PAIR = [("user", "Salut"), ("assistant", "Oui")]
 
 
 def read(text, **mappings):
-    assert table.is_table(text)
-    return table.read(text, "t.csv", **mappings)
+    return table.read(table.find_rows(text, "t.csv"), "t.csv", **mappings)
 
 
 def said(conversation):
@@ -42,40 +40,12 @@ def test_a_mapped_role_wins_and_must_exist():
 
 
 @pytest.mark.parametrize(
-    ("value", "iso"),
-    [
-        ("2026-03-14T09:30:00+01:00", "2026-03-14T09:30:00+01:00"),
-        ("2026-03-14 09:30:00 UTC", "2026-03-14T09:30:00+00:00"),
-        ("2026/3/14 9:30", "2026-03-14T09:30:00"),
-        ("14.03.26 09:30", "2026-03-14T09:30:00"),
-        ("3/14/2026 12:30 AM", "2026-03-14T00:30:00"),
-        ("mar. 1er déc. 2026 à 9h30", "2026-12-01T09:30:00"),
-        ("March 2nd, 2026 at 9:30 pm", "2026-03-02T21:30:00"),
-        ("Tue Oct 31 22:10:47 +0000 2017", "2017-10-31T22:10:47+00:00"),
-        ("Sat, 14 Mar 2026 09:30:00 -0500", "2026-03-14T09:30:00-05:00"),
-        (1773480600, "2026-03-14T09:30:00+00:00"),
-        ("1773480600500", "2026-03-14T09:30:00.500000+00:00"),
-        ("46095,5", "2026-03-14T12:00:00"),
-    ],
-)
-def test_dates_keep_their_offset_or_their_lack_of_one(value, iso):
-    assert read_date(value).isoformat() == iso
-
-
-@pytest.mark.parametrize(
-    "value", ["", "hier", "10:32", "12", "01/02/2026", "31/02/2026", float("nan"), 1e99, True, None]
-)
-def test_a_date_is_never_made_up(value):
-    with pytest.raises(ValueError):
-        read_date(value)
-
-
-@pytest.mark.parametrize(
     "text",
     [
         "role,content\nuser,Salut\nassistant,Oui",
         "RÔLE ; Texte\nUtilisateur ; Salut\nConseiller ; Oui\n",
         "speaker\tmessage\nHuman\tSalut\nAI\tOui\n",
+        '"role" , "text" \n"user" , "Salut" \n"bot"  , "Oui"\n',
         "role|text\nuser|Salut\nbot|Oui\n",
         "# Chat\n\n| **Rôle** | Message |\n|:--|--:|\n| Client | Salut |\n| Agent | Oui |\n\nFin.",
         'sep=;\nrole;content\n"user"; "Salut"\nassistant;Oui\n',
@@ -185,7 +155,7 @@ def test_a_broken_table_gets_the_cause_and_the_line(text, code, line):
     ],
 )
 def test_a_dialogue_or_prose_with_commas_is_no_table(text):
-    assert not table.is_table(text)
+    assert not table.find_rows(text, "t.csv")
 
 
 def tickets(header, values=("T1", "T1", "T2", "T2")):

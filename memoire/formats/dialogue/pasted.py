@@ -6,11 +6,11 @@ from collections.abc import Mapping
 
 from memoire.errors import Note
 from memoire.formats.conversation import Conversation, FileError
-from memoire.formats.dates import read_dates
 from memoire.formats.dialogue.labels import Label, labels_of
 from memoire.formats.dialogue.turns import speakers_of
 from memoire.formats.markdown import unescaped, unquoted
 from memoire.messages import Message
+from memoire.text.dates import read_dates
 
 _SIDES = {"user", "assistant"}
 _RULE = re.compile(r"\s*(?:-{3,}|\*{3,}|_{3,}|={3,})\s*")

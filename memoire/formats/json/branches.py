@@ -1,11 +1,11 @@
-"""Find what was on the screen in a conversation whose messages were edited or regenerated."""
+"""From a tree of edited or regenerated messages, pick the branch that the person saw."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from memoire.formats.conversation import FileError
-from memoire.formats.dates import read_date
+from memoire.text.dates import read_date
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
-"""ChatGPT's export: a tree of nodes, of which the person saw one branch, and not all of that."""
+"""Read a conversation of ChatGPT's export: the visible messages of the current branch."""
 
 import json
 import re
 from contextlib import suppress
 
 from memoire.formats.conversation import Conversation
-from memoire.formats.gathering import Gathering
 from memoire.formats.json.branches import Node, shown
+from memoire.formats.json.builder import ConversationBuilder
 from memoire.formats.json.fields import Fields, fields, first, items, string
 
 # The page draws these as source chips and cards; as text they are noise.
@@ -20,21 +20,21 @@ def recognizes(document: Fields) -> bool:
     return isinstance(nodes, dict) and not isinstance(document.get("messages"), list)
 
 
-def read(document: Fields, into: Gathering) -> Conversation:
+def read(document: Fields, builder: ConversationBuilder) -> Conversation:
     nodes, messages = {}, {}
     for key, value in document["mapping"].items():
         node = fields(value)
         messages[key] = fields(node.get("message"))
         at = messages[key].get("createtime")
         nodes[key] = Node(node.get("parent"), items(node.get("children")), at)
-    for key in shown(nodes, document.get("currentnode"), into.file):
-        _add(messages.pop(key), into)
+    for key in shown(nodes, document.get("currentnode"), builder.file):
+        _add(messages.pop(key), builder)
     others = (m for m in messages.values() if _speaker(m) in ("user", "assistant"))
-    into.left_out["left_out_branches"] += sum(_hidden_as(m) is None for m in others)
-    return into.seen(document.get("title"))
+    builder.left_out["left_out_branches"] += sum(_hidden_as(m) is None for m in others)
+    return builder.visible_conversation(document.get("title"))
 
 
-def _add(message: Fields, into: Gathering) -> None:
+def _add(message: Fields, builder: ConversationBuilder) -> None:
     content = message.get("content")
     if not content:
         return
@@ -42,19 +42,19 @@ def _add(message: Fields, into: Gathering) -> None:
         parts = items(fields(content).get("parts"))
         pictures = sum("image" in string(fields(part).get("contenttype")) for part in parts)
         if pictures:
-            into.left_out["left_out_images"] += pictures
+            builder.left_out["left_out_images"] += pictures
         elif _holds_something(content):
-            into.left_out[note] += 1
+            builder.left_out[note] += 1
         return
-    pictures = into.left_out["left_out_images"]
-    text = into.text(first(fields(content), ("parts", "text")) or content)
+    pictures = builder.left_out["left_out_images"]
+    text = builder.text(first(fields(content), ("parts", "text")) or content)
     files = items(fields(message.get("metadata")).get("attachments"))
-    if into.left_out["left_out_images"] > pictures:  # a picture is both a part and an attachment
+    if builder.left_out["left_out_images"] > pictures:  # a picture is both a part and an attachment
         files = [file for file in files if "width" not in fields(file) and not _is_picture(file)]
-    into.attached(files)
+    builder.count_attachments(files)
     if _speaker(message) == "assistant":
         text = _MARKUP.sub(_as_shown, text)
-    into.show(_speaker(message), text, message.get("createtime"))
+    builder.add_visible(_speaker(message), text, message.get("createtime"))
 
 
 def _speaker(message: Fields) -> str:

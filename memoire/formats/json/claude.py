@@ -1,8 +1,8 @@
-"""Claude's export: messages made of blocks, in a list that may hold several branches."""
+"""Read a conversation of Claude's export: the text blocks of the current branch."""
 
 from memoire.formats.conversation import Conversation
-from memoire.formats.gathering import Gathering
 from memoire.formats.json.branches import Node, shown
+from memoire.formats.json.builder import ConversationBuilder
 from memoire.formats.json.fields import Fields, fields, first, items, string
 
 
@@ -11,7 +11,7 @@ def recognizes(document: Fields) -> bool:
     return "chatmessages" in document and all("sender" in fields(each) for each in listed[:1])
 
 
-def read(document: Fields, into: Gathering) -> Conversation:
+def read(document: Fields, builder: ConversationBuilder) -> Conversation:
     nodes: dict[str, Node] = {}
     messages = {}
     previous = None
@@ -23,22 +23,22 @@ def read(document: Fields, into: Gathering) -> Conversation:
         parent = message.get("parentmessageuuid", previous)
         nodes[key], messages[key] = Node(parent, [], message.get("createdat")), message
         previous = key
-    for key in shown(nodes, document.get("currentleafmessageuuid"), into.file):
-        _add(messages.pop(key), into)
-    into.left_out["left_out_branches"] += len(messages)
-    return into.seen(first(document, ("name", "title")))
+    for key in shown(nodes, document.get("currentleafmessageuuid"), builder.file):
+        _add(messages.pop(key), builder)
+    builder.left_out["left_out_branches"] += len(messages)
+    return builder.visible_conversation(first(document, ("name", "title")))
 
 
-def _add(message: Fields, into: Gathering) -> None:
+def _add(message: Fields, builder: ConversationBuilder) -> None:
     # `text` repeats the blocks, with the reasoning and a placeholder for each tool.
     blocks = message.get("content")
-    text = into.text(blocks)
+    text = builder.text(blocks)
     if all(fields(block).get("type") == "text" for block in items(blocks)):
         text = text or string(message.get("text"))
     attachments = items(message.get("attachments"))
     names = {string(fields(each).get("filename")) for each in attachments}
     files = items(message.get("filesv2") or message.get("files"))
-    into.attached(
+    builder.count_attachments(
         attachments + [f for f in files if string(fields(f).get("filename")) not in names]
     )
-    into.show(string(first(message, ("sender", "role"))), text, message.get("createdat"))
+    builder.add_visible(string(first(message, ("sender", "role"))), text, message.get("createdat"))

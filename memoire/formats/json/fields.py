@@ -1,4 +1,4 @@
-"""Look into JSON that another program wrote, whatever it put there and however it spelled it."""
+"""Get values from JSON objects, whatever the case of their keys and the type of their values."""
 
 from functools import lru_cache
 from typing import Any

@@ -1,4 +1,4 @@
-"""A plain list of messages, as OpenAI, ShareGPT, LangChain or a first exercise spell it."""
+"""Read a JSON list of messages: OpenAI's, Anthropic's, ShareGPT's, LangChain's and the like."""
 
 import json
 import re
@@ -8,11 +8,11 @@ from typing import Any
 
 from memoire.errors import MemoireError
 from memoire.formats.conversation import FileError
-from memoire.formats.dates import read_date
-from memoire.formats.gathering import Gathering
+from memoire.formats.json.builder import ConversationBuilder
 from memoire.formats.json.fields import Fields, fields, first, items, string
 from memoire.formats.roles import folded, role_of
 from memoire.messages import Message
+from memoire.text.dates import is_day_first, read_date
 
 _ROLE = ("role", "from", "sender", "speaker", "author", "auteur", "locuteur", "expediteur", "type")
 _CONTENT = ("content", "contenu", "value", "text", "texte", "message", "parts", "body", "utterance")
@@ -45,36 +45,40 @@ def is_message(record: Fields) -> bool:
 
 
 def add_all(
-    listed: Sequence[Any], numbers: Sequence[int], into: Gathering, *, ours: bool = False
+    listed: Sequence[Any],
+    numbers: Sequence[int],
+    builder: ConversationBuilder,
+    *,
+    ours: bool = False,
 ) -> list[int | None]:
     """Returns the position that each item got, or `None` for one that held no text."""
     records = [unwrapped(item) for item in listed]
     dates = (first(record, _DATE, str) for record in records)
-    into.day_first = _only_order({date for date in dates if date and not date[:4].isdigit()})
+    builder.day_first = is_day_first({date for date in dates if date and not date[:4].isdigit()})
     positions: list[int | None] = []
     for item, record, number in zip(listed, records, numbers, strict=True):
-        before = len(into.messages)
+        before = len(builder.messages)
         try:
-            if not (ours and _add_as_written(item, into)):
-                _add(record, number, into)
+            if not (ours and _add_as_written(item, builder)):
+                _add(record, number, builder)
         except FileError:
             raise
         except MemoireError as error:
             raise FileError(
-                "file_bad_message", file=into.file, number=number, cause=error
+                "file_bad_message", file=builder.file, number=number, cause=error
             ) from None
         except ValueError:
-            raise FileError("file_not_a_message", file=into.file, number=number) from None
-        positions.append(len(into.messages) - 1 if len(into.messages) > before else None)
+            raise FileError("file_not_a_message", file=builder.file, number=number) from None
+        positions.append(len(builder.messages) - 1 if len(builder.messages) > before else None)
     return positions
 
 
-def _add_as_written(item: Any, into: Gathering) -> bool:
+def _add_as_written(item: Any, builder: ConversationBuilder) -> bool:
     """What we wrote is taken as it is; only what was edited since needs interpreting."""
     with suppress(AttributeError, KeyError, TypeError, ValueError):
         message = Message.from_json(item)
-        if role_of(message.role, into.roles) == message.role:
-            into.messages.append(message)
+        if role_of(message.role, builder.roles) == message.role:
+            builder.messages.append(message)
             return True
     return False
 
@@ -89,72 +93,78 @@ def _role_word(record: Fields) -> str | None:
     return named[1] if named else str(word)
 
 
-def _add(record: Fields, number: int, into: Gathering) -> None:
+def _add(record: Fields, number: int, builder: ConversationBuilder) -> None:
     if not is_message(record):
         raise ValueError(record)
     word, content = _role_word(record) or "", first(record, _CONTENT)
     extras = fields(record.get("additionalkwargs"))
     name = first(record, ("name", "nom", "toolname"), str)
-    labels = {"name": name, "at": _date(record, number, into)}
-    into.left_out["left_out_images"] += len(items(record.get("images")))
-    into.left_out["left_out_reasoning"] += word == "reasoning" or any(
+    labels = {"name": name, "at": _date(record, number, builder)}
+    builder.left_out["left_out_images"] += len(items(record.get("images")))
+    builder.left_out["left_out_reasoning"] += word == "reasoning" or any(
         each.get(key) for each in (record, extras) for key in ("reasoningcontent", "thinking")
     )
     if word == "reasoning":
         return
     if word == "function_call_output":
-        into.result(into.text(record.get("output")), record.get("callid"), **labels)
+        builder.add_result(builder.text(record.get("output")), record.get("callid"), **labels)
     elif "_" in word and folded(word) in _CALLING:
-        _add_call(record, content, into, labels["at"])
-    elif role := into.role(word):
-        _add_spoken(role, content, extras | {k: v for k, v in record.items() if v}, into, labels)
+        _add_call(record, content, builder, labels["at"])
+    elif role := builder.role(word):
+        _add_spoken(role, content, extras | {k: v for k, v in record.items() if v}, builder, labels)
 
 
-def _add_call(record: Fields, content: Any, into: Gathering, at: Any) -> None:
+def _add_call(record: Fields, content: Any, builder: ConversationBuilder, at: Any) -> None:
     """A call that stands alone: ShareGPT writes it as JSON text, the Responses API as fields."""
     calls = record if content is None else content
     with suppress(ValueError, RecursionError):
         calls = json.loads(calls) if isinstance(calls, str) else calls
     calls = calls if isinstance(calls, list) else [calls]
     if not calls or not all("name" in fields(call) for call in calls):
-        into.messages.append(Message("assistant", into.text(content), at=at))
-    elif into.messages and (last := into.messages[-1]).tool_calls:
+        builder.messages.append(Message("assistant", builder.text(content), at=at))
+    elif builder.messages and (last := builder.messages[-1]).tool_calls:
         # Calls made together must share a message, for their results to follow it.
-        into.messages.pop()
-        into.call(last.content, [*last.tool_calls, *calls], name=last.name, at=last.at)
+        builder.messages.pop()
+        builder.add_calls(last.content, [*last.tool_calls, *calls], name=last.name, at=last.at)
     else:
-        into.call(None, calls, at=at)
+        builder.add_calls(None, calls, at=at)
 
 
-def _add_spoken(role: str, content: Any, record: Fields, into: Gathering, labels: Fields) -> None:
+def _add_spoken(
+    role: str, content: Any, record: Fields, builder: ConversationBuilder, labels: Fields
+) -> None:
     if role == "tool":
-        into.result(_output(content, into), record.get("toolcallid"), **labels)
+        builder.add_result(_output(content, builder), record.get("toolcallid"), **labels)
         return
     calls = first(record, _CALLS) or []
     calls = calls if isinstance(calls, list) else [calls]
-    before = len(into.messages)
+    before = len(builder.messages)
     if isinstance(content, list):
-        content, blocks = _without_tools(content, into, labels["at"])
+        content, blocks = _without_tools(content, builder, labels["at"])
         calls = calls or blocks
-    text = into.text(content) or string(record.get("refusal"))
+    text = builder.text(content) or string(record.get("refusal"))
     if calls:
         if role != "assistant":
             raise MemoireError("bad_tool_calls")
-        into.call(text if isinstance(content, str) else text or None, calls, **labels)
+        builder.add_calls(text if isinstance(content, str) else text or None, calls, **labels)
     elif text or isinstance(content, str):
         saved = first(record, ("record",), dict)
-        into.messages.append(Message(role, text, record=saved, **labels))
-    elif not content and len(into.messages) == before:
-        into.left_out["left_out_empty"] += 1
+        builder.messages.append(Message(role, text, record=saved, **labels))
+    elif not content and len(builder.messages) == before:
+        builder.left_out["left_out_empty"] += 1
 
 
-def _without_tools(parts: list[Any], into: Gathering, at: Any) -> tuple[list[Any], list[Any]]:
+def _without_tools(
+    parts: list[Any], builder: ConversationBuilder, at: Any
+) -> tuple[list[Any], list[Any]]:
     """Anthropic puts calls and results among the parts. Adds the results, returns the calls."""
     rest, calls = [], []
     for part in parts:
         block = fields(part)
         if block.get("type") == "tool_result":
-            into.result(_output(block.get("content"), into), block.get("tooluseid"), at=at)
+            builder.add_result(
+                _output(block.get("content"), builder), block.get("tooluseid"), at=at
+            )
         elif folded(string(block.get("type"))) in _CALLING:
             calls.append(part)
         else:
@@ -162,34 +172,23 @@ def _without_tools(parts: list[Any], into: Gathering, at: Any) -> tuple[list[Any
     return rest, calls
 
 
-def _output(content: Any, into: Gathering) -> str:
+def _output(content: Any, builder: ConversationBuilder) -> str:
     """A tool may return data where a person would write text."""
     parts = isinstance(content, list) and all(
         any(kind in string(fields(part).get("type")) for kind in ("text", "image"))
         for part in content
     )
     if parts or not isinstance(content, dict | list):
-        return into.text(content)
+        return builder.text(content)
     return json.dumps(content, ensure_ascii=False)
 
 
-def _date(record: Fields, number: int, into: Gathering) -> Any:
+def _date(record: Fields, number: int, builder: ConversationBuilder) -> Any:
     """A wrong `at` is an error, as it is ours; another program's date is only counted."""
     if not (at := record.get("at")):
-        return into.date(first(record, _DATE[1:]))
+        return builder.date(first(record, _DATE[1:]))
     try:
-        return read_date(at, into.day_first)
+        return read_date(at, builder.day_first)
     except ValueError:
         value = json.dumps(at, ensure_ascii=False)[:60]
-        raise FileError("file_bad_date", file=into.file, number=number, value=value) from None
-
-
-def _only_order(dates: set[str]) -> bool | None:
-    """Whether the day comes first, if just one order reads every date."""
-    fitting = []
-    for day_first in (True, False):
-        with suppress(ValueError):
-            for date in dates:
-                read_date(date, day_first)
-            fitting.append(day_first)
-    return fitting[0] if len(fitting) == 1 else None
+        raise FileError("file_bad_date", file=builder.file, number=number, value=value) from None

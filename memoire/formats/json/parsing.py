@@ -1,4 +1,4 @@
-"""Parse JSON and JSON Lines a piece at a time, so that an export is never in memory as a tree."""
+"""Parse JSON and JSON Lines one item at a time, so that a large export takes little memory."""
 
 import json
 import re

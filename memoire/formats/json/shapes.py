@@ -1,7 +1,5 @@
-"""Tell what a JSON file holds, by its shape, and hand each conversation to its reader."""
+"""Recognize a JSON file's format from its keys, and read each conversation that it holds."""
 
-import csv
-import io
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -11,11 +9,11 @@ from typing import Any
 from memoire.errors import Note
 from memoire.formats import native
 from memoire.formats.conversation import Conversation, FileError
-from memoire.formats.gathering import Gathering
 from memoire.formats.json import chatgpt, claude, open_webui, parsing
+from memoire.formats.json.builder import ConversationBuilder
 from memoire.formats.json.fields import Fields, fields, first, items
 from memoire.formats.json.message_lists import add_all, is_message, unwrapped
-from memoire.formats.progress import Harvest, ends_the_reading
+from memoire.formats.progress import Progress, ends_the_reading
 from memoire.formats.roles import folded
 from memoire.formats.tables import table
 from memoire.messages import Message, printable, well_formed
@@ -30,16 +28,16 @@ _TITLES = ("title", "titre", "name")
 _LONGEST_LABEL = 60
 
 
-def read(text: str, file: str, untitled: str, harvest: Harvest) -> None:
-    """Add the file's conversations to `harvest`, and name there each one that can't be read."""
-    reader = _Reader(file, untitled, harvest)
-    reader.take_all(parsing.pieces(text, file, harvest.limits.nesting))
-    reader.hand_over()
+def read(text: str, file: str, untitled: str, progress: Progress) -> None:
+    """Add the file's conversations to `progress`, and name there each one that can't be read."""
+    reader = _Reader(file, untitled, progress)
+    reader.take_all(parsing.pieces(text, file, progress.limits.nesting))
+    reader.finish()
 
 
 class _Reader:
-    def __init__(self, file: str, untitled: str, harvest: Harvest) -> None:
-        self.file, self.untitled, self.harvest = file, untitled, harvest
+    def __init__(self, file: str, untitled: str, progress: Progress) -> None:
+        self.file, self.untitled, self.progress = file, untitled, progress
         # Held back until the end of the file, which may turn out to be cut.
         self.found: list[tuple[int, Conversation, bool]] = []
         self.failed: list[tuple[int, str, FileError]] = []
@@ -52,7 +50,7 @@ class _Reader:
             if not self._take(piece):
                 loose.setdefault(group, {})[number] = piece
                 waiting += 1
-                self.harvest.expect(waiting)
+                self.progress.expect(waiting)
         among_conversations = self.number > before
         for group, numbered in loose.items():
             if any(is_message(unwrapped(piece)) for piece in numbered.values()):
@@ -61,10 +59,10 @@ class _Reader:
                 for number, piece in numbered.items():
                     error = FileError("file_no_messages", file=self.file)
                     self.failed.append((number, _label(first(fields(piece), _TITLES)), error))
-            elif group or len(numbered) > 1 or self.harvest.columns:
+            elif group or len(numbered) > 1 or self.progress.columns:
                 self._attempt("", partial(self._as_table, list(numbered.values())))
 
-    def hand_over(self) -> None:
+    def finish(self) -> None:
         several = len(self.found) + len(self.failed) > 1
         if not self.found and not self.failed:
             raise FileError("file_no_messages", file=self.file)
@@ -72,13 +70,13 @@ class _Reader:
             if not conversation.title and not as_written:
                 title = f"{self.untitled} {number}" if several else self.untitled
                 conversation = replace(conversation, title=title)
-            self.harvest.found.append(conversation)
+            self.progress.found.append(conversation)
         for number, title, error in sorted(self.failed, key=lambda failure: failure[0]):
             if several:
                 code = "file_place_titled" if title else "file_place"
                 place = Note(code, file=self.file, number=number, title=title)
                 error = FileError(error.code, **error.details | {"file": place})
-            self.harvest.failures.append(error)
+            self.progress.failures.append(error)
 
     def _take(self, piece: Any) -> bool:
         """Read the piece if it is a conversation or holds some."""
@@ -93,7 +91,7 @@ class _Reader:
             )
             return True
         if export := next((each for each in _EXPORTS if each.recognizes(document)), None):
-            self._attempt(title, lambda: [export.read(document, self._gathering())])
+            self._attempt(title, lambda: [export.read(document, self._builder())])
             return True
         if "role" in document and "messages" not in document:
             return False
@@ -130,7 +128,7 @@ class _Reader:
         try:
             for conversation in reader():
                 self.number += 1
-                self.found.append((self.number, self.harvest.count(conversation), as_written))
+                self.found.append((self.number, self.progress.count(conversation), as_written))
         except FileError as error:
             if ends_the_reading(error):
                 raise
@@ -138,13 +136,13 @@ class _Reader:
             # Without its traceback, which would keep the whole conversation in memory.
             self.failed.append((self.number, _label(title), FileError(error.code, **error.details)))
 
-    def _gathering(self) -> Gathering:
-        return Gathering(self.file, self.harvest.roles)
+    def _builder(self) -> ConversationBuilder:
+        return ConversationBuilder(self.file, self.progress.roles)
 
     def _grouped(self, title: str, numbered: dict[int, Any]) -> list[Conversation]:
-        into = self._gathering()
-        add_all(list(numbered.values()), list(numbered), into)
-        return [into.conversation(title)]
+        builder = self._builder()
+        add_all(list(numbered.values()), list(numbered), builder)
+        return [builder.conversation(title)]
 
     def _listed(self, document: Fields, key: str) -> list[Conversation]:
         ours = native.is_versioned(document)
@@ -153,25 +151,25 @@ class _Reader:
         listed = document.get(key)
         if not isinstance(listed, list):
             raise FileError("file_no_messages", file=self.file)
-        self.harvest.expect(len(listed))
+        self.progress.expect(len(listed))
         title = first(document, (*_TITLES, *_IDS, "id", "customid"), str | int)
         records = listed and all(isinstance(each, dict) and "role" not in each for each in listed)
         if not ours and (self._is_mapped(listed) or (records and not _has_message(listed))):
             return [replace(c, title=c.title or _label(title)) for c in self._as_table(listed)]
-        into = self._gathering()
+        builder = self._builder()
         # In our own file these would be unknown keys; in a request, they are the system prompt.
         if key != "messages" or ("model" in document and not ours):
-            system = into.text(first(document, ("system", "instructions", "systeminstruction")))
-            into.messages += [Message("system", system)] if system else []
-        positions = add_all(listed, range(1, len(listed) + 1), into, ours=ours)
+            system = builder.text(first(document, ("system", "instructions", "systeminstruction")))
+            builder.messages += [Message("system", system)] if system else []
+        positions = add_all(listed, range(1, len(listed) + 1), builder, ours=ours)
         probes = [
             replace(p, evidence=[at for n in p.evidence if (at := positions[n]) is not None])
             for p in native.probes(document.get("probes"), len(listed), self.file)
         ]
-        return [into.conversation(title, probes)]
+        return [builder.conversation(title, probes)]
 
     def _is_mapped(self, records: Sequence[Any]) -> bool:
-        names = [folded(name) for name in self.harvest.columns.values()]
+        names = [folded(name) for name in self.progress.columns.values()]
         return bool(names and records) and all(name in fields(records[0]) for name in names)
 
     def _as_table(self, records: Sequence[Any]) -> list[Conversation]:
@@ -182,12 +180,10 @@ class _Reader:
         # Records with no keys in common would make a table far larger than the file.
         if len(header) < 2 or len(header) * len(records) > 20 * sum(map(len, records)):
             raise FileError("file_no_messages", file=self.file)
-        text = io.StringIO()
-        rows = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL)
-        rows.writerow(header)
-        rows.writerows([_cell(record.get(key)) for key in header] for record in records)
-        columns, roles = self.harvest.columns, self.harvest.roles
-        return table.read(well_formed(text.getvalue()), self.file, columns, roles)
+        cells = [header, *([record.get(key) for key in header] for record in records)]
+        rows = [(n, [well_formed(_cell(value)) for value in row]) for n, row in enumerate(cells, 1)]
+        filled = [rows[0], *(row for row in rows[1:] if any(map(str.strip, row[1])))]
+        return table.read(filled, self.file, self.progress.columns, self.progress.roles)
 
 
 def _has_message(listed: list[Any]) -> bool:

@@ -1,4 +1,4 @@
-"""Which column of a table holds the role, the text, the ticket and the rest."""
+"""Find which column of a table holds the role, the text, the conversation and the date."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

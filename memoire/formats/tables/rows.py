@@ -1,14 +1,12 @@
-"""Find a table in a text, and cut it into rows of cells.
+"""Find where a table starts in a text and what separates its cells, then read its rows."""
 
-The csv module can't serve: its limit on a cell is one setting for the whole process, and it takes
-all that follows an unclosed quote for one cell.
-"""
-
+import csv
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 from memoire.formats.conversation import FileError
 from memoire.formats.dialogue.labels import label_of
@@ -20,13 +18,15 @@ Row = tuple[int, list[str]]
 _SAMPLE = 300_000
 _LINES_ABOVE = 30
 _LINE = re.compile(r"^[^\w\n]*+\w.*", re.MULTILINE)
-_DECLARED = re.compile(r'\s*"?sep=(.)', re.IGNORECASE)
-_QUOTED = re.compile(r' *+"((?:[^"]++|"")*+)(") *+| *+"')
-_BACKSLASHED = re.compile(r' *+"((?:[^"\\]++|\\.)*+)" *+', re.DOTALL)
+_DECLARED = re.compile(r'\s*"?sep=([^"\\\n ])', re.IGNORECASE)
+_ANY_LINE = re.compile(r".*\n|.+")
 _MARKDOWN_RULE = re.compile(r"[ \t|:]*+-[ \t|:-]*+$", re.MULTILINE)
 _MARKDOWN_BAR = re.compile(r"(?<!\\)\|")
 _BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 _SENTENCE = re.compile(r"[.!?]\s*$|:\s|^\s*[>{\[<]")
+
+# The default refuses a cell of more than 131,072 characters. `Limits` bounds the whole file.
+csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
 
 
 @dataclass(frozen=True)
@@ -121,38 +121,40 @@ def _markdown_rows(text: str, layout: Layout) -> Iterator[Row]:
 
 
 def _delimited_rows(text: str, layout: Layout, file: str) -> Iterator[Row]:
-    plain = re.compile(f"[^{re.escape(layout.delimiter)}\n]*")
-    ends = ("", "\n", layout.delimiter)
-    position, line = layout.start, text.count("\n", 0, layout.start) + 1
-    while position < len(text):
-        first = line
-        cells: list[str] = []
-        while not cells or text[position - 1 : position] == layout.delimiter:
-            cell, end = _cell(text, position, plain, ends)
-            if cell is None:
-                raise FileError("table_open_quote", file=file, line=line)
-            cells.append(cell)
-            line += cell.count("\n")
-            position = end + 1
-        line += 1
-        yield first, cells
+    start, line = layout.start, text.count("\n", 0, layout.start) + 1
+    while start < len(text):
+        cells, end = _csv_row(text, start, delimiter=layout.delimiter, strict=True)
+        if cells is None and (quoting := _other_quoting(text[start:end], layout.delimiter)):
+            cells, end = _csv_row(text, start, delimiter=layout.delimiter, **quoting)
+        if cells is None:
+            raise FileError("table_open_quote", file=file, line=line)
+        yield line, cells
+        start, line = end, line + text.count("\n", start, end)
 
 
-def _cell(
-    text: str, position: int, plain: re.Pattern[str], ends: tuple[str, ...]
-) -> tuple[str | None, int]:
-    """The cell and where it ends. It is `None` if it opens a quote that nothing closes."""
-    if quoted := _QUOTED.match(text, position):
-        inside = quoted[1]
-        if inside is None:
-            return None, position
-        if text[quoted.end() : quoted.end() + 1] in ends:
-            return inside.replace('""', '"'), quoted.end()
-        other = _BACKSLASHED.match(text, position) if inside.endswith("\\") else None
-        if other and text[other.end() : other.end() + 1] in ends:
-            return other[1].replace('\\"', '"'), other.end()
-        if "\n" in inside or inside.endswith("\\"):
-            return None, position
-    # With no quotes, or with quotes of its own: "Bonjour" is all that he said.
-    found = plain.match(text, position)
-    return (found[0], found.end()) if found else ("", position)
+def _other_quoting(row: str, delimiter: str) -> dict[str, Any] | None:
+    """The `csv` options for a row that isn't standard CSV, or `None` if a quote is left open."""
+    if '\\"' in row:
+        return {"escapechar": "\\", "strict": True}
+    if row.count('"') % 2:
+        return None
+    if re.search(rf'" +(?:{re.escape(delimiter)}|$)', row):  # spaces that align the columns
+        return {"strict": False}
+    # The quotes belong to the text: "Bonjour" is all that he said.
+    return None if "\n" in row.rstrip() else {"quoting": csv.QUOTE_NONE}
+
+
+def _csv_row(text: str, start: int, **options: Any) -> tuple[list[str] | None, int]:
+    """The row at `start`, or `None` if `csv` refuses it, and where the reading stopped."""
+    end = start
+
+    def lines() -> Iterator[str]:
+        nonlocal end
+        for line in _ANY_LINE.finditer(text, start):
+            end = line.end()
+            yield line[0]
+
+    try:
+        return next(csv.reader(lines(), skipinitialspace=True, **options)), end
+    except csv.Error:
+        return None, end

@@ -1,14 +1,13 @@
 """Read conversations from a table: a role and a text, or a question and an answer, per row."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import pairwise
 
 from memoire.errors import Note
 from memoire.formats.conversation import Conversation, FileError
-from memoire.formats.dates import read_dates
 from memoire.formats.dialogue.labels import role_and_name
 from memoire.formats.dialogue.people import OTHER_SIDE, is_person, side_notes, talk_together
 from memoire.formats.roles import folded, listed, role_of, unknown_roles
@@ -16,6 +15,7 @@ from memoire.formats.tables.cells import unguarded
 from memoire.formats.tables.columns import OUR_HEADER, Table, is_header
 from memoire.formats.tables.rows import Row, find_layout, rows_of
 from memoire.messages import Message
+from memoire.text.dates import read_dates
 
 
 @dataclass(frozen=True)
@@ -27,14 +27,16 @@ class _Entry:
     cells: dict[str, str]
 
 
-def is_table(text: str, columns: Mapping[str, str] = {}) -> bool:
-    return find_layout(text, lambda cells: is_header(cells, columns)) is not None
+def find_rows(text: str, file: str, columns: Mapping[str, str] = {}) -> list[Row]:
+    """The rows of the table in `text`, from its header on. Empty if the text is not a table."""
+    layout = find_layout(text, lambda cells: is_header(cells, columns))
+    return list(rows_of(text, layout, file)) if layout else []
 
 
 def read(
-    text: str, file: str, columns: Mapping[str, str] = {}, roles: Mapping[str, str] = {}
+    rows: list[Row], file: str, columns: Mapping[str, str] = {}, roles: Mapping[str, str] = {}
 ) -> list[Conversation]:
-    table = _table(text, file, columns, roles)
+    table = _table(rows, file, columns, roles)
     positions = table.columns(columns)
     ours = table.header == OUR_HEADER
     if ours:
@@ -45,9 +47,8 @@ def read(
     entries, inferred = _with_sides(entries, file)
     split = "conversation" in positions or "conversation" in columns
     notes = _unread(table, positions, split) + remarks
-    written = {
-        x.line: f"{x.cells['at']} {x.cells.get('clock', '')}".strip() for x in _dated(entries)
-    }
+    dated = (entry for entry in entries if entry.cells.get("at"))
+    written = {x.line: f"{x.cells['at']} {x.cells.get('clock', '')}".strip() for x in dated}
     dates, undated = read_dates(written)
     if doubts := [note for note in undated.values() if note.code == "dates_ambiguous"]:
         dates, undated, notes = {}, {}, [*notes, doubts[0]]
@@ -66,16 +67,15 @@ def read(
     return _without_empty(found, file)
 
 
-def _table(text: str, file: str, columns: Mapping[str, str], roles: Mapping[str, str]) -> Table:
-    layout = find_layout(text, lambda cells: is_header(cells, columns))
-    if layout is None:
-        raise FileError("table_no_rows", file=file)
-    first, *rows = rows_of(text, layout, file)
+def _table(
+    all_rows: list[Row], file: str, columns: Mapping[str, str], roles: Mapping[str, str]
+) -> Table:
+    first, *rows = all_rows
     header = [cell.strip() for cell in first[1]]
     keys = _keys(header)
-    if len(header) == 2 and not is_header(header, columns) and _opens_on_roles([first, *rows]):
-        return Table(file, first[0], ["role", "content"], [first, *rows], roles)
-    named = max(column for column, name in enumerate(header) if name) + 1
+    if len(header) == 2 and not is_header(header, columns) and _opens_on_roles(all_rows):
+        return Table(file, first[0], ["role", "content"], all_rows, roles)
+    named = max((column + 1 for column, name in enumerate(header) if name), default=0)
     for line, cells in rows:
         if len(cells) > len(header) and any(cell.strip() for cell in cells[named:]):
             got, expected = len(cells), len(header)
@@ -154,10 +154,6 @@ def _unread(table: Table, positions: dict[str, int], split: bool) -> list[Note]:
     if not split and (name := table.grouped_by(unread)):
         notes.append(Note("table_unsplit", name=name[:200]))
     return notes
-
-
-def _dated(entries: list[_Entry]) -> Iterator[_Entry]:
-    return (entry for entry in entries if entry.cells.get("at"))
 
 
 def _by_conversation(entries: list[_Entry]) -> dict[str, list[_Entry]]:

@@ -13,10 +13,11 @@ from functools import lru_cache
 from string import punctuation
 from typing import NamedTuple
 
-from memoire.lab.probes.numbers import CURRENCIES, MONTHS, figures
+from memoire.lab.probes.numbers import CURRENCIES, figures
 from memoire.messages import Message, turn_bounds
 from memoire.search import fold, term, words
 from memoire.search.terms import STOP_WORDS
+from memoire.text.dates import MONTHS
 
 PROBES_PER_VALUE = 3
 MOST_ALSO = 20

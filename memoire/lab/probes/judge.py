@@ -8,16 +8,17 @@ from collections import Counter, defaultdict
 from functools import lru_cache
 from typing import NamedTuple
 
-from memoire.lab.probes.numbers import CURRENCIES, MONTHS, figures
+from memoire.lab.probes.numbers import CURRENCIES, figures
 from memoire.search import fold, sentences, term
 from memoire.search.lexicon import meaning
 from memoire.search.terms import STOP_WORDS, unaccented
+from memoire.text.dates import MONTHS
 
 _SPELLED = {
     name: number
     for number, names in zip(
         [*range(21), *range(30, 100, 10), 100, 1000, 10**6],
-        """zero, one once first premier, two deux twice, three trois third, four quatre, five cinq,
+        """zero, one, two deux, three trois, four quatre, five cinq,
         six, seven sept, eight huit, nine neuf, ten dix, eleven onze, twelve douze, thirteen treize,
         fourteen quatorze, fifteen quinze, sixteen seize, seventeen, eighteen, nineteen,
         twenty vingt vingts, thirty trente, forty quarante, fifty cinquante, sixty soixante,
@@ -154,11 +155,11 @@ def _read_words(text: str, start: int, end: int) -> list[_Word]:
         joined = text[counted_to : found.start()] in (" ", "-") if counted_to > 0 else False
         if word in _SPELLED or (joined and word in ("un", "une")):
             value = _SPELLED.get(word, 1)
-            total = _counted(count, value) if joined and len(read[-1].written) < 80 else None
+            total = _compound(count, value) if joined and len(read[-1].written) < 80 else None
             if total is not None:
                 written = f"{read.pop().written} {written}"
             count, counted_to = total or value, found.end()
-            vague = written.lower() in ("one", "once", "first", "premier", "neuf", "cents")
+            vague = written.lower() in ("one", "neuf", "cents")
             read.append(_Word(frozenset({str(count)}), written, exact=not vague))
         elif joined and word in ("and", "et") and count >= (100 if word == "and" else 20):
             counted_to = found.end()
@@ -175,7 +176,7 @@ def _read_words(text: str, start: int, end: int) -> list[_Word]:
     return read
 
 
-def _counted(so_far: int, value: int) -> int | None:
+def _compound(so_far: int, value: int) -> int | None:
     """The number that one more word makes, if it goes with those before: "quatre vingt douze"."""
     if value >= 100 or (value == 20 and so_far % 100 == 4):
         low = so_far % (1000 if value >= 1000 else 100)

@@ -1,31 +1,22 @@
-"""Numbers and dates in a text, whatever their spelling."""
+"""Find the numbers, dates and times written in digits in a text, and give each one spelling."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from memoire.search import dates, fold
+from memoire.text.dates import date_at
 
-MONTHS = dates.MONTHS | {"mar": 3}
 CURRENCIES = {"€": "euro", "eur": "euro", "$": "dollar", "usd": "dollar", "£": "pound"}
 CURRENCIES |= {"gbp": "pound", "%": "percent"}
-_MONTH = "|".join(MONTHS).replace("fev", "f[eé]v").replace("dec", "d[eé]c").replace("ou", "o[uû]")
-_DAY = r"(?:3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th|er)?\b"
-_UNTIL = r"(?: ?[-–] ?| (?:to|au|and|et) )"
 _FIGURE = re.compile(
-    rf"""(?:
-      (?P<iso>\d{{4}}[-/]\d\d[-/]\d\d)(?:T|\b)
-    | (?P<slashed>\d\d?/\d\d?/(?:\d\d){{1,2}}|\d\d?[.-]\d\d?[.-]\d{{4}}|\d\d/\d\d)\b
-    | (?P<days>{_DAY}(?:(?-x:{_UNTIL}){_DAY})?)\s(?:of\s)?(?P<month>{_MONTH})\b
-    | (?P<clock>\d\d?(?:(?:[:.]\d\d)?\s?[ap]\.?m|:\d\d(?::\d\d)?|\s?h(?:\s?\d\d)?))\b
-    | (?P<phone>0\d(?:[ .-]?\d\d){{4}}|0\d{{2,4}}(?:[ ]\d{{3,6}}){{1,2}})\b
-    | (?P<number>\d{{1,3}}(?:[ ,.\u00a0\u202f]\d{{3}}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*)
+    r"""(?:
+      (?P<clock>\d\d?(?:(?:[:.]\d\d)?\s?[ap]\.?m|:\d\d(?::\d\d)?|\s?h(?:\s?\d\d)?))\b
+    | (?P<phone>0\d(?:[ .-]?\d\d){4}|0\d{2,4}(?:[ ]\d{3,6}){1,2})\b
+    | (?P<number>\d{1,3}(?:[ ,.\u00a0\u202f]\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*)
       (?P<kilo>k\b)?(?:(?:st|nd|rd|th|er|e|[eè]me)\b)?)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _FIRST_DIGIT = re.compile(r"[0-9](?<!\w.)")
-_WORD_BEFORE = re.compile(r"\b(?!the )(\w{3,9})\.? (?:the )?$")
-_DAYS = re.compile(rf"{_DAY}(?:{_UNTIL}{_DAY})?(?![.,:]\d)")
 
 
 class Figure(NamedTuple):
@@ -45,17 +36,17 @@ def figures(text: str) -> Iterator[Figure]:
     ):
         start, end = found.span()
         digits = re.findall(r"\d+", found[0])
-        if found["iso"] or found["slashed"]:
-            year, a, b = digits if found["iso"] else ("".join(digits[2:]), digits[1], digits[0])
-            orders = [(int(a), int(b))] if found["iso"] else [(int(a), int(b)), (int(b), int(a))]
-            yield Figure(start, end, "date", tuple(f"{m}/{d}" for m, d in orders))
-            if year:
-                yield Figure(start, end, "number", (year if len(year) == 4 else f"20{year}",))
-        elif found["month"]:
-            for day in digits:
-                yield Figure(
-                    start, end, "date", (f"{MONTHS.get(fold(found['month']))}/{int(day)}",)
-                )
+        date = date_at(text, start)
+        # "May 7 pm" gives a time, and "May 1 800 people came" a number.
+        if date and (date.start == start or (found["number"] and end <= date.end)):
+            start, end = date.start, date.end
+            days = tuple(f"{month}/{day}" for month, day in date.days)
+            if not date.in_digits:
+                yield from (Figure(start, end, "date", (day,)) for day in days)
+                continue
+            yield Figure(start, end, "date", days)
+            if date.year:
+                yield Figure(start, end, "number", (str(date.year),))
         elif found["clock"]:
             half = found[0].lower().replace(".", "")[-2:]
             hour = int(digits[0])
@@ -63,14 +54,6 @@ def figures(text: str) -> Iterator[Figure]:
             yield Figure(start, end, "time", (f"{hour}:{digits[1] if digits[1:] else '00'}",))
         elif found["phone"]:
             yield Figure(start, end, "number", ("".join(digits),))
-        elif (
-            (before := _WORD_BEFORE.search(text, max(0, start - 16), start))
-            and (month := MONTHS.get(fold(before[1])))
-            and (days := _DAYS.match(text, start))
-        ):
-            end = days.end()
-            for day in re.findall(r"\d+", days[0]):
-                yield Figure(before.start(), end, "date", (f"{month}/{int(day)}",))
         else:
             yield Figure(start, end, "number", (_plain(found["number"], bool(found["kilo"])),))
 

@@ -1,4 +1,8 @@
-"""Dates as programs and people write them, in English and French."""
+"""Read dates written in English or French.
+
+`read_date` takes a value that is only a date, such as a table's cell, and gives a `datetime`.
+`date_at` reads a date inside a sentence, where the year may be missing.
+"""
 
 import re
 import unicodedata
@@ -6,30 +10,19 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta, timezone
 from functools import cache
+from typing import NamedTuple
 
 from memoire.errors import Note
 
-_MONTHS = [
-    names.split()
-    for names in (
-        "january janvier",
-        "february fevrier",
-        "march mars",
-        "april avril",
-        "may mai",
-        "june juin",
-        "july juillet",
-        "august aout",
-        "september septembre",
-        "october octobre",
-        "november novembre",
-        "december decembre",
-    )
-]
+_NAMES = """january jan janvier janv, february feb février fevrier févr fevr fév fev,
+    march mar mars, april apr avril avr, may mai, june jun juin, july jul juillet juil,
+    august aug août aout, september sept sep septembre, october oct octobre,
+    november nov novembre, december dec décembre decembre déc"""
+MONTHS = {name: n for n, names in enumerate(_NAMES.split(","), start=1) for name in names.split()}
 _FILLERS = frozenset(
     """monday tuesday wednesday thursday friday saturday sunday mon tue tues wed thu thur thurs fri
     sat sun lundi mardi mercredi jeudi vendredi samedi dimanche lun mar mer jeu ven sam dim
-    le a at on of the t st nd rd th er""".split()
+    le a à at on of the t st nd rd th er""".split()
 )
 _ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "est": -5, "edt": -4, "pst": -8}
 _ZONES |= {"pdt": -7}
@@ -43,9 +36,54 @@ _CLOCK = re.compile(
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
 _LONGEST = 80
 
+_IN_DIGITS = re.compile(
+    r"""(?: \d{4}[-/]\d\d[-/]\d\d | \d\d?/\d\d?/(?:\d\d){1,2} | \d\d?[.-]\d\d?[.-]\d{4}
+    | \d\d/\d\d ) (?:T|\b)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_DAY = r"(?:3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th|er)?\b"
+_DAYS = re.compile(rf"{_DAY}(?:(?: ?[-–] ?| (?:to|au|and|et) ){_DAY})?(?![.,:]\d)", re.IGNORECASE)
+_WORD_AFTER = re.compile(r"\s(?:of\s)?(\w{3,9})\b", re.IGNORECASE)
+_WORD_BEFORE = re.compile(r"\b(?!the )(\w{3,9})\.? (?:the )?$")
+_YEAR_AFTER = re.compile(r"\.?,? ?((?:19|20)\d\d)\b")
+
+
+class DateInText(NamedTuple):
+    start: int
+    end: int
+    """A year that follows a month's name is read, but lies after `end`."""
+    year: int | None
+    days: list[tuple[int, int]]
+    """As (month, day): both readings of "03/04", or both ends of "12 to 19 August"."""
+    in_digits: bool
+
 
 class AmbiguousDateError(ValueError):
     """01/02/2026 is in January or in February."""
+
+
+def date_at(text: str, start: int) -> DateInText | None:
+    """The date whose first digit is at `start`, if there is one."""
+    if found := _IN_DIGITS.match(text, start):
+        return DateInText(start, found.end(), *_readings(re.findall(r"\d+", found[0])), True)
+    if not (found := _DAYS.match(text, start)):
+        return None
+    after = _WORD_AFTER.match(text, found.end())
+    before = _WORD_BEFORE.search(text, max(0, start - 16), start)
+    if after and (month := MONTHS.get(after[1].lower())):
+        end = after.end()
+    elif before and (month := MONTHS.get(before[1].lower())):
+        start, end = before.start(), found.end()
+    else:
+        return None
+    days = [(month, int(day)) for day in re.findall(r"\d+", found[0])]
+    return DateInText(start, end, year_at(text, end), days, False)
+
+
+def year_at(text: str, start: int) -> int | None:
+    """The year that follows a day or a month that ends at `start`."""
+    found = _YEAR_AFTER.match(text, start)
+    return int(found[1]) if found else None
 
 
 def read_date(value: str | float, day_first: bool | None = None) -> datetime:
@@ -53,7 +91,7 @@ def read_date(value: str | float, day_first: bool | None = None) -> datetime:
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise ValueError(value)
     try:
-        return _written(value, day_first) if isinstance(value, str) else _since_1970(value)
+        return _from_text(value, day_first) if isinstance(value, str) else _since_1970(value)
     except OverflowError:
         raise ValueError(value) from None
 
@@ -95,22 +133,21 @@ def _since_1970(count: float) -> datetime:
     return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=count / per_second)
 
 
-def _written(value: str, day_first: bool | None) -> datetime:
+def _from_text(value: str, day_first: bool | None) -> datetime:
     text = " ".join(value.split())
     if len(text) > _LONGEST:
         raise ValueError(value)
     if _NUMBER.fullmatch(text):
-        return _counted(text)
+        return _from_number(text)
     with suppress(ValueError):
         return datetime.fromisoformat(text)
-    letters = unicodedata.normalize("NFKD", text.lower())
-    text = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    text = unicodedata.normalize("NFKC", text).lower()
     clock = _CLOCK.search(text)
     rest = f"{text[: clock.start()]} {text[clock.end() :]}" if clock else text
     return datetime.combine(_day(rest, day_first), _time(clock) if clock else time())
 
 
-def _counted(text: str) -> datetime:
+def _from_number(text: str) -> datetime:
     count = float(text.replace(",", "."))
     if text.isdigit() and len(text) in (8, 14):
         return datetime.strptime(text.ljust(14, "0"), "%Y%m%d%H%M%S")
@@ -133,19 +170,27 @@ def _day(text: str, day_first: bool | None) -> datetime:
         return datetime(_year(year), months[-1], int(day))
     if len(numbers) != 3:
         raise ValueError(text)
-    first, second, third = map(int, numbers)
+    year, readings = _readings(numbers)
+    if day_first is not None:
+        return datetime(year or 0, *readings[0 if day_first else -1])
+    possible = {(month, day) for month, day in readings if 0 < month <= 12 and day}
+    if len(possible) > 1:
+        raise AmbiguousDateError(text)
+    return datetime(year or 0, *min(possible or readings))
+
+
+def _readings(numbers: list[str]) -> tuple[int | None, list[tuple[int, int]]]:
+    """The year of a date in digits, and each (month, day) that it may mean, day first."""
     if len(numbers[0]) == 4:
-        return datetime(first, second, third)
-    if day_first is None:
-        if first != second and 0 < first <= 12 and 0 < second <= 12:
-            raise AmbiguousDateError(text)
-        day_first = first > 12
-    return datetime(_year(numbers[2]), *((second, first) if day_first else (first, second)))
+        return int(numbers[0]), [(int(numbers[1]), int(numbers[2]))]
+    first, second = int(numbers[0]), int(numbers[1])
+    return _year(numbers[2]) if numbers[2:] else None, [(second, first), (first, second)]
 
 
 def _month(word: str) -> int | None:
-    fits = [n for n, names in enumerate(_MONTHS, 1) if any(m.startswith(word) for m in names)]
-    return fits[0] if len(word) >= 3 and len(fits) == 1 else None
+    """From its name, or the first letters of it."""
+    fits = {month for name, month in MONTHS.items() if name.startswith(word)}
+    return fits.pop() if len(word) >= 3 and len(fits) == 1 else None
 
 
 def _year(digits: str) -> int:

@@ -8,10 +8,10 @@ from typing import Any
 
 from memoire.errors import Note
 from memoire.formats.conversation import Conversation, FileError, Probe
-from memoire.formats.dates import read_date
 from memoire.formats.json.fields import Fields, fields, first, string
 from memoire.formats.roles import role_of, unknown_roles
 from memoire.messages import Message, call_parts, well_formed
+from memoire.text.dates import read_date
 
 # What the kind of a part of a message contains, and the note that counts it.
 _KINDS = (
@@ -28,7 +28,7 @@ _KINDS = (
 _BOOKKEEPING = ("token_budget", "cache_point", "step-start")
 
 
-class Gathering:
+class ConversationBuilder:
     def __init__(self, file: str, roles: Mapping[str, str]) -> None:
         self.file = file
         self.roles = roles
@@ -75,26 +75,26 @@ class Gathering:
             self.left_out[note or "left_out_parts"] += 1
         return ""
 
-    def attached(self, files: Sequence[Any]) -> None:
+    def count_attachments(self, files: Sequence[Any]) -> None:
         for file in map(fields, files):
             kind = string(first(file, ("filekind", "mimetype", "contenttype", "filetype", "type")))
             name = string(first(file, ("filename", "name"))).lower()
             image = "image" in kind or name.endswith((".png", ".jpg", ".jpeg", ".gif", ".webp"))
             self.left_out["left_out_images" if image else "left_out_attachments"] += 1
 
-    def show(self, word: str, text: str, at: Any) -> None:
+    def add_visible(self, word: str, text: str, at: Any) -> None:
         """Add a message of a chat's export, unless it showed no words."""
         if text.strip() and (role := self.role(word)):
             self.messages.append(Message(role, text, at=self.date(at)))
 
-    def call(self, text: str | None, calls: Sequence[Any], **labels: Any) -> None:
+    def add_calls(self, text: str | None, calls: Sequence[Any], **labels: Any) -> None:
         """Add a reply that calls tools. A call without an id gets one, for its result to name."""
         position = len(self.messages)
         made = [_call(call, f"call_{position}_{n}") for n, call in enumerate(calls)]
         self.messages.append(Message("assistant", text, tool_calls=made, **labels))
         self._awaited = {call["id"]: call_parts(call)[0] for call in made}
 
-    def result(self, text: str, call_id: Any, **labels: Any) -> None:
+    def add_result(self, text: str, call_id: Any, **labels: Any) -> None:
         """Add a tool's result. Without an id, it answers the first open call of that name."""
         if call_id is None:
             named = (key for key, name in self._awaited.items() if name == labels.get("name"))
@@ -110,7 +110,7 @@ class Gathering:
         title = "" if title is None else well_formed(str(title))
         return Conversation(title, self.messages, list(probes), notes)
 
-    def seen(self, title: Any) -> Conversation:
+    def visible_conversation(self, title: Any) -> Conversation:
         """The conversation of a chat's export, where an empty one is of no use."""
         conversation = self.conversation(title)
         if not conversation.messages:
