@@ -302,7 +302,7 @@ def test_a_pdf_without_headings_is_titled_by_page():
         (b"", "document_empty"),
         (b"\xef\xbb\xbf \n", "document_empty"),
         (bytes(range(256)), "document_binary"),
-        (b"PK\x03\x04word/document.xml", "document_binary"),
+        (b"PK\x03\x04word/document.xml" + bytes(range(255, 0, -1)), "document_binary"),
         (pdf_of(""), "document_scanned"),
         (pdf_of("Secret", password="key"), "document_locked"),
         (pdf_of("Cut short")[:200], "document_corrupt"),

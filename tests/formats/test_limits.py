@@ -58,7 +58,7 @@ def test_an_export_in_several_files_is_read_and_the_broken_one_named(packed, tmp
         (zipped(FILES)[:-40], {}, "file_zip_damaged"),
         (zipped({"[Content_Types].xml": "<a/>"}), {}, "file_office"),
         (zipped({"user.json": "{}"}), {}, "file_no_conversation"),
-        (b"\x89PNG\r\n", {}, "text_binary"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), {}, "text_binary"),
         (b" \n", {}, "file_empty"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
