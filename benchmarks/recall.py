@@ -10,8 +10,7 @@ from pathlib import Path
 
 from benchmarks.measure import Report, locomo, medians, transcript
 from benchmarks.turn import ROUNDS, our_turn, their_turn
-from memoire import Memory, Recall, Strategy, Window
-from memoire.formats import native
+from memoire import Memory, Recall, Strategy, Window, read_conversations
 from memoire.formats.conversation import Conversation
 
 TARGETS = {1200: 75, 4000: 85}
@@ -60,7 +59,7 @@ def print_speed(report: Report) -> None:
 
 def main() -> int:
     paths = [Path(name) for name in sys.argv[1:]]
-    conversations = [native.read(path.read_bytes(), path.name) for path in paths] or locomo()
+    conversations = [each for path in paths for each in read_conversations(path)] or locomo()
     report = Report()
     if probed := [conversation for conversation in conversations if conversation.probes]:
         print_evidence(probed, report)

@@ -4,7 +4,6 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from memoire.errors import MemoireError
 from memoire.formats.conversation import Conversation, FileError, Probe
 from memoire.formats.json.fields import fields
 from memoire.messages import Message, well_formed
@@ -23,23 +22,11 @@ def write(conversation: Conversation) -> bytes:
 
 
 def read(data: bytes, file: str) -> Conversation:
-    """Exactly one conversation, as we write it. `reading` takes anything else."""
-    try:
-        document = json.loads(data)
-    except json.JSONDecodeError as error:
-        raise FileError("file_not_json", file=file, line=error.lineno, column=error.colno) from None
-    except (ValueError, RecursionError):
-        raise FileError("file_not_json", file=file, line=1, column=1) from None
-    if isinstance(document, list):
-        document = {"messages": document}
-    if not isinstance(document, dict):
-        raise FileError("file_no_messages", file=file)
-    check_version(document, file)
-    if not isinstance(document.get("messages"), list):
-        raise FileError("file_no_messages", file=file)
-    messages = [_message(item, file, n) for n, item in enumerate(document["messages"], start=1)]
-    title = well_formed(str(document.get("title") or ""))
-    return Conversation(title, messages, probes(document.get("probes"), len(messages), file))
+    """A file known to be valid, such as a bundled example. Users' files go through `reading`."""
+    document = json.loads(data)
+    messages = [Message.from_json(item) for item in document["messages"]]
+    listed = probes(document.get("probes"), len(messages), file)
+    return Conversation(document.get("title", ""), messages, listed)
 
 
 def is_versioned(document: dict[str, Any]) -> bool:
@@ -58,15 +45,6 @@ def probes(listed: Any, length: int, file: str) -> list[Probe]:
     if not isinstance(listed or [], list):
         raise FileError("file_bad_probe", file=file, number=1)
     return [_probe(item, length, file, n) for n, item in enumerate(listed or [], start=1)]
-
-
-def _message(item: Any, file: str, number: int) -> Message:
-    try:
-        return Message.from_json(item)
-    except MemoireError as error:
-        raise FileError("file_bad_message", file=file, number=number, cause=error) from None
-    except (AttributeError, KeyError, TypeError, ValueError):
-        raise FileError("file_not_a_message", file=file, number=number) from None
 
 
 def _probe(item: Any, length: int, file: str, number: int) -> Probe:
