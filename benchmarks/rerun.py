@@ -31,7 +31,7 @@ def main() -> int:
         url, tokens = f"sqlite:///{folder}/chats.db", {size: f"{size:032}" for size in (50, 5000)}
         with open_store(url) as store:
             for size, token in tokens.items():
-                store.history(f"app:{token}")._append(transcript(size))
+                store.history(f"app:{token}").append(transcript(size))
         pairs = json.dumps([(m.role, m.text) for m in transcript(50)], ensure_ascii=False)
         Path(folder, "app.py").write_text(BARE.format(pairs), encoding="utf-8")
         bare = running.enter_context(App(cwd=folder, **SAME_SETTINGS))

@@ -5,6 +5,7 @@ from memoire.conversation_memory import ConversationMemory
 from memoire.documents import Documents
 from memoire.errors import MemoireError
 from memoire.formats.conversation import Conversation, Probe
+from memoire.formats.limits import Limits
 from memoire.formats.reading import read_conversations
 from memoire.memory import Memory
 from memoire.messages import Message, Passage
@@ -16,8 +17,9 @@ from memoire.stores.base import History
 from memoire.stores.opening import open_store
 from memoire.strategies.base import Selection, Strategy, Turn
 from memoire.strategies.full import Full
-from memoire.strategies.recall import Recall
-from memoire.strategies.summary import Summary
+from memoire.strategies.recall import Recall, recall
+from memoire.strategies.settings import Setting
+from memoire.strategies.summary import Summary, fold
 from memoire.strategies.window import Window
 from memoire.text.tokens import count_tokens
 
@@ -29,6 +31,7 @@ __all__ = [
     "Documents",
     "Full",
     "History",
+    "Limits",
     "MemoireError",
     "Memory",
     "Message",
@@ -41,12 +44,15 @@ __all__ = [
     "Reply",
     "Request",
     "Selection",
+    "Setting",
     "Strategy",
     "Summary",
     "Turn",
     "Usage",
     "Window",
     "count_tokens",
+    "fold",
     "open_store",
     "read_conversations",
+    "recall",
 ]

@@ -3,7 +3,7 @@
 import copy
 import threading
 from collections.abc import Callable, Generator, Iterator
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from memoire.documents import Documents
@@ -33,10 +33,12 @@ class Reply:
     """The answering call's."""
     calls: list[Call]
     """Every call, summaries and rewrites too. The answering one is last."""
-    _rewriter: str = field(default="", repr=False)
+    rewriter: str = field(default="", repr=False)
+    """Who wrote the standalone question, if anyone did."""
 
-    def _record(self) -> Record:
-        return Record.of(self.context, self.calls, self.standalone, self._rewriter)
+    @property
+    def record(self) -> Record:
+        return Record.of(self.context, self.calls, self.standalone, self.rewriter)
 
 
 class ReplyStream:
@@ -105,11 +107,11 @@ class Assistant:
         asked = Message("user", question, at=_now())
 
         def store(reply: Reply) -> None:
-            if memory._stop is None and not memory._cleared_since(reply.context):
-                record = asdict(reply._record())
+            if memory.stop is None and not _cleared_since(reply.context, memory):
+                record = reply.record.to_json()
                 memory.extend([asked, Message("assistant", reply.text, at=_now(), record=record)])
 
-        return ReplyStream(copy.copy(self)._turn(memory, asked.text), store)
+        return ReplyStream(self._turn(memory, asked.text, self.documents, self.rewrite), store)
 
     def stream_again(self, position: int) -> ReplyStream:
         """Put a stored question again, from the transcript as it stood before it."""
@@ -123,20 +125,23 @@ class Assistant:
         earlier.memory = self.memory.as_of(position)
         return earlier.stream(messages[position].text)
 
-    def _turn(self, memory: Memory, question: str) -> Generator[str, None, Reply]:
+    @staticmethod
+    def _turn(
+        memory: Memory, question: str, documents: Documents | None, rewrite: bool
+    ) -> Generator[str, None, Reply]:
         context, searched, sources = memory.context(question), Standalone(question), []
-        if self.documents is not None and not stands_alone(question):
-            if self.rewrite:
-                searched = standalone(question, context, memory.model, self.documents.passages)
-            sources = self.documents.search(searched.text)
-            context = context._with_passages(sources or [NOTHING_FOUND])
-        request = Request(context._verdicts.prompt.messages())
+        if documents is not None and not stands_alone(question):
+            if rewrite:
+                searched = standalone(question, context, memory.model, documents.passages)
+            sources = documents.search(searched.text)
+            context = context.with_passages(sources or [NOTHING_FOUND])
+        request = Request(context.request())
         metered = Metered(memory.model, request, context.tokens)
         paid = [*context.calls, *searched.calls]
         try:
             yield from metered
         except BaseException:
-            memory._prepared.extend(paid)  # they go on the next reply's bill
+            memory.unbilled.extend(paid)  # they go on the next reply's bill
             raise
         assert metered.call is not None
         usage = metered.call.usage
@@ -146,9 +151,17 @@ class Assistant:
             standalone=searched.text,
             sources=sources,
             usage=usage,
-            calls=[*memory._take_prepared(), *paid, metered.call],
-            _rewriter=searched.by,
+            calls=[*(memory.unbilled.pop(0) for _ in list(memory.unbilled)), *paid, metered.call],
+            rewriter=searched.by,
         )
+
+
+def _cleared_since(context: Context, memory: Memory) -> bool:
+    """A reply to a conversation that is gone may quote it, and must not open the next one."""
+    before, now = context.transcript, memory.log.read()
+    if before.derived is now.derived:
+        return False
+    return [m.text for m in before] != [m.text for m in now.messages[: len(before)]]
 
 
 def _checked_against(usage: Usage, context: Context) -> Context:

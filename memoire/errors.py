@@ -31,6 +31,10 @@ class MemoireError(Exception):
         self.details = details
         super().__init__(str(self.note))
 
+    @classmethod
+    def of(cls, note: Note) -> Self:
+        return cls(str(note) if note.code == "other" else note.code, **note.details)
+
     def translated(self, language: str) -> str:
         return self.note.translated(language)
 
@@ -45,6 +49,11 @@ class ModelError(MemoireError):
 
 class UnreadWarning(UserWarning):
     """A part of the input was left out. The result's `problems` holds the same words."""
+
+
+def note_on(error: BaseException) -> Note | None:
+    """What we added to someone else's exception, such as the strategy that raised it."""
+    return next((note for note in getattr(error, "__notes__", ()) if isinstance(note, Note)), None)
 
 
 def require_count(name: str, value: object, *, least: int, optional: bool = False) -> None:

@@ -2,14 +2,15 @@
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from memoire.errors import BadArgumentError, Note, require_count, require_text, require_type
-from memoire.messages import Message, Passage, well_formed
-from memoire.models.base import Model
+from memoire.messages import Message, Passage, RollingSummary, well_formed
+from memoire.models.base import Model, priced_as
 from memoire.models.calls import Call, cause_of
-from memoire.prompt.build import Draft
+from memoire.prompt import build
 from memoire.prompt.context import Context
 from memoire.prompt.summarizer import Summarizer
 from memoire.reader import Reader
@@ -17,6 +18,8 @@ from memoire.stores.base import History
 from memoire.stores.log import Generation, Log
 from memoire.stores.process import ProcessHistory
 from memoire.strategies.base import Strategy
+from memoire.text.tokens import tokenizer_for
+from memoire.transcript import Transcript
 
 _SEAMS = {
     "strategy": (("select",), "Window()"),
@@ -44,14 +47,16 @@ class Memory:
         self.system = system
         self.model = Reader() if model is None else model
         if history is not None:
-            _require_seam("history", history)
-        self._log = Log(ProcessHistory() if history is None else history)
-        self._stop: int | None = None
-        self._prepared: list[Call] = []
+            require_seam("history", history)
+        self.log = Log(ProcessHistory() if history is None else history)
+        self.stop: int | None = None
+        """In a view from `as_of`, where the conversation ends."""
+        self.unbilled: list[Call] = []
+        """Calls that no reply has accounted for yet."""
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in ("strategy", "model"):
-            _require_seam(name, value)
+            require_seam(name, value)
         elif name == "system":
             require_text(name, value)
         super().__setattr__(name, value)
@@ -59,7 +64,7 @@ class Memory:
     @property
     def messages(self) -> list[Message]:
         """The whole transcript, whatever the strategy."""
-        return self._log.read().messages[: self._stop]
+        return self.log.read().messages[: self.stop]
 
     def add(
         self,
@@ -80,13 +85,13 @@ class Memory:
         for message in batch:
             require_type("message", message, Message)
         if batch:
-            self._log.append(batch)
+            self.log.append(batch)
 
     def clear(self) -> None:
         """Forget every message and every summary."""
         self._require_writable()
-        self._log.clear()
-        self._prepared.clear()
+        self.log.clear()
+        self.unbilled.clear()
 
     def context(
         self, question: str | None = None, *, passages: Iterable[Passage | str] = ()
@@ -96,24 +101,23 @@ class Memory:
         With no question, the last user message and what follows it are the question.
         """
         cited = _as_passages(passages)
-        draft, failure, calls = self._summarized(question)
-        return draft.finish(cited, failure, calls)
+        return self._build(question).with_passages(cited)
 
     def preview(self, question: str | None = "") -> Context:
         """The same, with no call: a summary still to write is counted at its cap."""
-        return self._draft(question).finish(())
+        return self._build(question, call=False)
 
     def prepare(self) -> None:
         """Write now the summary that the next question is likely to need, so that it won't wait.
 
         The calls go on the next reply's bill. If one fails, that question tries again.
         """
-        latest = self._draft(None)
-        like_the_last = latest.tokenizer.message(latest.question[0]) if latest.question else 0
+        latest = self.preview(None)
+        like_the_last = latest.past.tokenizer.message(latest.question) if latest.question else 0
         budget = latest.budget or 0
-        allowance = min(max(like_the_last, budget // 12), budget // 4)
-        with self._log.summarizing:
-            self._prepared.extend(self._summarized("", allowance)[2])
+        reserve = min(max(like_the_last, budget // 12), budget // 4)
+        with self.log.summarizing:
+            self.unbilled.extend(self._build("", reserve).calls)
 
     def as_of(self, position: int) -> "Memory":
         """A read-only view of the first `position` messages, with settings of its own.
@@ -121,81 +125,83 @@ class Memory:
         It shares this memory's token counts and summaries.
         """
         require_count("position", position, least=0)
-        length = self._length(self._log.read())
+        length = self._length(self.log.read())
         if position > length:
             raise BadArgumentError("bad_position", position=position, length=length)
         view = copy.copy(self)
-        view._stop, view._prepared = position, []
+        view.stop, view.unbilled = position, []
         return view
 
-    def _detached(self) -> "Memory":
+    def detached(self) -> "Memory":
         """A copy in the process, summaries included. Nothing done to it reaches this one."""
         other = Memory(self.strategy, system=self.system, model=self.model)
         other.extend(self.messages)
-        for chain in list(self._log.read().summaries.values()):
+        for chain in list(self.log.read().summaries.values()):
             for summary in list(chain):
-                other._log.add_summary(other._log.read(), summary)
+                other.log.add_summary(other.log.read(), summary)
         return other
 
-    def _cleared_since(self, context: Context) -> bool:
-        """A reply to a conversation that is gone may quote it, and must not open the next one."""
-        before, now = context._verdicts.transcript, self._log.read()
-        if before.derived is now.derived:
-            return False
-        return [m.text for m in before] != [m.text for m in now.messages[: len(before)]]
-
-    def _take_prepared(self) -> list[Call]:
-        return [self._prepared.pop(0) for _ in range(len(self._prepared))]
-
-    def _length(self, generation: Generation) -> int:
-        length = len(generation.messages)
-        return length if self._stop is None else min(length, self._stop)
-
-    def _draft(self, question: str | None, allowance: int = 0) -> Draft:
+    def _build(self, question: str | None, reserve: int = 0, *, call: bool = True) -> Context:
+        """Ask the strategy, write the summary if one is lacking, then complete the request."""
         if question is not None:
             require_text("question", question)
-        generation = self._log.read()
-        stop = self._length(generation)
-        return Draft(generation, stop, self.strategy, self.model, self.system, question, allowance)
+        # Read once, since another thread may switch them while a summary is being written.
+        strategy, model, system = self.strategy, self.model, self.system
+        tokenizer, cap = tokenizer_for(priced_as(model)), build.summary_cap(strategy)
 
-    def _summarized(
-        self, question: str | None, allowance: int = 0
-    ) -> tuple[Draft, Note | None, list[Call]]:
-        """A draft whose summary is written, or the reason that it isn't; and the calls made."""
+        def choose() -> tuple[Generation, list[RollingSummary], Context]:
+            known = self.log.read()
+            stored = Transcript(known.messages, self._length(known), tokenizer, known.derived)
+            written = known.summaries_of(model.name, cap)
+            return (
+                known,
+                written,
+                build.choose(stored, question, system, strategy, written, reserve),
+            )
+
+        known, summaries, context = choose()
+        if not call or not build.lacks_summary(context, summaries):
+            return build.complete(context, summaries)
         calls: list[Call] = []
         failure = None
-        draft = self._draft(question, allowance)
-        if not draft.lacks_summary():
-            return draft, failure, calls
-        with self._log.summarizing:
-            draft = self._draft(question, allowance)  # another thread may have just written it
-            while draft.lacks_summary():
-                failure = self._write_summary(draft, calls)
-                if self._log.read() is draft.generation:
+        with self.log.summarizing:
+            known, summaries, context = choose()  # another thread may have just written it
+            while build.lacks_summary(context, summaries):
+                failure = self._write_summary(known, context, model, calls)
+                if self.log.read() is known:
                     break
-                draft, failure = self._draft(question, allowance), None  # cleared meanwhile
-        return draft, failure, calls
+                (known, summaries, context), failure = choose(), None  # cleared meanwhile
+        return build.complete(replace(context, calls=calls), summaries, failure)
 
-    def _write_summary(self, draft: Draft, calls: list[Call]) -> Note | None:
-        summarizer = Summarizer(draft.model, draft.past, draft.cap, draft.budget)
-        rounds = summarizer.fold(draft.summary_in_hand(), draft.selection.summarized)
+    def _write_summary(
+        self, known: Generation, context: Context, model: Model, calls: list[Call]
+    ) -> Note | None:
+        """Write and store the summary that the context lacks. Gives the cause of a failure."""
+        cap = build.summary_cap(context.strategy)
+        summarizer = Summarizer(model, context.past, cap, context.budget)
+        held = build.summary_in_hand(context, known.summaries_of(model.name, cap))
+        rounds = summarizer.fold(held, context.selection.summarized)
         try:
             while True:
                 try:
                     summary = next(rounds, None)
                 except Exception as error:  # whatever the model raises, the turn must go out
                     return cause_of(error)
-                if summary is None or not self._log.add_summary(draft.generation, summary):
+                if summary is None or not self.log.add_summary(known, summary):
                     return None
         finally:
             calls += summarizer.calls
 
+    def _length(self, generation: Generation) -> int:
+        length = len(generation.messages)
+        return length if self.stop is None else min(length, self.stop)
+
     def _require_writable(self) -> None:
-        if self._stop is not None:
+        if self.stop is not None:
             raise BadArgumentError("read_only")
 
 
-def _require_seam(name: str, value: object) -> None:
+def require_seam(name: str, value: object) -> None:
     needs, example = _SEAMS[name]
     # Looked up on the class first: reading a `messages` property could load a whole database.
     if isinstance(value, type):

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, NoReturn
 
@@ -64,6 +64,13 @@ class Message:
             return self.content or ""
         calls = ["{}({})".format(*call_parts(call)) for call in self.tool_calls]
         return "\n".join([self.content, *calls] if self.content else calls)
+
+    def with_content(self, text: str) -> "Message":
+        """The same with another text. The latest is kept, so that it is counted only once."""
+        latest: Message | None = vars(self).get("_with_content")
+        if latest is None or latest.content != text:
+            latest = vars(self)["_with_content"] = replace(self, content=text, record=None)
+        return latest
 
     def for_request(self) -> ChatMessage:
         sent: ChatMessage = {"role": self.role, "content": self.content}

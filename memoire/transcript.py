@@ -1,6 +1,7 @@
 """A read-only view of the stored messages, with the measures that a strategy needs."""
 
 import threading
+from bisect import bisect_left
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -65,7 +66,11 @@ class Transcript(Sequence[Message]):
         return (self._messages[i] for i in range(self._stop))
 
     def before(self, position: int) -> "Transcript":
-        return Transcript(self._messages, min(position, self._stop), self.tokenizer, self.derived)
+        return self.until(min(position, self._stop))
+
+    def until(self, stop: int) -> "Transcript":
+        """The same conversation, up to an earlier or a later position."""
+        return Transcript(self._messages, stop, self.tokenizer, self.derived)
 
     def start_of_tail(self, tokens: int | None = None, messages: int | None = None) -> int:
         """The position of the oldest of the latest messages that fit both limits."""
@@ -89,7 +94,7 @@ class Transcript(Sequence[Message]):
 
     def fits(self, start: int, tokens: int | None = None, messages: int | None = None) -> bool:
         """Whether all from `start` on fits both limits. `start` must not split a tool call."""
-        if tokens is not None and self._total() - self.before(start)._total() > tokens:
+        if tokens is not None and self.total() - self.before(start).total() > tokens:
             return False
         rest = range(start, self._stop)
         return messages is None or len(rest) <= messages or len(self.sendable(rest)) <= messages
@@ -144,13 +149,17 @@ class Transcript(Sequence[Message]):
     def tokens(self, positions: Iterable[int]) -> int:
         """What the sendable messages at these positions take in a request."""
         if positions == range(self._stop):
-            return self._total()
+            return self.total()
         return self._sum(self.sendable(positions))
+
+    def system_tokens(self, text: str) -> int:
+        return self.tokenizer.message(self.derived.system_message(text)) if text else 0
 
     def _sum(self, positions: Iterable[int]) -> int:
         return sum(self.tokenizer.message(self._messages[i]) for i in positions)
 
-    def _total(self) -> int:
+    def total(self) -> int:
+        """The tokens of all that can be sent."""
         # totals[i] counts the groups that begin before i. The last group is counted apart, since a
         # tool call that awaits its result can still change.
         settled = self.group(self._stop - 1)[0] if self._stop else 0
@@ -160,3 +169,22 @@ class Transcript(Sequence[Message]):
                 opens_group = self._messages[i].role != "tool"
                 totals.append(totals[-1] + (self._sum(self.group(i)[1]) if opens_group else 0))
         return totals[settled] + self._sum(self.sendable(range(settled, self._stop)))
+
+
+def spans(positions: Sequence[int]) -> list[list[int]]:
+    """Positions in order, as the start and the end of each unbroken run."""
+    if isinstance(positions, range) and positions.step == 1:
+        return [[positions.start, positions.stop]] if positions else []
+    found: list[list[int]] = []
+    for position in positions:
+        if found and found[-1][1] == position:
+            found[-1][1] += 1
+        else:
+            found.append([position, position + 1])
+    return found
+
+
+def holds(positions: Sequence[int], position: int) -> bool:
+    """Whether positions that are in order hold this one."""
+    at = bisect_left(positions, position)
+    return at < len(positions) and positions[at] == position

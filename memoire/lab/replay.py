@@ -48,7 +48,7 @@ class Replay:
         """The request for the question at this position, again, with no call."""
         context = self.memory.as_of(position + 1).preview(None)
         record = Record.after(self.memory.messages, position)
-        return context._with_passages(record.cited) if record and record.passages else context
+        return context.with_passages(record.cited) if record and record.passages else context
 
     def turn_leaving(self, position: int, until: int) -> int:
         """The turn, from 1, since which this message was out of the window, as seen at `until`."""
@@ -66,7 +66,7 @@ def replay(memory: Memory, each_turn: Callable[[Context], None] = lambda _: None
         context = memory.as_of(position + 1).context(None, passages=record.cited if record else ())
         each_turn(context)
         require_summary(context)
-        tokenizer = context._verdicts.transcript.tokenizer
+        tokenizer = context.transcript.tokenizer
         steps.append(
             Step(
                 position=position,
@@ -97,14 +97,12 @@ def _written(exchange: Sequence[Message], tokenizer: Tokenizer) -> int:
 
 
 def _start(context: Context) -> int:
-    prompt = context._verdicts.prompt
-    kept = prompt.kept
-    return min(kept[:1] if isinstance(kept, range) else kept, default=len(prompt.past))
+    return min(context.kept[:1], default=len(context.past))
 
 
 def _repeated(last: Context, context: Context) -> int:
     """The tokens of the messages with which both requests begin."""
-    before, now = last._verdicts.prompt, context._verdicts.prompt
+    before, now = last, context
     if before.summary != now.summary:
         return last.parts["system"]
     shared = last.parts["system"] + last.parts["summary"]

@@ -10,10 +10,9 @@ from langchain_core.messages import BaseMessage
 
 from memoire.errors import BadArgumentError
 from memoire.langchain.conversion import from_langchain, listed, says_the_same, to_langchain
-from memoire.memory import _require_seam
+from memoire.memory import require_seam
 from memoire.stores.base import History, Journal
 from memoire.stores.log import Generation, Log
-from memoire.stores.store import StoredHistory
 
 _MIRRORED = 128
 
@@ -66,7 +65,7 @@ def _mirror_of(history: History) -> _Mirror:
     """LangChain asks for a new history at each turn, so what was last read must outlive it."""
     if not isinstance(history, Journal):
         return _Mirror(history)
-    key = (history._store, history._ref) if isinstance(history, StoredHistory) else history
+    key = history.identity
     with _MIRRORS_LOCK:
         mirror = _MIRRORS[key] = _MIRRORS.pop(key) if key in _MIRRORS else _Mirror(history)
         if len(_MIRRORS) > _MIRRORED:
@@ -80,7 +79,7 @@ class ChatHistory(BaseChatMessageHistory):
     def __init__(self, history: History) -> None:
         if isinstance(history, BaseChatMessageHistory):
             raise BadArgumentError("langchain_own_history", got=type(history).__name__)
-        _require_seam("history", history)
+        require_seam("history", history)
         self._mirror = _mirror_of(history)
 
     @property

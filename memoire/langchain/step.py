@@ -39,9 +39,9 @@ def memory_step(
         memory = copy.copy(settings)
         memory.system = blocks.joined(*(from_langchain(m).text for m in instructions))
         if stored := _stored(opening, past, question):
-            memory._log, past = stored
+            memory.log, past = stored
         else:
-            memory._log = LooseTurn(cache, [from_langchain(m) for m in past + question])
+            memory.log = LooseTurn(cache, [from_langchain(m) for m in past + question])
         context = memory.context()
         for warning in context.warnings:
             _logger.warning("%s", warning)
@@ -92,7 +92,7 @@ def _stored(
 
 def _system(instructions: Sequence[BaseMessage], context: Context) -> list[BaseMessage]:
     """The first system message, joined by the others and by the summary."""
-    text = context._verdicts.prompt.system_text()
+    text = context.system_text
     if not text:
         return []
     if not instructions:
@@ -102,13 +102,16 @@ def _system(instructions: Sequence[BaseMessage], context: Context) -> list[BaseM
 
 
 def _conversation(given: Sequence[BaseMessage], context: Context) -> list[BaseMessage]:
-    """The very objects that came in, but for a question that gains recalled messages."""
-    prompt, transcript = context._verdicts.prompt, context._verdicts.transcript
-    kept = [given[i] for i in prompt.past.sendable(prompt.kept)]
-    asked = [given[i] for i in transcript.sendable(range(len(prompt.past), len(transcript)))]
-    if prompt.recalled:
-        text = context.messages[-max(1, len(asked))]["content"]
-        if not asked:
-            return [*kept, HumanMessage(text)]
-        asked[0] = with_text(asked[0], before=text.removesuffix(prompt.question[0].text))
-    return kept + asked
+    """The very objects that came in, but for those shortened and a question that gains quotes."""
+
+    def sent(position: int) -> BaseMessage:
+        text = context.shortened.get(position)
+        message = given[position]
+        return message if text is None else message.model_copy(update={"content": text})
+
+    asked = [given[len(context.past)]] if context.question else []
+    if context.recalled:
+        text = context.question_text()
+        quotes = text.removesuffix(context.question.text) if context.question else text
+        asked = [with_text(asked[0], before=quotes) if asked else HumanMessage(text)]
+    return [*map(sent, context.past.sendable(context.kept)), *asked, *map(sent, context.steps)]

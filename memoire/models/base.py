@@ -34,8 +34,9 @@ class Usage:
 class Model(Protocol):
     """Anything with a name that streams text, then a `Usage` if it has one.
 
-    Two attributes are optional: `priced_as`, the name whose tokenizer and prices apply, and
-    `context_window`, the tokens that one request and its reply may take together.
+    Three attributes are optional: `priced_as`, the name whose tokenizer and prices apply;
+    `context_window`, the tokens that one request and its reply may take together; and `simulated`,
+    true of a stand-in that costs nothing and answers at once.
     """
 
     @property
@@ -50,6 +51,10 @@ def priced_as(model: Model) -> str:
 
 def context_window(model: Model) -> int | None:
     return getattr(model, "context_window", None)
+
+
+def is_simulated(model: Model) -> bool:
+    return bool(getattr(model, "simulated", False))
 
 
 def overflow(tokens: int | None = None, window: int | None = None) -> ModelError:

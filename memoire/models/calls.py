@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from memoire.errors import MemoireError, ModelError, Note
+from memoire.errors import MemoireError, ModelError, Note, note_on
 from memoire.messages import well_formed
 from memoire.models.base import Model, Purpose, Request, Usage, priced_as
 from memoire.text.tokens import tokenizer_for
@@ -77,6 +77,8 @@ class Metered:
 
 def cause_of(error: Exception) -> Note:
     """Why a call failed. A foreign error's text may hold a key, so only its type is named."""
+    if note := note_on(error):
+        return note
     if isinstance(error, MemoireError):
         return error.note
     return Note("model_failed", kind=type(error).__name__)

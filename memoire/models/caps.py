@@ -31,7 +31,7 @@ _FREE_FAILURES = frozenset(
 
 
 class Counters(Protocol):
-    def _count(self, name: str, amount: int, limit: int | None = None) -> int | None: ...
+    def count(self, name: str, amount: int, limit: int | None = None) -> int | None: ...
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ class Capped:
             try:
                 if self.purse.spent + amount > self.caps.visitor * _MILLIONTHS:
                     refusal = ModelError("cap_visitor")
-                elif self.counters._count(day, amount, int(self.caps.day * _MILLIONTHS)) is None:
+                elif self.counters.count(day, amount, int(self.caps.day * _MILLIONTHS)) is None:
                     refusal = ModelError("cap_day")
             except MemoireError:
                 refusal = ModelError("cap_uncounted")
@@ -121,4 +121,4 @@ class Capped:
         with self.purse.lock:
             self.purse.spent += difference
         with suppress(MemoireError):  # the day then keeps what was set aside
-            self.counters._count(day, difference)
+            self.counters.count(day, difference)

@@ -1,59 +1,174 @@
-"""One request, and all that can be said about it. It feeds the model, the gauge and the bill."""
+"""One request: its messages, its tokens, and the fate of each stored message.
 
-from collections.abc import Sequence
+The model, the gauge, the inspector and the bill all read the same `Context`.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from memoire.errors import Note
-from memoire.messages import ChatMessage, Passage
+from memoire.messages import ChatMessage, Message, Passage
 from memoire.models.calls import Call
-from memoire.prompt.fates import Fate, Lazy, Verdicts
+from memoire.prompt.fates import Fate, Lazy, fate_of, reading_lines, reason_for
+from memoire.strategies import quoting
+from memoire.strategies.base import Selection, Strategy
+from memoire.text import blocks
+from memoire.text.language import detect
+from memoire.text.tokens import PER_REPLY
+from memoire.transcript import Transcript
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Context:
-    parts: dict[str, int]
-    """Tokens by part: system, summary, recent, recalled, passages and question."""
-    budget: int | None
+    transcript: Transcript = field(repr=False)
+    """Every stored message, the question included if it is one of them."""
+    past: Transcript = field(repr=False)
+    """The messages before the question."""
+
+    # What is sent, in order.
+    system: str = ""
+    summary: str | None = None
+    kept: Sequence[int] = ()
+    """The positions in the past that are sent as messages, in order."""
+    recalled: Sequence[int] = ()
+    """Those that are quoted before the question."""
+    passages: Sequence[Passage] = ()
+    """They have a budget of their own, so they move nothing else."""
+    question: Message | None = None
+    steps: Sequence[int] = ()
+    """In a tool loop, the positions after the question that are sent."""
+    shortened: Mapping[int, str] = field(default_factory=dict)
+    """For any of these positions, the text that is sent in its place."""
+
+    # Why.
+    strategy: Strategy | None = None
+    selection: Selection = field(default_factory=Selection, repr=False)
+    """What the strategy asked for, before the rules of the prompt."""
+    budget: int | None = None
     """The strategy's `max_tokens`. It covers every part but the passages."""
-    limit: str | None
-    """The setting that is leaving messages out, if any."""
-    summary: str | None
-    summary_pending: bool
-    """In a preview: a summary is still to be written, and is counted at its cap."""
-    estimate_reason: Note | None
-    warnings: list[Note]
-    calls: list[Call]
+    room: int | None = None
+    """What the system prompt, the question and the steps leave of the budget."""
+    own_system: bool = False
+    """Whether the memory's system prompt takes the place of a stored one."""
+    summarized: int = 0
+    """How many messages the summary covers."""
+    pending_tokens: int = 0
+    """In a preview, the most that a summary still to be written can take."""
+    warnings: list[Note] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
     """The summary calls that it took to build this."""
-    _verdicts: Verdicts = field(repr=False)
 
     @cached_property
     def messages(self) -> list[ChatMessage]:
         """Ready for `chat.completions.create`, and the caller's to keep."""
-        return self._verdicts.prompt.messages()
+        return self.request()
+
+    def request(self) -> list[ChatMessage]:
+        """A new copy of `messages`."""
+        system = self.system_text
+        request: list[ChatMessage] = [{"role": "system", "content": system}] if system else []
+        request += [self.sent(i).for_request() for i in self.past.sendable(self.kept)]
+        if self.question or self.recalled or self.passages:
+            request.append({"role": "user", "content": self.question_text(self.passages)})
+        return request + [self.sent(i).for_request() for i in self.steps]
+
+    def sent(self, position: int) -> Message:
+        """The stored message, or what is sent in its place."""
+        message, text = self.transcript[position], self.shortened.get(position)
+        return message if text is None else message.with_content(text)
+
+    @property
+    def system_text(self) -> str:
+        # Some chat templates reject a second system message, so the summary joins the first.
+        summary = blocks.block("summary", self.summary) if self.summary else ""
+        return blocks.joined(self.system, summary)
+
+    def question_text(self, passages: Sequence[Passage] = ()) -> str:
+        # What changes each turn comes last, so that the start of the prompt can be cached.
+        question = self.question.text if self.question else ""
+        if not self.recalled and not passages:
+            return question
+        language = detect(question)
+        earlier = blocks.quoted(map(self.sent, sorted(self.recalled)))
+        return blocks.joined(
+            earlier and blocks.block("earlier", earlier, language),
+            blocks.block("documents", blocks.cited(passages), language) if passages else "",
+            question,
+        )
+
+    def with_passages(self, passages: Sequence[Passage]) -> "Context":
+        return replace(self, passages=passages) if passages else self
+
+    @cached_property
+    def parts(self) -> dict[str, int]:
+        """Tokens by part. A part that shares a message is counted as what it adds to it."""
+        tokenizer = self.past.tokenizer
+        system = self.past.system_tokens(self.system)
+        with_summary = self.past.system_tokens(self.system_text) if self.summary else system
+        alone = tokenizer.message(self.question) if self.question else 0
+        with_recalled = self._with_recalled() if self.recalled else alone
+        with_passages = with_recalled
+        if self.passages:
+            with_passages = tokenizer.framed("user", self.question_text(self.passages))
+        return {
+            "system": system,
+            "summary": self.pending_tokens or with_summary - system,
+            "recent": self.tokens_of(self.kept),
+            "recalled": with_recalled - alone,
+            "passages": with_passages - with_recalled,
+            "question": alone + self.tokens_of(self.steps) + PER_REPLY,
+        }
+
+    def tokens_of(self, positions: Iterable[int]) -> int:
+        """What these stored messages take, as they are sent."""
+        if not self.shortened and positions == range(len(self.past)):
+            return self.past.total()
+        sent = map(self.sent, self.transcript.sendable(positions))
+        return sum(map(self.past.tokenizer.message, sent))
+
+    def _with_recalled(self) -> int:
+        by_line = None
+        if not any(position in self.shortened for position in self.recalled):
+            question = self.question.text if self.question else ""
+            by_line = quoting.question_with(self.past, self.recalled, question)
+        return by_line or self.past.tokenizer.framed("user", self.question_text())
 
     @property
     def tokens(self) -> int:
         return sum(self.parts.values())
 
     @property
-    def estimated(self) -> bool:
-        return self.estimate_reason is not None
-
-    @property
     def over_budget(self) -> bool:
         return self.budget is not None and self.tokens - self.parts["passages"] > self.budget
 
     @property
+    def estimate_reason(self) -> Note | None:
+        return self.past.tokenizer.doubt
+
+    @property
+    def estimated(self) -> bool:
+        return self.estimate_reason is not None
+
+    @property
+    def summary_pending(self) -> bool:
+        """In a preview: a summary is still to be written, and is counted at its cap."""
+        return bool(self.pending_tokens)
+
+    @property
+    def limit(self) -> str | None:
+        """The setting that is leaving messages out, if any."""
+        return self.selection.limit
+
+    @property
     def fates(self) -> Sequence[Fate]:
-        return Lazy(len(self._verdicts.transcript), self._verdicts.fate)
+        return Lazy(len(self.transcript), partial(fate_of, self))
 
     @property
     def reasons(self) -> Sequence[Note]:
-        return Lazy(len(self._verdicts.transcript), self._verdicts.reason)
+        return Lazy(len(self.transcript), partial(reason_for, self))
 
-    def _with_passages(self, passages: Sequence[Passage]) -> "Context":
-        """They have a budget of their own, so nothing else in the request moves."""
-        prompt = replace(self._verdicts.prompt, passages=passages)
-        parts = self.parts | {"passages": prompt.parts(self.parts["system"])["passages"]}
-        return replace(self, parts=parts, _verdicts=replace(self._verdicts, prompt=prompt))
+    @property
+    def reading_lines(self) -> list[int]:
+        """Each position at which the model reads on, after messages that are not sent."""
+        return reading_lines(self)

@@ -1,17 +1,16 @@
 """What became of each stored message in one request, and why."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal, TypeVar, overload
+from typing import TYPE_CHECKING, Literal, TypeVar, overload
 
 from memoire.errors import Note
-from memoire.prompt.request import Prompt
-from memoire.strategies.base import Selection, Strategy
-from memoire.transcript import Transcript
+from memoire.transcript import holds, spans
 
-Fate = Literal["kept", "summarized", "recalled", "dropped"]
-FATES: tuple[Fate, ...] = ("kept", "recalled", "summarized", "dropped")
+if TYPE_CHECKING:
+    from memoire.prompt.context import Context
+
+Fate = Literal["kept", "shortened", "summarized", "recalled", "dropped"]
+FATES: tuple[Fate, ...] = ("kept", "shortened", "recalled", "summarized", "dropped")
 T = TypeVar("T")
 
 
@@ -43,85 +42,72 @@ class Lazy(Sequence[T]):
         return repr(list(self))
 
 
-@dataclass(frozen=True, kw_only=True)
-class Verdicts:
-    transcript: Transcript
-    """Every stored message, the question included if it is one of them."""
-    prompt: Prompt
-    strategy: Strategy
-    selection: Selection
-    room: int | None
-    own_system: bool
-    """Whether the memory's system prompt takes the place of a stored one."""
-    written: int
-    """How many messages the summary in hand covers."""
-    pending: bool
-    """Whether the rest of `selection.summarized` will be covered before the request goes out."""
+def fate_of(context: "Context", position: int) -> Fate:
+    return _fate_and_code(context, position)[0]
 
-    def fate(self, position: int) -> Fate:
-        return self._verdict(position)[0]
 
-    def reason(self, position: int) -> Note:
-        code = self._verdict(position)[1]
-        return Note(code) if code else self._why_left_out(position)
+def reason_for(context: "Context", position: int) -> Note:
+    code = _fate_and_code(context, position)[1]
+    return Note(code) if code else _why_left_out(context, position)
 
-    def first_read(self) -> int | None:
-        """Where the messages sent word for word begin; `None` if no earlier one is left out."""
-        past = self.prompt.past
-        start = min(self.prompt.kept, default=len(past))
-        if not any(past.group(i)[1] for i in range(start)):
-            return None
-        return next((i for i in range(start, len(past)) if self.fate(i) == "kept"), len(past))
 
-    def _verdict(self, position: int) -> tuple[Fate, str | None]:
-        message = self.transcript[position]
-        if message.role == "system":
-            if position > 0:
-                return "dropped", "system_not_first"
-            return (
-                ("dropped", "system_replaced") if self.own_system else ("kept", "is_system_prompt")
-            )
-        members = self.transcript.group(position)[1]
-        if position not in members:
-            return "dropped", "call_unanswered" if message.tool_calls else "result_without_call"
-        if position >= len(self.prompt.past):
-            return "kept", "is_question"
-        if all(member in self._kept for member in members):
-            return "kept", "sent"
-        if position in self._recalled:
-            return "recalled", "bears_on_question"
-        if position < self.written:
-            return "summarized", "in_summary"
-        if position < self.selection.summarized:
-            return (
-                ("summarized", "summary_pending")
-                if self.pending
-                else ("dropped", "summary_missing")
-            )
-        return "dropped", None
+def reading_lines(context: "Context") -> list[int]:
+    past, lines, previous = context.past, set(), 0
+    for start, stop in [*spans(context.kept), [len(past), len(past)]]:
+        if any(past.group(i)[1] for i in range(previous, start)):
+            sent = (i for i in range(start, stop) if fate_of(context, i) in ("kept", "shortened"))
+            lines.add(next(sent, stop))
+        previous = stop
+    return sorted(lines)
 
-    @cached_property
-    def _kept(self) -> range | frozenset[int]:
-        kept = self.prompt.kept
-        return kept if isinstance(kept, range) else frozenset(kept)
 
-    @cached_property
-    def _recalled(self) -> frozenset[int]:
-        return frozenset(self.prompt.recalled)
+def _fate_and_code(context: "Context", position: int) -> tuple[Fate, str | None]:
+    message, asked = context.transcript[position], len(context.past)
+    if message.role == "system":
+        if position > 0:
+            return "dropped", "system_not_first"
+        if context.own_system:
+            return "dropped", "system_replaced"
+        return "kept", "is_system_prompt"
+    members = context.transcript.group(position)[1]
+    if position not in members:
+        return "dropped", "call_unanswered" if message.tool_calls else "result_without_call"
+    if position == asked:
+        return "kept", "is_question"
+    if all(holds(context.kept if position < asked else context.steps, i) for i in members):
+        if position in context.shortened:
+            return "shortened", "sent_shortened"
+        whole = position > asked and context.selection.steps is None
+        return "kept", "is_question" if whole else "sent"
+    if position in context.recalled:
+        return "recalled", "recalled_part" if position in context.shortened else "bears_on_question"
+    if position < context.summarized:
+        return "summarized", "in_summary"
+    if position < context.selection.summarized:
+        if context.summary_pending:
+            return "summarized", "summary_pending"
+        return "dropped", "summary_missing"
+    return "dropped", None
 
-    def _why_left_out(self, position: int) -> Note:
-        past, limit, cut = self.prompt.past, self.selection.limit, self.selection.cut
-        budget = getattr(self.strategy, "max_tokens", None)
-        if cut is not None and position >= cut:
-            return Note("opens_on_user")
-        if limit == "k":
-            return Note("beyond_k", k=getattr(self.strategy, "k", None))
-        if limit == "evict_to":
-            return Note("evicted_ahead", share=getattr(self.strategy, "evict_to", 1.0))
-        if limit != "max_tokens" or budget is None or self.room is None:
-            return Note("not_selected")
+
+def _why_left_out(context: "Context", position: int) -> Note:
+    past, selection, budget = context.past, context.selection, context.budget
+    limit, cut = selection.limit, selection.cut
+    if cut is not None and cut <= position < past.next_user(cut):
+        return Note("opens_on_user")
+    if selection.reason:
+        return selection.reason if isinstance(selection.reason, Note) else Note(selection.reason)
+    value = getattr(context.strategy, limit or "", None)
+    # Only a tail leaves out what is older.
+    older = position < (max(context.kept[-1:], default=len(past)) if cut is None else cut)
+    if limit == "k" and value is not None and older:
+        return Note("beyond_k", k=value)
+    if limit == "max_tokens" and budget is not None and context.room is not None and older:
         if cut and position in (members := past.group(cut - 1)[1]):
-            left = self.room - past.tokens(range(cut, len(past)))
-            if past.tokens(members) > left:
-                return Note("does_not_fit", tokens=past.tokens(members), left=left, budget=budget)
+            left = context.room - context.tokens_of({*context.kept, *range(cut, len(past))})
+            if (tokens := past.tokens(members)) > left:
+                return Note("does_not_fit", tokens=tokens, left=left, budget=budget)
         return Note("beyond_budget", budget=budget)
+    if isinstance(value, int | float | str):
+        return Note("beyond_setting", name=limit, value=value)
+    return Note("not_selected")

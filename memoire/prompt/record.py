@@ -3,17 +3,16 @@
 import json
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from memoire.messages import NOTHING_FOUND, ChatMessage, Message, Passage
 from memoire.models.base import Usage
 from memoire.models.calls import Call
 from memoire.prompt.context import Context
-from memoire.prompt.request import Prompt
 from memoire.strategies import name_of, settings_of
 from memoire.text.tokens import DEFAULT_MODEL, tokenizer_for
-from memoire.transcript import Derived, Transcript
+from memoire.transcript import Derived, Transcript, spans
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,36 +35,43 @@ class Record:
     """A checksum of the request, which tells if the transcript was edited since."""
     rewriter: str = ""
     """Who wrote the standalone question, if anyone did."""
+    shortened: list[list[Any]] = field(default_factory=list)
+    """Positions, each with the text that was sent in its place."""
 
     @classmethod
     def of(
         cls, context: Context, calls: Sequence[Call], standalone: str, rewriter: str = ""
     ) -> "Record":
-        prompt, strategy = context._verdicts.prompt, context._verdicts.strategy
+        strategy = context.strategy
+        assert strategy is not None
         return cls(
             strategy=name_of(strategy),
             settings=settings_of(strategy),
             model=calls[-1].model,
-            system=prompt.system,
-            summary=prompt.summary,
-            kept=_spans(prompt.past.sendable(prompt.kept)),
-            recalled=list(prompt.recalled),
-            passages=[[passage.title, passage.text] for passage in prompt.passages],
+            system=context.system,
+            summary=context.summary,
+            kept=spans(context.past.sendable(context.kept)),
+            recalled=list(context.recalled),
+            passages=[[passage.title, passage.text] for passage in context.passages],
             standalone=standalone,
             tokens=context.tokens,
             calls=[
                 {"purpose": call.purpose, "seconds": round(call.seconds, 3), **asdict(call.usage)}
                 for call in calls
             ],
-            check=_checksum(prompt.messages()),
+            check=_checksum(context.request()),
             rewriter=rewriter,
+            shortened=[[position, text] for position, text in context.shortened.items()],
         )
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: v for key, v in asdict(self).items() if v or key != "shortened"}
 
     @classmethod
     def read(cls, message: Message) -> "Record | None":
         """A reply's record; `None` if it has none, or if an edited file has spoilt it."""
-        data = message.record
-        if data is None or not _matches(data, _SHAPE) or not data["calls"]:
+        data = {"shortened": [], **(message.record or {})}
+        if not _matches(data, _SHAPE) or not data["calls"]:
             return None
         return cls(**{key: data[key] for key in _SHAPE}, rewriter=str(data.get("rewriter", "")))
 
@@ -97,15 +103,17 @@ class Record:
         if position < 1 or not all(0 <= i < position for i in named):
             return None
         past = Transcript(list(messages), position, tokenizer_for(DEFAULT_MODEL), Derived())
-        request = Prompt(
+        request = Context(
+            transcript=past,
             past=past,
             system=self.system,
-            question=[messages[position - 1]],
+            question=messages[position - 1],
             kept=[i for start, end in self.kept for i in range(start, end)],
             summary=self.summary,
             recalled=self.recalled,
             passages=self.cited,
-        ).messages()
+            shortened=dict(self.shortened),
+        ).request()
         return request if _checksum(request) == self.check else None
 
 
@@ -130,6 +138,7 @@ _SHAPE = {
     "tokens": int,
     "calls": [_CALL],
     "check": int,
+    "shortened": [(int, str)],
 }
 
 
@@ -144,16 +153,6 @@ def _matches(value: Any, shape: Any) -> bool:
         sized = isinstance(value, list) and len(value) == len(shape)
         return sized and all(map(_matches, value, shape))
     return isinstance(value, shape)
-
-
-def _spans(positions: Sequence[int]) -> list[list[int]]:
-    spans: list[list[int]] = []
-    for position in positions:
-        if spans and spans[-1][1] == position:
-            spans[-1][1] += 1
-        else:
-            spans.append([position, position + 1])
-    return spans
 
 
 def _checksum(request: Sequence[ChatMessage]) -> int:

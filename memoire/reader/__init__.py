@@ -35,6 +35,7 @@ class Reader:
 
     priced_as: str = DEFAULT_MODEL
     context_window: int | None = None
+    simulated = True
 
     def __post_init__(self) -> None:
         require_text("priced_as", self.priced_as)

@@ -1,7 +1,7 @@
-"""The history seam, and the richer private one that our own stores offer."""
+"""The history seam, and the richer one that our own stores offer to `Memory`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -46,22 +46,27 @@ class Journal(ABC):
 
     @property
     def messages(self) -> list[Message]:
-        return list(self._read(Cursor()).messages)
+        return list(self.read(Cursor()).messages)
+
+    @property
+    def identity(self) -> Hashable:
+        """Equal for two objects that stand for the same conversation."""
+        return self
 
     def add_message(self, message: Message) -> None:
         require_type("message", message, Message)
-        self._append([message])
+        self.append([message])
 
     @abstractmethod
     def clear(self) -> None: ...
 
     @abstractmethod
-    def _append(self, messages: Sequence[Message]) -> None:
+    def append(self, messages: Sequence[Message]) -> None:
         """Store all of these, in order, or none."""
 
     @abstractmethod
-    def _read(self, cursor: Cursor) -> Changes: ...
+    def read(self, cursor: Cursor) -> Changes: ...
 
     @abstractmethod
-    def _add_summary(self, generation: str, summary: RollingSummary) -> None:
+    def add_summary(self, generation: str, summary: RollingSummary) -> None:
         """Store it, unless the conversation has moved to another generation."""

@@ -24,9 +24,9 @@ class Generation:
     def hold(self, summary: RollingSummary) -> None:
         insort(self.summaries.setdefault((summary.model, summary.cap), []), summary, key=_covers)
 
-    def summaries_of(self, model: str, cap: int, within: int) -> list[RollingSummary]:
-        chain = self.summaries.get((model, cap), [])
-        return chain[: bisect_right(chain, within, key=_covers)]
+    def summaries_of(self, model: str, cap: int) -> list[RollingSummary]:
+        """Those written by this model at this cap, from the one that covers least. It grows."""
+        return self.summaries.setdefault((model, cap), [])
 
 
 class Log:
@@ -40,9 +40,7 @@ class Log:
     def read(self) -> Generation:
         with self._lock:
             held = self._current
-            changes = self._journal._read(
-                Cursor(held.name, len(held.messages), held.summaries_read)
-            )
+            changes = self._journal.read(Cursor(held.name, len(held.messages), held.summaries_read))
             if changes.generation != held.name or changes.rewound:
                 held = self._current = Generation(changes.generation)
             held.messages.extend(changes.messages)
@@ -52,17 +50,22 @@ class Log:
             return held
 
     def append(self, messages: Sequence[Message]) -> None:
-        self._journal._append(messages)
+        self._journal.append(messages)
 
     def add_summary(self, generation: Generation, summary: RollingSummary) -> bool:
         """False if the conversation was cleared meanwhile: the summary is then thrown away."""
-        self._journal._add_summary(generation.name, summary)
+        self._journal.add_summary(generation.name, summary)
         return self.read() is generation
 
     def clear(self) -> None:
         with self._lock:
             self._journal.clear()
             self._current = Generation()
+
+
+def within(summaries: Sequence[RollingSummary], length: int) -> Sequence[RollingSummary]:
+    """Those that cover no more than the first `length` messages."""
+    return summaries[: bisect_right(summaries, length, key=_covers)]
 
 
 def _covers(summary: RollingSummary) -> int:

@@ -23,18 +23,18 @@ class ProcessHistory(Journal):
         with self._lock:
             self._restart()
 
-    def _append(self, messages: Sequence[Message]) -> None:
+    def append(self, messages: Sequence[Message]) -> None:
         with self._lock:
             self._messages.extend(messages)
 
-    def _read(self, cursor: Cursor) -> Changes:
+    def read(self, cursor: Cursor) -> Changes:
         with self._lock:
             if cursor.generation != self._generation:
                 cursor = Cursor()
             messages = self._messages[cursor.messages :]
             return Changes(self._generation, messages, self._summaries[cursor.summaries :])
 
-    def _add_summary(self, generation: str, summary: RollingSummary) -> None:
+    def add_summary(self, generation: str, summary: RollingSummary) -> None:
         with self._lock:
             if generation == self._generation:
                 self._summaries.append(summary)
@@ -55,12 +55,12 @@ class MirroredHistory(ProcessHistory):
             self._history.clear()
             self._restart()
 
-    def _append(self, messages: Sequence[Message]) -> None:
+    def append(self, messages: Sequence[Message]) -> None:
         with self._lock:
             for message in messages:
                 self._history.add_message(message)
 
-    def _read(self, cursor: Cursor) -> Changes:
+    def read(self, cursor: Cursor) -> Changes:
         with self._lock:
             now, known = list(self._history.messages), len(self._messages)
             continues = now[:known] == self._messages
@@ -70,4 +70,4 @@ class MirroredHistory(ProcessHistory):
                 self._messages.extend(now[known:])
             else:
                 self._restart(now)
-            return super()._read(cursor)
+            return super().read(cursor)

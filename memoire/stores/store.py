@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -81,16 +81,16 @@ class Store:
     def __repr__(self) -> str:
         return f"<Store {self._where}>"
 
-    def _notes(self, conversation_id: str) -> dict[str, Any]:
+    def notes(self, conversation_id: str) -> dict[str, Any]:
         text = self._backend.notes(_ref(conversation_id))
         with self._decoding():
             return dict(json.loads(text or "{}"))
 
-    def _set_notes(self, conversation_id: str, notes: dict[str, Any]) -> None:
+    def set_notes(self, conversation_id: str, notes: dict[str, Any]) -> None:
         """Keep a small JSON value with a conversation. One with no message keeps nothing."""
         self._backend.label(_ref(conversation_id), "notes", dump(notes))
 
-    def _count(self, name: str, amount: int, limit: int | None = None) -> int | None:
+    def count(self, name: str, amount: int, limit: int | None = None) -> int | None:
         """Add to a counter that all processes share, and that lasts three days.
 
         Gives the new total; or `None`, changing nothing, if a positive amount would pass `limit`.
@@ -115,19 +115,26 @@ class Store:
             raise StoreError("store_damaged", where=self._where) from error
 
 
+# ruff: noqa: SLF001
 class StoredHistory(Journal):
+    """One conversation of a store, whose connection it shares."""
+
     def __init__(self, store: Store, ref: Ref) -> None:
         self._store = store
         self._ref = ref
 
+    @property
+    def identity(self) -> Hashable:
+        return self._store, self._ref
+
     def clear(self) -> None:
         self._store._backend.delete(self._ref)
 
-    def _append(self, messages: Sequence[Message]) -> None:
+    def append(self, messages: Sequence[Message]) -> None:
         if bodies := [dump(message.to_json()) for message in messages]:
             self._store._backend.append(self._ref, bodies, uuid.uuid4().hex, self._store._ttl)
 
-    def _read(self, cursor: Cursor) -> Changes:
+    def read(self, cursor: Cursor) -> Changes:
         tail = self._store._backend.read(self._ref, cursor)
         with self._store._decoding():
             return Changes(
@@ -137,7 +144,7 @@ class StoredHistory(Journal):
                 rewound=tail.start.generation == cursor.generation and tail.start != cursor,
             )
 
-    def _add_summary(self, generation: str, summary: RollingSummary) -> None:
+    def add_summary(self, generation: str, summary: RollingSummary) -> None:
         body = {name: getattr(summary, name) for name in ("text", "covers", "model", "cap")}
         self._store._backend.add_summary(self._ref, generation, dump(body))
 

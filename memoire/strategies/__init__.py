@@ -1,32 +1,70 @@
-"""The strategies, one file each. A line in `STRATEGIES` adds one to the app and the command."""
+"""The strategies, one file each, and how the app and the command name and build any of them.
 
-from dataclasses import fields
+To add one: write its file, add it to `STRATEGIES`, and put its words in `words/strategies.toml`.
+"""
+
+from contextlib import suppress
 from typing import Any
 
+from memoire.errors import MemoireError
 from memoire.strategies.base import Strategy
+from memoire.strategies.checks import failure
 from memoire.strategies.full import Full
 from memoire.strategies.recall import Recall
+from memoire.strategies.settings import Setting, Value, arguments, declared
 from memoire.strategies.summary import Summary
 from memoire.strategies.window import Window
-
-STRATEGIES: dict[str, Any] = {
-    "full": Full,
-    "window": Window,
-    "summary": Summary,
-    "recall": Recall,
-}
+from memoire.words import catalogue, say
 
 
-def name_of(strategy: Strategy) -> str:
-    return type(strategy).__name__.lower()
+def _class_of(strategy: Strategy | type) -> type:
+    return strategy if isinstance(strategy, type) else type(strategy)
 
 
-def settings_of(strategy: Strategy) -> dict[str, Any]:
-    """The strategy's settings, as far as JSON can hold them."""
-    every = {
-        name: getattr(strategy, name) for name in getattr(strategy, "__dataclass_fields__", ())
-    }
-    return {key: v for key, v in every.items() if v is None or isinstance(v, int | float | str)}
+def name_of(strategy: Strategy | type) -> str:
+    """Its one name, in addresses, records and JSON: its class's, in lower case."""
+    return _class_of(strategy).__name__.lower()
+
+
+STRATEGIES: dict[str, type] = {name_of(kind): kind for kind in (Full, Window, Summary, Recall)}
+DEFAULT = name_of(Window)
+"""The one that the app opens on, and offers when a request overflows."""
+BASELINE = Full()
+"""What the others are measured against."""
+
+
+def is_built_in(strategy: Strategy | type) -> bool:
+    return STRATEGIES.get(name_of(strategy)) is _class_of(strategy)
+
+
+def title_of(strategy: Strategy | type, language: str) -> str:
+    key = f"strategy_{name_of(strategy)}"
+    known = is_built_in(strategy) and key in catalogue()
+    return say(key, language) if known else _class_of(strategy).__name__
+
+
+def help_of(strategy: Strategy | type, language: str) -> str:
+    """One line: from the catalogue, or else the first of its class's docstring."""
+    kind, key = _class_of(strategy), f"help_{name_of(strategy)}"
+    if is_built_in(kind) and key in catalogue():
+        return say(key, language)
+    line = (kind.__doc__ or "").strip().partition("\n")[0]
+    return "" if line.startswith(f"{kind.__name__}(") else line  # a dataclass makes one up
+
+
+def settings_for(strategy: Strategy | type) -> dict[str, Setting]:
+    """What can be set in it."""
+    return declared(_class_of(strategy))
+
+
+def settings_of(strategy: Strategy) -> dict[str, Value]:
+    """The values of its settings."""
+    given = _arguments_of(strategy)
+    return {n: given[n] for n in settings_for(strategy) if isinstance(given.get(n, ...), Value)}
+
+
+def takes(strategy: Strategy | type | str, setting: str) -> bool:
+    return setting in settings_for(STRATEGIES[strategy] if isinstance(strategy, str) else strategy)
 
 
 def summarizes(strategy: Strategy) -> bool:
@@ -34,11 +72,41 @@ def summarizes(strategy: Strategy) -> bool:
     return hasattr(strategy, "summary_tokens")
 
 
-def takes(name: str, setting: str) -> bool:
-    return any(field.name == setting for field in fields(STRATEGIES[name]))
-
-
-def create(name: str, **settings: Any) -> Strategy:
-    """The named strategy, with those of the settings that it has."""
-    strategy: Strategy = STRATEGIES[name](**{k: v for k, v in settings.items() if takes(name, k)})
+def create(model: Strategy | type | str, /, **settings: Any) -> Strategy:
+    """A strategy by name, by class, or like this one, with those of the settings that it has."""
+    model = STRATEGIES[model] if isinstance(model, str) else model
+    kind = _class_of(model)
+    given = {} if isinstance(model, type) else _arguments_of(model)
+    given |= {name: value for name, value in settings.items() if takes(kind, name)}
+    try:
+        strategy: Strategy = kind(**given)
+    except MemoireError:
+        raise
+    except Exception as error:
+        raise MemoireError.of(failure(kind, error)) from error
+    with suppress(TypeError):  # it has slots
+        # A class may keep its arguments under other names, or not at all.
+        vars(strategy)["_created_with"] = given
     return strategy
+
+
+def key_of(strategy: Strategy) -> object:
+    """Equal for two strategies that select alike, whether or not their class has a hash.
+
+    It may be the object's id, so whoever keeps the key must keep the strategy too.
+    """
+    with suppress(TypeError):
+        if type(strategy).__hash__ is not object.__hash__ and hash(strategy) is not None:
+            return strategy
+    with suppress(TypeError, KeyError):
+        return type(strategy), frozenset(vars(strategy)["_created_with"].items())
+    return id(strategy)
+
+
+def _arguments_of(strategy: Strategy) -> dict[str, Any]:
+    held = vars(strategy) if hasattr(strategy, "__dict__") else {}
+    if "_created_with" in held:
+        defaults = {n: setting.default for n, setting in settings_for(strategy).items()}
+        return defaults | dict(held["_created_with"])
+    names = arguments(_class_of(strategy))
+    return {name: getattr(strategy, name) for name in names if hasattr(strategy, name)}

@@ -1,10 +1,9 @@
-"""The strategy seam: what a strategy is shown, and what it answers."""
+"""What a strategy is shown (a `Turn`), and what it answers (a `Selection`)."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
-from memoire.errors import require_count
 from memoire.messages import RollingSummary
 from memoire.transcript import Transcript
 
@@ -15,12 +14,23 @@ class Turn:
     """The messages before the question."""
     question: str
     room: int | None
-    """The tokens that the system prompt and the question leave. `None` is no limit."""
+    """The tokens that the system prompt, the question and its steps leave. `None` is no limit."""
+    budget: int | None = None
+    """The strategy's own `max_tokens`."""
     system_tokens: int = 0
     summaries: Sequence[RollingSummary] = ()
     """Those already written by this model at this cap, from the one that covers least."""
     summary_room: int = 0
     """What a summary at its cap takes out of `room`, with its heading."""
+    steps: range = range(0)
+    """In a tool loop, the positions in `whole` of the calls and results after the question."""
+    room_with_steps: int | None = None
+    """The room for the past and the steps together, for a strategy that chooses among steps."""
+
+    @property
+    def whole(self) -> Transcript:
+        """The transcript and, in a tool loop, the question and its steps."""
+        return self.transcript.until(self.steps.stop) if self.steps else self.transcript
 
     @property
     def summary(self) -> RollingSummary | None:
@@ -31,15 +41,21 @@ class Turn:
 @dataclass(frozen=True, kw_only=True)
 class Selection:
     kept: Sequence[int] = ()
-    """Positions to send word for word, as messages."""
+    """Positions before the question to send as messages."""
     summarized: int = 0
     """How many messages, from the first, a summary must stand for."""
     recalled: Sequence[int] = ()
     """Older positions to quote before the question, the most useful first."""
+    shortened: Mapping[int, str] = field(default_factory=dict)
+    """For a position, the text to send in its place. The position need not be in `kept` too."""
+    steps: Sequence[int] | None = None
+    """Which of `Turn.steps` to send. `None` is all of them."""
     limit: str | None = None
-    """The setting that left the rest out: `"k"`, `"max_tokens"` or `"evict_to"`."""
+    """The name of the setting that left the rest out, such as `"k"` or `"max_tokens"`."""
     cut: int | None = None
     """Where that limit fell, if `kept` starts later in order to open on a user message."""
+    reason: str | None = None
+    """Why the rest is left out, as a sentence. By default it is worked out from `limit`."""
 
 
 class Strategy(Protocol):
@@ -50,11 +66,6 @@ class Strategy(Protocol):
     """
 
     def select(self, turn: Turn) -> Selection: ...
-
-
-def check_limits(k: int | None, max_tokens: int | None) -> None:
-    require_count("k", k, least=0, optional=True)
-    require_count("max_tokens", max_tokens, least=1, optional=True)
 
 
 def share_of(limit: int | None, share: float) -> int | None:

@@ -1,5 +1,6 @@
-"""What it takes to quote older messages, from lines that are each counted once and for all."""
+"""Count the tokens of recalled messages. Each line's count is cached."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -40,7 +41,9 @@ class _Lines(dict[int, _Line]):
         return line
 
 
-def fitting(transcript: Transcript, candidates: Iterable[int], room: int) -> tuple[list[int], int]:
+def fitting(
+    transcript: Transcript, candidates: Iterable[int], room: float = math.inf
+) -> tuple[list[int], int]:
     """Those that fit in `room`, taken in order, and about how many tokens they take.
 
     A tool call and its results go together.

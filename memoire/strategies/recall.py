@@ -4,11 +4,12 @@ They are found by keyword search, so there is no model to call. Whatever room th
 to the window.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from memoire.search.messages import MessageIndex
 from memoire.strategies import quoting
-from memoire.strategies.base import Selection, Turn, check_limits, share_of
+from memoire.strategies.base import Selection, Turn, share_of
+from memoire.strategies.settings import check
 
 WINDOW_SHARE = 0.1
 USUAL_MESSAGE = 40
@@ -23,7 +24,7 @@ class Recall:
     max_tokens: int | None = 1200
 
     def __post_init__(self) -> None:
-        check_limits(self.k, self.max_tokens)
+        check(self)
 
     def select(self, turn: Turn) -> Selection:
         transcript, room, end = turn.transcript, turn.room, len(turn.transcript)
@@ -35,21 +36,27 @@ class Recall:
         # The last exchange stays if it fits: a follow-up leans on its exact words.
         start = min(start, max(tail.start, transcript.last_user() or 0))
         start = transcript.next_user(start)
-
-        spare = ROOM_WITHOUT_BUDGET if room is None else room - transcript.tokens(range(start, end))
-        index = transcript.derived.get("message index", MessageIndex)
-        ranked = index.ranked(turn.question, transcript, matches=10 + spare // USUAL_MESSAGE)
-        recalled = [position for position in ranked if position < start]
-        recalled, spent = quoting.fitting(transcript, recalled, spare)
+        recalled = recall(turn, Selection(kept=range(start, end))).recalled
 
         # The window takes back the room that is left, and that of any quote that it then reaches.
         while True:
+            _, spent = quoting.fitting(transcript, recalled)
             tail = transcript.tail(None if room is None else room - spent, self.k)
             start = transcript.next_user(tail.start)
             older = [position for position in recalled if position < start]
             if older == recalled:
                 break
-            recalled, spent = quoting.fitting(transcript, older, spent)
-        return Selection(
-            kept=range(start, end), recalled=recalled, limit=tail.limit, cut=tail.start
-        )
+            recalled = older
+        return Selection(kept=range(start, end), recalled=older, limit=tail.limit, cut=tail.start)
+
+
+def recall(turn: Turn, selection: Selection) -> Selection:
+    """The selection, plus the messages that bear on the question, in the room that it leaves."""
+    transcript, spare = turn.transcript, ROOM_WITHOUT_BUDGET
+    if turn.room is not None:
+        spare = turn.room - transcript.tokens(selection.kept)
+        spare = max(0, spare - (turn.summary_room if selection.summarized else 0))
+    index = transcript.derived.get("message index", MessageIndex)
+    ranked = index.ranked(turn.question, transcript, matches=10 + spare // USUAL_MESSAGE)
+    left_out = [position for position in ranked if position not in selection.kept]
+    return replace(selection, recalled=quoting.fitting(transcript, left_out, spare)[0])

@@ -7,7 +7,8 @@ and the next few turns need no call at all.
 from bisect import bisect_left
 from dataclasses import dataclass
 
-from memoire.strategies.base import Selection, Turn, check_limits, share_of
+from memoire.strategies.base import Selection, Turn, share_of
+from memoire.strategies.settings import check
 
 LARGEST_SUMMARY = 1000
 
@@ -18,7 +19,7 @@ class Summary:
     max_tokens: int | None = 1200
 
     def __post_init__(self) -> None:
-        check_limits(self.k, self.max_tokens)
+        check(self)
 
     @property
     def summary_tokens(self) -> int:
@@ -26,21 +27,29 @@ class Summary:
         return max(1, min((self.max_tokens or 1200) // 4, LARGEST_SUMMARY))
 
     def select(self, turn: Turn) -> Selection:
-        transcript, end = turn.transcript, len(turn.transcript)
-        if transcript.start_of_tail(tokens=turn.room, messages=self.k) == 0:
-            return Selection(kept=range(end))
+        return fold(turn, k=self.k)
 
-        room = None if turn.room is None else max(0, turn.room - turn.summary_room)
-        tail = transcript.tail(tokens=room, messages=self.k)
 
-        # Of the summaries already paid for, the oldest that reaches the tail keeps most words.
-        paid = bisect_left(turn.summaries, tail.start, key=lambda summary: summary.covers)
-        if paid < len(turn.summaries):
-            start = turn.summaries[paid].covers
-        else:
-            # A share of the budget, not of the room, so that the question doesn't move the fold.
-            start = transcript.start_of_tail(share_of(self.max_tokens, 0.17), share_of(self.k, 0.5))
-            # The last exchange stays if it fits: a follow-up leans on its exact words.
-            start = min(start, transcript.last_user() or 0)
-            start = transcript.next_user(max(start, tail.start))
-        return Selection(kept=range(start, end), summarized=start, limit=tail.limit)
+def fold(turn: Turn, *, k: int | None = None, leave: int = 0) -> Selection:
+    """Keep the latest messages, `k` at most, and ask for a summary of the others.
+
+    Once it has to fold, it leaves `leave` tokens of the room unused, for `recall`.
+    """
+    transcript, end = turn.transcript, len(turn.transcript)
+    if transcript.start_of_tail(tokens=turn.room, messages=k) == 0:
+        return Selection(kept=range(end))
+
+    room = None if turn.room is None else max(0, turn.room - turn.summary_room - leave)
+    tail = transcript.tail(tokens=room, messages=k)
+
+    # Of the summaries already paid for, the oldest that reaches the tail keeps most words.
+    paid = bisect_left(turn.summaries, tail.start, key=lambda summary: summary.covers)
+    if paid < len(turn.summaries):
+        start = turn.summaries[paid].covers
+    else:
+        # A share of the budget, not of the room, so that the question doesn't move the fold.
+        start = transcript.start_of_tail(share_of(turn.budget, 0.17), share_of(k, 0.5))
+        # The last exchange stays if it fits: a follow-up leans on its exact words.
+        start = min(start, transcript.last_user() or 0)
+        start = transcript.next_user(max(start, tail.start))
+    return Selection(kept=range(start, end), summarized=start, limit=tail.limit)

@@ -32,7 +32,7 @@ input()
 for turn in range(int(turns)):
     if clears:
         history.clear()
-    history._append([Message(role, f"{name}.{turn}") for role in ("user", "assistant")])
+    history.append([Message(role, f"{name}.{turn}") for role in ("user", "assistant")])
     print(turn, flush=True)
 """
 
@@ -201,7 +201,7 @@ def test_newer_data_is_refused_untouched(place):
         place.sql("UPDATE memoire_format SET version = 2")
     before = place.contents()
     for store in running, place.open():
-        calls = (fill, store), (said, store, "a"), (store.conversations,), (store._count, "a", 1)
+        calls = (fill, store), (said, store, "a"), (store.conversations,), (store.count, "a", 1)
         for action in *calls, (store.delete, "private id"):
             assert refusal(*action).code == "store_newer"
     assert place.contents() == before
@@ -220,8 +220,8 @@ def test_format_1_is_read_and_continued(place):
             place.sql(statement)
     say(store := place.open(), "employé-42\0", "Berlin")
     [entry] = store.conversations("ann")
-    assert (entry.id, entry.title, store._notes(entry.id)) == ("employé-42\0", "Trip", {"n": 1})
-    changes = store.history(entry.id)._read(Cursor())
+    assert (entry.id, entry.title, store.notes(entry.id)) == ("employé-42\0", "Trip", {"n": 1})
+    changes = store.history(entry.id).read(Cursor())
     assert [message.content for message in changes.messages] == ["Paris\0🙂", "Berlin"]
     assert changes.messages[0].at.isoformat() == "2025-03-01T09:00:00+01:00"
     assert [summary.text for summary in changes.summaries] == ["In short."]

@@ -89,7 +89,7 @@ def on(*kinds):
 
 
 def say(store, conversation, *texts, owner=None):
-    store.history(conversation, owner=owner)._append([Message("user", text) for text in texts])
+    store.history(conversation, owner=owner).append([Message("user", text) for text in texts])
 
 
 def said(store, conversation):
@@ -106,10 +106,10 @@ def fill(store):
     """A conversation with every part, each holding the word "private"."""
     say(store, "private id", "private text", owner="private owner")
     history = store.history("private id")
-    generation = history._read(Cursor()).generation
-    history._add_summary(generation, RollingSummary("private summary", 1, "m", 9))
+    generation = history.read(Cursor()).generation
+    history.add_summary(generation, RollingSummary("private summary", 1, "m", 9))
     store.rename("private id", "private title")
-    store._set_notes("private id", {"private": 1})
+    store.set_notes("private id", {"private": 1})
     return history
 
 
@@ -132,8 +132,8 @@ def test_any_owner_title_or_note_comes_back_and_stays_apart(place):
     for number, text in enumerate(ODD):
         [entry] = store.conversations(text)
         assert (entry.id, entry.owner, entry.title) == (str(number), text, text)
-    store._set_notes("0", notes := {"probes": ["a\0", "\ud83d", "🙂", 1.5, None]})
-    assert (place.open()._notes("0"), store._notes("1"), store._notes("no")) == (notes, {}, {})
+    store.set_notes("0", notes := {"probes": ["a\0", "\ud83d", "🙂", 1.5, None]})
+    assert (place.open().notes("0"), store._notes("1"), store._notes("no")) == (notes, {}, {})
 
 
 def test_messages_come_back_as_given(place):
@@ -203,7 +203,7 @@ def test_clearing_leaves_nothing(place):
     history = fill(store)
     assert place.contents().count("private") >= 6
     history.clear()
-    store._set_notes("private id", {"private": "too late"})
+    store.set_notes("private id", {"private": "too late"})
     assert refusal(store.rename, "private id", "private").code == "store_no_conversation"
     store.delete("private id")
     assert "private" not in place.contents()
@@ -253,7 +253,7 @@ def test_each_message_renews_the_time_to_live_and_expiry_takes_everything(place)
     store.rename("private id", "private, and no renewal")
     assert len(memory.messages) == store.conversations("private owner")[0].messages == 2
     place.age(600)
-    assert store._notes("private id") == {}
+    assert store.notes("private id") == {}
     assert memory.messages == store.conversations() == store.conversations("private owner") == []
     assert "private" not in place.contents() and "memoire:owner" not in place.contents()
 
@@ -263,8 +263,8 @@ def test_a_message_after_expiry_starts_afresh(place):
     fill(store)
     place.age(1001)
     say(store, "private id", "new", owner="bob")
-    changes, [entry] = store.history("private id")._read(Cursor()), store.conversations()
-    assert (len(changes.messages), len(changes.summaries), store._notes(entry.id)) == (1, 0, {})
+    changes, [entry] = store.history("private id").read(Cursor()), store.conversations()
+    assert (len(changes.messages), len(changes.summaries), store.notes(entry.id)) == (1, 0, {})
     assert (entry.title, entry.owner, entry.messages) == ("", "bob", 1)
 
 
@@ -290,12 +290,12 @@ def test_the_last_writers_time_to_live_holds_and_the_abandoned_are_removed(place
 def test_counters_stop_at_their_limit_and_vanish(place):
     store = place.open(ttl=1)
     steps = [(0, None), (6, 5), (5, 5), (1, 5), (0, 1), (-2, 1), (10**15, None)]
-    totals = [store._count("day", amount, limit) for amount, limit in steps]
+    totals = [store.count("day", amount, limit) for amount, limit in steps]
     assert totals == [0, None, 5, None, 5, 3, 10**15 + 3]
     place.age(2 * 86_400)
-    assert (place.open()._count("day", 0), store._count("Day", 0)) == (10**15 + 3, 0)
+    assert (place.open().count("day", 0), store._count("Day", 0)) == (10**15 + 3, 0)
     place.age(86_401)
-    assert (store._count("day", 0), store._count("day", 1, 1)) == (0, 1)
+    assert (store.count("day", 0), store._count("day", 1, 1)) == (0, 1)
 
 
 def test_thirty_threads_share_a_store(place):
@@ -307,7 +307,7 @@ def test_thirty_threads_share_a_store(place):
             memory.add("user", f"{number}.{turn}")
             say(store, "shared", "question", "answer")
             assert [m.content for m in memory.messages] == said(store, str(number))
-        return len(memory.messages), store._count("seats", 1, 20)
+        return len(memory.messages), store.count("seats", 1, 20)
 
     with ThreadPoolExecutor(30) as pool:
         lengths, seats = zip(*pool.map(session, range(30)), strict=True)

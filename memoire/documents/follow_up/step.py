@@ -7,10 +7,9 @@ from typing import Literal
 from memoire.documents.follow_up import checks, rules
 from memoire.errors import MemoireError
 from memoire.messages import Message, Passage
-from memoire.models.base import Model, Request
+from memoire.models.base import Model, Request, is_simulated
 from memoire.models.calls import Call, Metered
 from memoire.prompt.context import Context
-from memoire.reader import Reader
 from memoire.text import blocks
 from memoire.text.language import detect
 from memoire.words import say
@@ -34,11 +33,10 @@ def standalone(
     question: str, context: Context, model: Model, passages: Sequence[Passage]
 ) -> Standalone:
     """The rewriter sees what `context` keeps of the conversation, and nothing else."""
-    prompt = context._verdicts.prompt
-    seen = [prompt.past[i] for i in sorted(prompt.recalled) + prompt.past.sendable(prompt.kept)]
-    if not context.summary and (not seen or prompt.past.last_user() is None):
+    seen = [context.sent(i) for i in sorted(context.recalled) + context.past.sendable(context.kept)]
+    if not context.summary and (not seen or context.past.last_user() is None):
         return Standalone(question)
-    if isinstance(model, Reader):
+    if is_simulated(model):
         return Standalone(rules.rewrite(question, seen, passages), "rules")
     calls: list[Call] = []
     request = _request(question, seen[-_LATEST:], context)

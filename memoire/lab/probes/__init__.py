@@ -74,7 +74,7 @@ def outcome(check: Check, context: Context, replay: Replay) -> Outcome:
     if not dropped:
         kept = holds(context.summary or "", check.answer)
         return Outcome(kept, _IN_SUMMARY if kept else _LEFT_OUT)
-    lost, past = dropped[0], context._verdicts.prompt.past
+    lost, past = dropped[0], context.past
     if lost not in past.group(lost)[1]:
         return Outcome(False, Note("miss_unsendable", number=lost + 1, cause=context.reasons[lost]))
     code = "miss_not_recalled" if context.parts["recalled"] else "miss_left_window"

@@ -34,7 +34,7 @@ def conversation(chat: Chat, context: Context, live: Live, searching: bool) -> N
     messages = chat.memory.messages[: min(length, len(context.fates))]
     end = min(chat.view_end or len(messages), len(messages))
     shown = range(max(0, end - PAGE), end)
-    line = context._verdicts.first_read()
+    line = next(iter(context.reading_lines), None)
     if len(messages) > PAGE:
         _pager(chat, shown, len(messages), line)
 
@@ -42,7 +42,7 @@ def conversation(chat: Chat, context: Context, live: Live, searching: bool) -> N
         _end_of_exchange(messages, chat.asked_again[0].position) if chat.asked_again else None
     )
     # What is recalled depends on the question, and the next one is not typed yet.
-    recalled = chat.memory.preview(None)._verdicts.prompt.recalled
+    recalled = chat.memory.preview(None).recalled
     fates = {i: context.fates[i] for i in shown}
     fates |= {i: "recalled" for i in recalled if fates.get(i) == "dropped"}
     for fate, run in groupby(shown, key=fates.__getitem__):

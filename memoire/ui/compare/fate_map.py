@@ -7,11 +7,12 @@ import streamlit as st
 
 from memoire.messages import Message
 from memoire.prompt.context import Context
-from memoire.prompt.fates import FATES
+from memoire.prompt.fates import Fate
 from memoire.ui.compare.view import View
 from memoire.ui.widgets.tables import excerpt, table
 from memoire.ui.widgets.text import escaped, figure, language, t
 
+FATES: tuple[Fate, ...] = ("kept", "recalled", "summarized", "dropped")
 # The fates' colours, set apart in lightness too.
 _SHADES = {
     "kept": "#2B6CB8",

@@ -75,7 +75,7 @@ def _copy(view: View) -> Memory:
     bench, chat, case = view.visit.bench, view.visit.chat, view.cases[0]
     if bench.asked_of is None or bench.asked_of[0] is not case:
         if bench.source_for(chat) == CHAT:
-            memory = chat.memory._detached()
+            memory = chat.memory.detached()
         else:
             memory = Memory(view.strategies[0])
             memory.extend(case.conversation.messages)
@@ -92,7 +92,7 @@ def _assistant(memory: Memory, strategy: Strategy, model: Model) -> Assistant:
 
 
 def _expected(memory: Memory, strategies: list[Strategy], model: Model, text: str) -> list[Usage]:
-    copy = memory._detached()
+    copy = memory.detached()
     replies = [_assistant(copy, each, Understudy.of(model)).ask(text) for each in strategies]
     return [call.usage for reply in replies for call in reply.calls]
 

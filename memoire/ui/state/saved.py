@@ -38,7 +38,7 @@ def resumed(token: str) -> Chat | None:
     chat = _saved(held, token)
     if not chat.memory.messages:
         return None
-    notes = held._notes(_PREFIX + token)
+    notes = held.notes(_PREFIX + token)
     chat.title = notes.get("title", "")
     chat.probes = [Probe(**probe) for probe in notes.get("probes", ())]
     chat.memory.system = notes.get("system", "")
@@ -54,7 +54,7 @@ def describe(chat: Chat) -> None:
         first = next((m.text for m in messages if m.role == "user"), messages[0].text)
         name = f"{_PREFIX}{chat.token}"
         held.rename(name, chat.title or excerpt(first, 60))
-        held._set_notes(name, notes)
+        held.set_notes(name, notes)
         chat.described = notes
 
 

@@ -81,7 +81,7 @@ def last_search(reply: Reply) -> None:
     """Passages depend on the question, so only a request that has gone out can show them."""
     st.caption(t("last_request", tokens=reply.context.tokens))
     st.html(parts_bar(reply.context, listed=()))
-    if calls := other_calls(reply._record()):
+    if calls := other_calls(reply.record):
         st.caption("\\+ " + " · ".join(calls))
 
 

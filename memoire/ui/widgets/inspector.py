@@ -86,7 +86,7 @@ def _behind(messages: Sequence[Message], position: int) -> None:
 def _tokens_per_turn(chat: Chat, estimated: bool) -> None:
     memory = chat.memory
     messages, name = memory.messages, name_of(memory.strategy)
-    series, cleared = [], memory._log.read().name
+    series, cleared = [], memory.log.read().name
     curves: dict[object, Curve] = {}
     for label, strategy in {"full": Full(), name: memory.strategy}.items():
         key = (

@@ -74,7 +74,7 @@ class Live:
             self.stream_here(job)
         else:
             reply_text(job.reply.text)
-            record = job.reply._record()
+            record = job.reply.record
             searched(record, asking.question)
             for warning in job.reply.context.warnings:
                 if warning.code != "no_vocabulary":

@@ -8,7 +8,7 @@ from memoire.ui.widgets.text import figure, t
 
 
 def usage_line(source: Record | Reply) -> str:
-    record = source if isinstance(source, Record) else source._record()
+    record = source if isinstance(source, Record) else source.record
     usage = record.usage()
     simulated = record.model == READER
     sign = "≈\u00a0" if usage.estimated and not simulated else ""

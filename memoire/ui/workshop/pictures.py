@@ -37,7 +37,7 @@ def _side_by_side(titles: Sequence[str], replies: Sequence[Reply]) -> None:
             st.caption(t("is_sent"))
             texts = [blocks.split(message["content"])[1] for message in reply.context.messages]
             st.html(f'<div class="chips stacked">{"".join(_chip(excerpt(x)) for x in texts)}</div>')
-            record = reply._record()
+            record = reply.record
             searched(record, texts[-1])
             with st.chat_message("assistant", avatar=":material/smart_toy:"):
                 reply_text(reply.text)
