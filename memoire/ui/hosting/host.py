@@ -14,6 +14,7 @@ from memoire.errors import MemoireError
 from memoire.models.openai.endpoint import OPENAI_URL
 from memoire.stores.opening import open_store
 from memoire.stores.store import Store
+from memoire.strategies.base import Strategy
 from memoire.text.tokens import DEFAULT_MODEL
 
 _PACKAGE = Path(__file__).resolve().parents[2]
@@ -22,6 +23,8 @@ SITE = _PACKAGE / "site" if (_PACKAGE / "site").is_dir() else _PACKAGE.parent
 
 personal = False
 """Set by `memoire app` on loopback, where the only visitor is the host."""
+strategies: tuple[Strategy, ...] = ()
+"""Those of `memoire app --strategy`. Nothing that a visitor sends adds to them."""
 
 
 @dataclass(frozen=True)

@@ -2,17 +2,23 @@
 
 import socket
 import tomllib
+from collections.abc import Sequence
 from ipaddress import ip_address
 
 import streamlit as st
 
 from memoire.errors import MemoireError
+from memoire.strategies.base import Strategy
 from memoire.ui.hosting import host
 from memoire.ui.hosting.limits import PERSONAL_UPLOAD_MB
 
 
-def launch(address: str, port: int | None, *, browser: bool) -> None:
+def launch(
+    address: str, port: int | None, *, browser: bool, strategies: Sequence[Strategy] = ()
+) -> None:
+    """`strategies` are the user's own, which every visitor is offered beside ours."""
     _require_free(address, port or 0)
+    host.strategies = tuple(strategies)
     host.personal = _is_loopback(address)
     # Streamlit looks for its configuration in the working folder, which is not the app's.
     shipped = (host.SITE / ".streamlit" / "config.toml").read_text(encoding="utf-8")
