@@ -3,7 +3,7 @@
     python -m benchmarks.rewriting [--show]
 
 First, how often the right passage comes first. The documents and follow-ups are model-written and
-model-labelled: the rules were adjusted on `tuning`, and not on `fresh`. Then, how near the rules
+model-labelled: the rules were checked on both sets as they were written. Then, how near the rules
 come to the rewrites that people wrote for TREC CAsT, which has no documents.
 """
 
@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import mean
 
 from memoire.documents import Documents, policy
-from memoire.documents.follow_up.rules import rewrite
+from memoire.documents.follow_up.rules import Query, rewrite
 from memoire.messages import Message, Passage
 from memoire.search import words
 
@@ -28,9 +28,10 @@ CAST = ROOT.parent / "shared" / "data" / "rewrites"
 @dataclass(frozen=True)
 class Trial:
     chain: str
-    rewritten: str
+    rewritten: Query
     found_as_typed: bool
     found: bool
+    sent: bool
 
 
 def trials(folder: Path) -> Iterator[Trial]:
@@ -43,13 +44,17 @@ def trials(folder: Path) -> Iterator[Trial]:
             chain, _, title = line.partition(" | ")
             *earlier, question = chain.split(" > ")
             history = [Message("user", text) for text in earlier]
-            rewritten = rewrite(question, history, documents.passages)
-            as_typed, found = (_finds(documents, query, title) for query in (question, rewritten))
-            yield Trial(chain, rewritten, as_typed, found)
+            rewritten = rewrite(question, history, documents)
+            right = _right_title(documents, title)
+            as_typed = [p.title for p in documents.search(question)]
+            found = [p.title for p in documents.search(rewritten.text, earlier=rewritten.earlier)]
+            yield Trial(
+                chain, rewritten, as_typed[:1] == [right], found[:1] == [right], right in found
+            )
 
 
-def _finds(documents: Documents, query: str, title: str) -> bool:
-    """Whether the first passage is the one whose title has these words and the fewest others."""
+def _right_title(documents: Documents, title: str) -> str:
+    """The title that has these words and the fewest others."""
 
     def own_words(passage: Passage) -> set[str]:
         return set(words(passage.title.rpartition("›")[2]))
@@ -58,7 +63,7 @@ def _finds(documents: Documents, query: str, title: str) -> bool:
     if not fitting:
         raise SystemExit(f"No passage is titled {title!r}.")
     right = min(fitting, key=lambda p: (-len(own_words(p) & set(words(title))), len(p.title)))
-    return [passage.title for passage in documents.search(query, limit=1)] == [right.title]
+    return right.title
 
 
 def token_f1(written: str, reference: str) -> float:
@@ -69,7 +74,7 @@ def token_f1(written: str, reference: str) -> float:
 def nearness(path: Path) -> dict[str, tuple[float, float]]:
     """Token F1 and exact match against the human rewrites, as typed and by the rules."""
     rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
-    ruled = [rewrite(r["question"], [Message("user", t) for t in r["history"]]) for r in rows]
+    ruled = [rewrite(r["question"], [Message("user", t) for t in r["history"]]).text for r in rows]
     figures = {}
     for name, written in (("as typed", [row["question"] for row in rows]), ("rules", ruled)):
         pairs = [(text, row["standalone"]) for text, row in zip(written, rows, strict=True)]
@@ -82,13 +87,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--show", action="store_true", help="print every rewrite")
     show = parser.parse_args().show
-    print(f"{'right passage first':22}{'follow-ups':>11}{'as typed':>10}{'rules':>8}")
+    print(f"{'right passage first':22}{'follow-ups':>11}{'as typed':>10}{'rules':>8}{'sent':>8}")
     for name in ("tuning", "fresh"):
         if done := list(trials(SETS / name)):
-            as_typed, ruled = mean(t.found_as_typed for t in done), mean(t.found for t in done)
-            print(f"{name:22}{len(done):11}{as_typed:10.0%}{ruled:8.0%}")
+            as_typed, ruled = sum(t.found_as_typed for t in done), sum(t.found for t in done)
+            print(f"{name:22}{len(done):11}{as_typed:10}{ruled:8}{sum(t.sent for t in done):8}")
         for trial in done if show else ():
-            print(f"  {'' if trial.found else 'MISS '}{trial.chain} => {trial.rewritten}")
+            mark = "" if trial.found else "NOT FIRST " if trial.sent else "NOT SENT "
+            print(f"  {mark}{trial.chain} => {trial.rewritten.text}")
     print(f"\n{'against people':22}{'token F1':>11}{'exact':>10}")
     for path in sorted(CAST.glob("*.jsonl")):
         for name, (f1, exact) in nearness(path).items():

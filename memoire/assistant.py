@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from memoire.documents import Documents
-from memoire.documents.follow_up.checks import stands_alone
+from memoire.documents.follow_up.courtesy import is_courtesy
 from memoire.documents.follow_up.step import Standalone, standalone
 from memoire.errors import BadArgumentError, Note, require_count, require_text, require_type
 from memoire.memory import Memory
@@ -130,10 +130,10 @@ class Assistant:
         memory: Memory, question: str, documents: Documents | None, rewrite: bool
     ) -> Generator[str, None, Reply]:
         context, searched, sources = memory.context(question), Standalone(question), []
-        if documents is not None and not stands_alone(question):
+        if documents is not None and not is_courtesy(question):
             if rewrite:
-                searched = standalone(question, context, memory.model, documents.passages)
-            sources = documents.search(searched.text)
+                searched = standalone(question, context, memory.model, documents)
+            sources = documents.search(searched.text, earlier=searched.earlier)
             context = context.with_passages(sources or [NOTHING_FOUND])
         request = Request(context.request())
         metered = Metered(memory.model, request, context.tokens)

@@ -6,7 +6,7 @@ documents.search("What is the hotel ceiling in Paris?")[0].title
 
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib import resources
 from typing import Self
@@ -72,10 +72,13 @@ class Documents:
     def __repr__(self) -> str:
         return f"<Documents: {len(self)} passages>"
 
-    def search(self, query: str, limit: int = 3) -> list[Passage]:
-        """The passages that bear on the query, best first. There may be none."""
+    def search(self, query: str, limit: int = 3, *, earlier: Sequence[str] = ()) -> list[Passage]:
+        """The passages that match the query, best first. There may be none.
+
+        For a follow-up, the `earlier` questions, latest first, are searched for at lower weight.
+        """
         require_count("limit", limit, least=0)
-        return [self._passages[number] for number in self._ranking.best(query, limit)]
+        return [self._passages[number] for number in self._ranking.best(query, limit, earlier)]
 
 
 @cache

@@ -11,11 +11,9 @@ from memoire.documents.hyphens import mended
 from memoire.documents.paragraphs import paragraphs
 from memoire.messages import Passage
 from memoire.search import terms
+from memoire.search.passages import TABLE_RULE, WITHIN
 
 MAX_TOKENS = 250
-WITHIN = " › "
-"""Between a heading and its parent, in a title."""
-TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[\s|:-]+")
 
 # About one token each. A real tokenizer would make the cuts depend on the model and the network.
 _TOKEN = re.compile(r"[A-Za-zÀ-ÿ][a-z]{0,6}|\d{1,3}|\s{2,8}| (?=\d)|[^ ]")

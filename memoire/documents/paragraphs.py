@@ -1,21 +1,10 @@
-"""Where prose changes subject, and what each of its sentences is about."""
+"""Split prose that has no headings into paragraphs, one for each subject."""
 
 import re
-from collections.abc import Iterable, Iterator
 
-from memoire.search import lexicon, terms, words
-from memoire.search.terms import STOP_WORDS
+from memoire.search import words
+from memoire.search.subjects import OPENS_WITH_PRONOUN
 
-_ARTICLES = frozenset("the a an our your each every all le la l les un une nos notre votre".split())
-_LINKS = frozenset("of de d du des".split())
-_AUXILIARIES = frozenset(
-    "is are was were has have can may must will est sont ont peut peuvent doit doivent se".split()
-)
-_PRONOUN = re.compile(
-    r"(?:(?:after|before) that |then |but |ensuite |mais )?"
-    r"(?:it|its|they|their|this|these|elles?|ils|son|sa|ses|leurs?|cela|c est|ce|cet|cette|ces"
-    r"|cel(?:ui|le) ci|il(?! (?:faut|y a|existe|est \w+ d[e ])))\b"
-)
 _CONNECTIVE = re.compile(
     r"(?:however|otherwise|but|and|also|then|in (?:that|this) case|for example|after that"
     r"|cependant|toutefois|sinon|mais|et|ensuite|dans ce cas|par exemple|en revanche)\b"
@@ -42,44 +31,6 @@ def paragraphs(text: str) -> list[str]:
     return ["".join(parts) for parts in found]
 
 
-def is_figure(word: str) -> bool:
-    return word[0].isdigit() or "number" in lexicon.meaning(word).member_of
-
-
-def subject_of(sentence: str) -> list[str]:
-    """The words that it opens with, up to its verb: "swimming pool", "terrains squash"."""
-    found = words(sentence[:_OPENING])
-    if _PRONOUN.match(" ".join(found)):
-        return []
-    subject: list[str] = []
-    for word in found:
-        if word in _AUXILIARIES:
-            return subject[:3]
-        if word in _ARTICLES and not subject:
-            continue
-        if word in _LINKS and subject:
-            continue
-        if word in STOP_WORDS or is_figure(word):
-            break
-        subject.append(word)
-    return subject[:-1][:2] or subject
-
-
-def inherited(sentences: Iterable[str]) -> Iterator[str]:
-    """For each sentence of a paragraph, the earlier subject that its "It" or "A court" recalls."""
-    opening: list[str] = []
-    latest: list[str] = []
-    for sentence in sentences:
-        if _PRONOUN.match(" ".join(words(sentence[:_OPENING]))):
-            yield " ".join(latest)
-            continue
-        latest = subject_of(sentence)
-        # "A court" is one of the "Squash courts", but "Tennis courts" are not.
-        same = bool(latest) and set(terms(" ".join(latest))) <= set(terms(" ".join(opening)))
-        latest, opening = opening if same else latest, opening or latest
-        yield " ".join(opening) if same else ""
-
-
 def _leads_in(parts: list[str]) -> bool:
     last = parts[-1].strip()
     label = len(parts) == 1 and len(last.split()) <= _LEAD_IN and last[-1:].isalpha()
@@ -89,5 +40,5 @@ def _leads_in(parts: list[str]) -> bool:
 def _continues(part: str) -> bool:
     opening = " ".join(words(part[:_OPENING]))
     short = len(part.split()) <= _FEW_WORDS and part.rstrip().endswith((".", "!"))
-    recalls = _PRONOUN.match(opening) or _CONNECTIVE.match(opening)
+    recalls = OPENS_WITH_PRONOUN.match(opening) or _CONNECTIVE.match(opening)
     return bool(short or recalls or part[:1].islower() or _ATTACHED.match(part))

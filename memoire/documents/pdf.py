@@ -1,4 +1,4 @@
-"""The text of a PDF, page by page, or the reason why it has none."""
+"""Extract the text of a PDF, page by page, or raise an error that says why there is none."""
 
 import io
 import re

@@ -1,64 +1,29 @@
-"""Which passages bear on a query, and in what order.
+"""Rank passages for a query: the query goes in, the best passages' numbers come out.
 
 Each concept of the query counts once, by its rarity and by where a passage has it: heading, parent
 heading or text. A passage that misses most of the query, or is about another place, is left out.
 """
 
-import math
-import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
-from memoire.documents.concepts import (
-    OTHER,
-    Concept,
-    concepts,
-    meanings_in,
-    names_in,
-    places_in,
-    root,
-)
-from memoire.documents.cutting import WITHIN
 from memoire.documents.headings import without_number
 from memoire.messages import Passage
-from memoire.search import Index, sentences, terms, words
+from memoire.search import fold, terms
+from memoire.search.concepts import OTHER, Concept, concepts, meanings_in, names_in, places_in
 from memoire.search.index import rarity
-from memoire.search.terms import STOP_WORDS
+from memoire.search.passages import SYNONYM, WITHIN, Field, about_another_place
+from memoire.search.subjects import PRONOUN
 
-# What a match counts for, against 1 for the word itself in the text.
-_SYNONYM, _SAME_STEM, _TOPIC = 0.75, 0.55, 0.45
 _HEADING, _PARENT, _DOCUMENT = 1.2, 0.8, 0.25
 _LIGHT = 0.3
+_EARLIER = 0.5
 _ENOUGH = 0.45
 """The share of a query that a passage must have. Less will do with a match in its heading."""
 _IN_PASSING = 0.5
 _FAR_BEHIND = 0.35
-_FIGURE_OR_ROW = re.compile(r"\d|\| *\w")
-
-
-class Field:
-    """One part of every passage, in which to look for a concept."""
-
-    def __init__(self, texts: Iterable[str]) -> None:
-        self._index = Index()
-        for text in texts:
-            roots = ["~" + root(word) for word in words(text) if word not in STOP_WORDS]
-            self._index.add(text, [*meanings_in(text), *roots])
-
-    def matches(self, concept: Concept) -> dict[int, float]:
-        """How well each text has the concept: about 1 for the word itself, once."""
-        keys = {"#" + topic: _TOPIC for topic in concept.topics}
-        keys |= {"#" + meaning: _SYNONYM for meaning in concept.synonyms}
-        keys |= {concept.term: _SAME_STEM, "#~" + concept.root: 1.0}
-        found: dict[int, float] = {}
-        for key, weight in keys.items():
-            scores = self._index.scores_for({key: 1.0})
-            # Rarity belongs to the concept, not to whichever of its words a text happens to use.
-            rare = rarity(len(scores), len(self._index))
-            for number, score in scores.items():
-                found[number] = max(found.get(number, 0.0), weight * math.sqrt(score / rare))
-        return found
 
 
 class Ranking:
@@ -77,10 +42,13 @@ class Ranking:
         self._roots = Field(path[0] if path[0] in roots else "" for path in paths)
         self._named = self._told_apart_by_name(paths)
 
-    def best(self, query: str, limit: int) -> list[int]:
-        asked = concepts(query)
+    def best(self, query: str, limit: int, earlier: Sequence[str] = ()) -> list[int]:
+        own = concepts(query)
+        carried = self._carried(query, earlier)
+        asked = [*own, *carried]
         matches = {concept: self._matches(concept) for concept in asked}
         weights = {concept: self._weight(concept, found) for concept, found in matches.items()}
+        weights |= {concept: weights[concept] * share for concept, share in carried.items()}
         # "Hotels in other cities" is the answer for a city that has no article of its own.
         elsewhere = any(concept.place and not matches[concept] for concept in asked)
         general = self._matches(Concept(OTHER, frozenset({OTHER}))) if elsewhere else {}
@@ -92,7 +60,7 @@ class Ranking:
         elsewhere_headed = [
             found.keys() | self._parents.matches(concept).keys()
             for concept, found in headings.items()
-            if any(match > _SYNONYM for match in found.values())
+            if any(match > SYNONYM for match in found.values())
         ]
         sure = {n for concept in firm for n in self._matches(concept)}
         scores = {}
@@ -107,11 +75,35 @@ class Ranking:
         for n in sorted(scores, key=lambda n: (-scores[n], n)):
             if len(kept) == limit or (kept and scores[n] < _FAR_BEHIND * scores[kept[0]]):
                 break
-            missing = [c for c in asked if (c.name or c.place) and n not in matches[c]]
+            missing = [
+                c for c in asked if (c.place or (c.name and c in own)) and n not in matches[c]
+            ]
             repeated = any(self._passages[n] == self._passages[other] for other in kept)
             if not repeated and not self._about_another(n, asked, missing):
                 kept.append(n)
         return kept
+
+    def _carried(self, query: str, earlier: Sequence[str]) -> dict[Concept, float]:
+        """The concepts that earlier questions add, each question at half the weight of the next."""
+        carried: dict[Concept, float] = {}
+        for age, (later, text) in enumerate(pairwise([query, *earlier]), 1):
+            known = [*concepts(query), *carried]
+            # A place replaces a place. A subject replaces a subject, unless "it" keeps the old one.
+            subjects = [] if PRONOUN.search(fold(later)) else [c for c in known if not c.light]
+            for old in concepts(text):
+                repeated = any(c.term == old.term or (c.place and old.place) for c in known)
+                if not repeated and not any(self._are_rivals(c, old) for c in subjects):
+                    carried[old] = _EARLIER**age
+        return carried
+
+    def _are_rivals(self, one: Concept, other: Concept) -> bool:
+        """True for "trains" and "taxis": each is in some titles, and no title has both."""
+        fields = self._headings, self._parents
+        ours, theirs = (
+            {n for field in fields for n, match in field.matches(c).items() if match > SYNONYM}
+            for c in (one, other)
+        )
+        return bool(ours and theirs) and ours.isdisjoint(theirs) and one.place == other.place
 
     def _matches(self, concept: Concept) -> dict[int, float]:
         found = self._texts.matches(concept)
@@ -163,18 +155,6 @@ class Ranking:
             families.setdefault(frozenset(title - names), []).append(title)
         shared = {rest: set.intersection(*titles) for rest, titles in families.items()}
         return [t - shared[frozenset(t - names)] if t - names else t & towns for t in found]
-
-
-def about_another_place(passage: Passage, wanted: set[str]) -> bool:
-    """Whether a passage's rule holds only for places that are not among these terms."""
-    if OTHER in meanings_in(passage.title):
-        return False
-    places = places_in(passage.title)
-    if not places and OTHER not in meanings_in(passage.text):
-        figures = [line for line in sentences(passage.text) if _FIGURE_OR_ROW.search(line)]
-        if any(map(places_in, figures[:1] + [line for line in figures if "|" in line][:2])):
-            places = places_in(" ".join(figures))
-    return bool(places) and places.isdisjoint(wanted)
 
 
 def _bears(asked: Sequence[Concept], held: Sequence[Concept], share: float, headed: bool) -> bool:

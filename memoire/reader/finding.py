@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from memoire.reader.intent import utterances
 from memoire.reader.matching import score
-from memoire.reader.parsing import SHAPES, Parsed, being, parse
+from memoire.reader.parsing import Parsed, being, parse
 from memoire.reader.question import Need, Question, read_question
 from memoire.reader.sources import Said
 from memoire.reader.speakers import with_speakers
 from memoire.search import fold, lexicon, term, words
+from memoire.search.shapes import SHAPES
 from memoire.search.terms import base_form, unaccented
 from memoire.text.language import detect
 

@@ -1,4 +1,4 @@
-"""What a sentence is for: to ask, to tell, to greet, to thank, or to order something else."""
+"""Classify each sentence: question, statement, greeting, thanks or order."""
 
 import re
 from collections.abc import Iterator

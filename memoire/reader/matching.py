@@ -1,4 +1,4 @@
-"""How well one sentence answers one question.
+"""Score how well one sentence answers one question.
 
 Each meaningful word of the question is a need. A sentence answers when it meets most of the
 needs, is about the right person, and holds the kind of thing asked for: a place, a date, a number.

@@ -1,4 +1,4 @@
-"""What a question asks for: its needs, whom it is about, and the kind of answer that it expects."""
+"""Parse a question: the words to look for, whom it is about, and the kind of answer."""
 
 import re
 from dataclasses import dataclass

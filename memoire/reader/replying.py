@@ -1,12 +1,12 @@
-"""The reader's reply: a quotation, "I can't find that", or a word of courtesy."""
+"""Write the reader's reply: a quotation, "I can't find that", or a word of courtesy."""
 
 from collections.abc import Sequence
 
-from memoire.documents.quoting import answering
 from memoire.messages import Passage
 from memoire.reader.finding import find
 from memoire.reader.intent import Intent, utterances
 from memoire.reader.parsing import USER, parse
+from memoire.reader.passages import answering
 from memoire.reader.sources import Said, Sent
 from memoire.search import terms, words
 from memoire.text.language import detect

@@ -1,4 +1,4 @@
-"""What a request holds: who said what, in order, without the reader's own stock phrases."""
+"""Read a request back into its question, its passages and a list of who said what."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Who is who, when a question names someone and the request carries no names.
+"""Work out which speaker a name refers to, when the messages carry no names.
 
 "Where does Alice live?" is about the user if the user said "I'm Alice", or is addressed as Alice.
 """

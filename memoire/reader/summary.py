@@ -1,4 +1,4 @@
-"""The reader's summary: the whole sentences that carry most facts, in their order."""
+"""Write the reader's summary: the sentences with the most facts, in their order."""
 
 from memoire.reader.finding import continues, corrects, corrects_the_last
 from memoire.reader.intent import utterances

@@ -4,7 +4,6 @@ Keywords give each message a score. It is then weighed by what a conversation ha
 texts lacks: who spoke, on which day, and what was said just before and after.
 """
 
-import re
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ from memoire.messages import Message
 from memoire.search import lexicon
 from memoire.search.dates import periods
 from memoire.search.index import RELATED, Index
+from memoire.search.shapes import SHAPES
 from memoire.search.terms import STOP_WORDS, terms, unaccented, words
 
 _NEIGHBOUR = 0.2
@@ -36,14 +36,7 @@ _PRONOUNS = {
     "user": frozenset("i my mine je j mon ma mes".split()),
     "assistant": frozenset("you your tu ta tes vous votre vos".split()),
 }
-_I_AM = r"\b(?i:i'm|i am|this is|je suis|moi,? c'est|ici) "
-_FORMS = {
-    "name": re.compile(_I_AM + "[A-Z][a-z]"),
-    "age": re.compile(r"\b(?i:i'm|i am|turn\w*) \d\d?\b|\b(?i:j'ai|mes) [\w-]+ ans\b"),
-    "phone": re.compile(r"\b0\d(?:[ .-]?\d){8}|\+\d(?:[ .-]?\d){8}|\d{3}-\d{3}-\d{4}"),
-    "email": re.compile(r"@\w[\w-]*\.\w"),
-}
-"""Facts that show by their form, not by a word: "I'm Tom", "j'ai 29 ans"."""
+_BY_SHAPE = ("name", "age", "phone", "email")
 
 
 class MessageIndex:
@@ -151,7 +144,7 @@ def _topics_implied(text: str) -> list[str]:
     """The topics that no single word of the text gives away."""
     topics = [topic for sense in lexicon.phrases_in(words(text)) for topic in sense.evokes]
     plain = unaccented(text)
-    return topics + [topic for topic, form in _FORMS.items() if form.search(plain)]
+    return topics + [topic for topic in _BY_SHAPE if SHAPES[topic].search(plain)]
 
 
 def _keys(question: str) -> dict[str, float]:

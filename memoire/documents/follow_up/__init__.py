@@ -1,1 +1,1 @@
-"""From a follow-up to a question that can be searched alone."""
+"""A follow-up and the conversation go in; a query for the search comes out. Start at step.py."""

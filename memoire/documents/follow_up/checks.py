@@ -1,15 +1,15 @@
-"""Whether a message needs rewriting at all, and whether a model's rewrite can be trusted."""
+"""Check a model's rewrite of a follow-up: the cleaned question comes out, or `None`."""
 
 import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 
-from memoire.documents.follow_up import fragments, grammar, rules
-from memoire.documents.follow_up.landmarks import landmarks_of
-from memoire.documents.follow_up.phrases import Sentence, Word, read, terms_of
+from memoire.documents.follow_up import rules
+from memoire.documents.follow_up.courtesy import is_courtesy, without_courtesy
+from memoire.documents.follow_up.fragments import VERBAL, fragment_of
 from memoire.messages import Message
-from memoire.search import fold, terms, words
-from memoire.search.lexicon import meaning
+from memoire.search import terms, words
+from memoire.search.concepts import Concept, concepts
 from memoire.text.language import detect
 
 _LABEL = re.compile(
@@ -25,27 +25,20 @@ _ABOUT_THE_TASK = re.compile(
     r"|assist)|vous aider|do you mean|would you like|voulez vous|souhaitez vous|the user"
     r"|l utilisateur|assistant)\b"
 )
-_REQUESTS = grammar.listed(
-    "tell describe explain give list show compare parle parlez donne donnez explique expliquez dis"
-)
-_RECENT = 40
-
-
-def stands_alone(question: str) -> bool:
-    """True for a greeting, thanks or mere courtesy: nothing to rewrite or to search for."""
-    return fragments.is_courtesy(question)
+_SENTENCE_BREAK = re.compile(r"[?!]\s*\w|\w{3}[.:] +[A-ZÀ-Ý]")
+_ADDS_TO_THE_LAST = re.compile(r"(?i)\b(?:inclu\w+|compris|covered|other|autres?|also|aussi)\b")
+_RECENT, _MOST_NEW_WORDS = 40, 5
 
 
 def accepted(written: str, question: str, history: Sequence[Message]) -> str | None:
-    """The model's rewrite without its wrapping, or `None` if the rules should do the job."""
+    """The rewrite without its quotes and labels, or `None` if the rules should do the job."""
     if len(written) > 2 * len(question) + 2 * rules.LONGEST:
         return None
-    text = _cleaned(written)
-    by_rules = rules.rewrite(question, history)
-    follows = by_rules != question
+    text, by_rules = _cleaned(written), rules.rewrite(question, history)
+    follows = by_rules != rules.Query(question)
     if words(text) == words(question):
         return None if follows else question
-    if stands_alone(question) or len(question) > rules.LONGEST or not _is_question(text, by_rules):
+    if is_courtesy(question) or len(question) > rules.LONGEST:
         return None
 
     said = [message.text[:4000] for message in history[-_RECENT:] if message.role != "system"]
@@ -53,26 +46,31 @@ def accepted(written: str, question: str, history: Sequence[Message]) -> str | N
     language = detect(question) or next(filter(None, map(detect, reversed(asked))), None)
     if language and detect(text) not in (None, language):
         return None
-    if (task := _ABOUT_THE_TASK.search(" ".join(words(text)))) and not any(
-        task[0] in " ".join(words(source)) for source in (question, *asked)
-    ):
+    task = _ABOUT_THE_TASK.search(" ".join(words(text)))
+    if task and task[0] not in " ".join(words(" ".join([question, *asked]))):
+        return None
+    if not _is_one_question(text, " ".join([by_rules.text, *by_rules.earlier[:1]])):
         return None
 
-    def parsed(sentence: str) -> Sentence:
-        return read(sentence, language == "fr", landmarks_of(()))
+    fragment = fragment_of(without_courtesy(question))
+    typed, rewritten = concepts(fragment or without_courtesy(question)), concepts(text)
+    old = {term for source in said for term in terms(source)}
+    added = [c for c in rewritten if not _has(typed, c) and not _respells(c, question, text)]
+    new = [c for c in added if c.term not in old and not c.light]
+    if len(new) > _MOST_NEW_WORDS or any(map(_is_exact, new)):
+        return None  # it invents
+    lost = [c for c in typed if not _has(rewritten, c) and not _respells(c, question, text)]
+    if any(map(_is_exact, lost)) or (lost and len(lost) == len(typed) and (fragment or not new)):
+        return None  # it drops what the user has just asked
 
-    if (respelled := _respelled(question, text)) != question:
-        question, by_rules = respelled, rules.rewrite(respelled, history)
-    rewritten, typed = parsed(text), parsed(fragments.without_courtesy(question))
-    old = frozenset(term for source in said for term in terms(source))
-    if _invents(rewritten, old.union(terms(question), words(question), *map(words, said))):
+    recalled = [c for c in added if c.term in old]
+    if not follows:
+        complete = sum(not c.light for c in typed) > 1 and not _ADDS_TO_THE_LAST.search(question)
+        return None if complete and any(not c.light for c in recalled) else text
+    if fragment and not _keeps_to(by_rules, rewritten, added, text):
         return None
-    if _loses(typed, rewritten, asked):
-        return None
-    brought = terms_of(word for word in rewritten.words if word.counts) - terms_of(typed.words)
-    if follows:
-        return text if _resolves(rewritten, parsed(by_rules), typed, brought & old) else None
-    return None if brought & old and _is_complete(typed, rewritten, asked) else text
+    before = concepts(" ".join(asked[-1:]))
+    return text if recalled or any(_has(before, c) for c in added) else None
 
 
 def _cleaned(written: str) -> str:
@@ -85,125 +83,54 @@ def _cleaned(written: str) -> str:
     return text
 
 
-def _respelled(question: str, rewrite: str) -> str:
-    """The question with its names as the rewrite spells them: "berln", "NYC"."""
-    names: list[str] = re.findall(r"(?<= )[A-ZÀ-Ý]\w+(?: [A-ZÀ-Ý]\w+)*", rewrite)
-    spellings = {fold(name): name for name in names}
-    initials = {"".join(part[0] for part in words(name)): name for name in names if " " in name}
-    written = set(words(rewrite))
-
-    def mended(match: re.Match[str]) -> str:
-        key = fold(match[0])
-        if key in written or key in grammar.SMALL or meaning(key).evokes:
-            return initials.get(key, match[0])
-        close = get_close_matches(key, spellings, 1, 0.8)
-        return spellings[close[0]] if close else initials.get(key, match[0])
-
-    return re.sub(r"\b[^\W\d]+\b", mended, question)
-
-
-def _is_question(text: str, by_rules: str) -> bool:
-    """One question, or one request, and not much longer than it needs to be."""
-    keys = words(text)
-    if not keys or "\n" in text or len(keys) > 2 * len(words(by_rules)) + 14:
+def _is_one_question(text: str, expected: str) -> bool:
+    """One question or request, not much longer than the one expected."""
+    found = words(text)
+    if not found or "\n" in text or len(found) > 2 * len(words(expected)) + 14:
         return False
-    breaks = re.compile(r"[?!]\s*\w|\w{3}[.:] +[A-ZÀ-Ý]")
-    if len(breaks.findall(text)) > len(breaks.findall(by_rules)):
+    if len(_SENTENCE_BREAK.findall(text)) > len(_SENTENCE_BREAK.findall(expected.split("?")[0])):
         return False
-    opens = keys[0] in grammar.ASKING | grammar.AUXILIARIES | _REQUESTS
-    return text.endswith("?") or opens or ("?" not in by_rules and keys[:2] == words(by_rules)[:2])
+    return text.endswith("?") or found[0] in VERBAL
 
 
-def _invents(rewritten: Sentence, known: frozenset[str]) -> bool:
-    new = [word for word in rewritten.words if word.counts and not word.terms <= known]
-    return len(new) > 5 or any(word.kind in ("name", "place", "number") for word in new)
+def _is_exact(concept: Concept) -> bool:
+    """A name, a place or a number, for which no synonym will do."""
+    return concept.name or concept.term[0].isdigit()
 
 
-def _says(sentence: Sentence, word: Word) -> bool:
-    """Whether the sentence has this word, or for a common word one of like meaning."""
-    if word.terms & terms_of(sentence.words):
-        return True
-    if word.kind in ("name", "place", "number"):
-        return False
-    sense = meaning(word.key).names
+def _has(found: Sequence[Concept], concept: Concept) -> bool:
     return any(
-        sense & meaning(other.key).names or (len(word.key) > 4 and word.key[:5] == other.key[:5])
-        for other in sentence.words
+        other.term == concept.term
+        or (
+            not _is_exact(concept)
+            and (other.synonyms & concept.synonyms or other.topics & concept.topics)
+        )
+        for other in found
     )
 
 
-def _loses(typed: Sentence, rewritten: Sentence, asked: Sequence[str]) -> bool:
-    """Whether what the follow-up brought is missing."""
-    typed = fragments.fragment_of(typed, landmarks_of(())) or typed
-    last = frozenset(terms(asked[-1])) if asked else frozenset()
-    fresh = [word for word in typed.words if word.terms and not word.terms <= last]
-    lost = [word for word in fresh if not _says(rewritten, word)]
-    if any(word.kind in ("name", "place", "number") for word in lost):
-        return True
-    # A lost word may have been reworded, but only if the rewrite has words of its own.
-    earlier = frozenset(term for text in asked for term in terms(text))
-    reworded = terms_of(rewritten.words) - earlier - terms_of(typed.words)
-    if not reworded:
-        return bool(lost) and (len(lost) == len(fresh) or any(word.counts for word in lost))
-    return (
-        len(lost) == len(fresh)
-        and sum(word.counts for word in lost) > 0
-        and (len(lost) > 1 or len(typed.words) <= 3)
-    )
+def _respells(concept: Concept, question: str, text: str) -> bool:
+    """Whether the concept is a name that the rewrite spells out: "berln", "NYC"."""
+    typed = words(question)
+    for name in map(words, re.findall(r"(?<= )[A-ZÀ-Ý]\w+(?: [A-ZÀ-Ý]\w+)*", text)):
+        spellings = [" ".join(name), "".join(word[0] for word in name)]
+        for word in typed:
+            if len(word) > 1 and word not in name and get_close_matches(word, spellings, 1, 0.8):
+                return concept.term in terms(" ".join([word, *name]))
+    return False
 
 
-def _resolves(
-    rewritten: Sentence, by_rules: Sentence, typed: Sentence, recalled: frozenset[str]
+def _keeps_to(
+    by_rules: rules.Query, rewritten: Sequence[Concept], added: Sequence[Concept], text: str
 ) -> bool:
-    if fragments.has_lead(rewritten) and fragments.fragment_of(rewritten, landmarks_of(())):
-        return len(recalled) > 1
-    places = [terms_of(w for w in s.words if w.kind == "place") for s in (rewritten, by_rules)]
-    fragment = fragments.fragment_of(typed, landmarks_of(()))
-    stale = places[0] - places[1]
-    if fragment and places[1] and stale and _sits_beside(rewritten, stale):
+    """Whether a fragment's rewrite asks the earlier question, about the latest place."""
+    expected = [concepts(each) for each in (by_rules.text, *by_rules.earlier)]
+    places = next(filter(None, ([c for c in each if c.place] for each in expected)), [])
+    journey = not {"from", "depuis", "entre", "between"}.isdisjoint(words(text))
+    if places and not journey and any(c.place and not _has(places, c) for c in added):
         return False
-    needed = [w for w in by_rules.words if w.counts and not w.terms <= terms_of(typed.words)]
-    measures = any(word.key in grammar.ATTRIBUTES | {"much", "combien"} for word in rewritten.words)
-    met = [w for w in needed if _says(rewritten, w) or (measures and w.key in grammar.ATTRIBUTES)]
-    strays = [word for word in rewritten.words if word.counts and not _says(by_rules, word)]
-    if fragment and len(strays) > 1 and needed and 2 * len(met) <= len(needed):
-        return False
-    return not needed or bool(recalled) or any(_says(rewritten, word) for word in needed)
-
-
-def _sits_beside(rewritten: Sentence, stale: frozenset[str]) -> bool:
-    """True for "à Paris pour Berlin", and not for the journey "from Paris to Berlin"."""
-    return any(
-        phrase.terms & stale and fold(phrase.preposition) not in ("from", "de", "depuis")
-        for phrase in rewritten.phrases()
-    )
-
-
-def _is_complete(typed: Sentence, rewritten: Sentence, asked: Sequence[str]) -> bool:
-    """Whether the question has a topic of its own, to which the rewrite adds the old one."""
-    if fragments.fragment_of(typed, landmarks_of(())) or fragments.is_conditional(typed):
-        return False
-    earlier = frozenset(term for text in asked for term in terms(text))
-    own = [w for w in typed.words if w.counts and w.key not in grammar.ATTRIBUTES]
-    dragged = [
-        word
-        for word in rewritten.words
-        if word.counts and word.key not in grammar.ATTRIBUTES and word.terms <= earlier
-        if not _says(typed, word)
-    ]
-    if not dragged or not own:
-        return False
-    # "Is breakfast included?" names a thing and still leans on the last question.
-    leaning = grammar.listed(
-        "included inclus incluse compris covered other autre autres also aussi"
-    )
-    if leaning & {word.key for word in typed.words}:
-        return False
-    personal = any(word.key in ("i", "je", "j", "my", "mon", "ma", "mes") for word in typed.words)
+    needed = [c for c in expected[0] if not c.name]
+    strays = [c for c in added if not any(_has(each, c) for each in expected)]
     return (
-        len(own) > 1
-        or personal
-        or len(typed.phrases()) > 1
-        or own[0].kind != "noun"
-        or (len(dragged) > 1)
+        len(strays) < 2 or not needed or 2 * sum(_has(rewritten, c) for c in needed) > len(needed)
     )

@@ -1,12 +1,13 @@
-"""Make a follow-up stand alone, for the search: by the model if there is one, or else by rules."""
+"""Rewrite a follow-up for the search: by the model if there is one, or else by the rules."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from memoire.documents import Documents
 from memoire.documents.follow_up import checks, rules
 from memoire.errors import MemoireError
-from memoire.messages import Message, Passage
+from memoire.messages import Message
 from memoire.models.base import Model, Request, is_simulated
 from memoire.models.calls import Call, Metered
 from memoire.prompt.context import Context
@@ -14,8 +15,9 @@ from memoire.text import blocks
 from memoire.text.language import detect
 from memoire.words import say
 
-Rewriter = Literal["", "rules", "model", "fallback"]
-"""Who wrote the standalone question. `fallback` is the rules, after the model's was refused."""
+Rewriter = Literal["", "rules", "model", "fallback", "earlier"]
+"""Who wrote the standalone question. `fallback` is the rules, after the model's was refused.
+`earlier` is nobody: the question stays as typed, and earlier ones are searched for with it."""
 
 _LATEST = 10
 _LONGEST = 400
@@ -27,23 +29,30 @@ class Standalone:
     text: str
     by: Rewriter = ""
     calls: list[Call] = field(default_factory=list)
+    earlier: Sequence[str] = ()
 
 
-def standalone(
-    question: str, context: Context, model: Model, passages: Sequence[Passage]
-) -> Standalone:
+def standalone(question: str, context: Context, model: Model, documents: Documents) -> Standalone:
     """The rewriter sees what `context` keeps of the conversation, and nothing else."""
     seen = [context.sent(i) for i in sorted(context.recalled) + context.past.sendable(context.kept)]
     if not context.summary and (not seen or context.past.last_user() is None):
         return Standalone(question)
     if is_simulated(model):
-        return Standalone(rules.rewrite(question, seen, passages), "rules")
+        return _by_rules(question, seen, documents, "rules", [])
     calls: list[Call] = []
     request = _request(question, seen[-_LATEST:], context)
     known = [Message("assistant", context.summary), *seen] if context.summary else seen
     if text := checks.accepted(_written(model, request, calls), question, known):
         return Standalone(text, "model", calls)
-    return Standalone(rules.rewrite(question, seen, passages), "fallback", calls)
+    return _by_rules(question, seen, documents, "fallback", calls)
+
+
+def _by_rules(
+    question: str, seen: Sequence[Message], documents: Documents, by: Rewriter, calls: list[Call]
+) -> Standalone:
+    query = rules.rewrite(question, seen, documents)
+    by = "earlier" if query.earlier and query.text == question else by
+    return Standalone(query.text, by, calls, query.earlier)
 
 
 def _written(model: Model, request: Request, calls: list[Call]) -> str:

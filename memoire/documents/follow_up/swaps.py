@@ -1,94 +1,185 @@
-"""Put the phrases of a fragment ("Et à Lyon ?") in the earlier question, where they belong."""
+"""Put a fragment into the earlier question, in the place of the words that it replaces.
 
-from memoire.documents.follow_up import wording
-from memoire.documents.follow_up.alternatives import Move, places_for
-from memoire.documents.follow_up.grammar import ATTRIBUTES, OF
-from memoire.documents.follow_up.landmarks import Landmarks
-from memoire.documents.follow_up.phrases import Phrase, Sentence, Word, terms_of
-from memoire.documents.follow_up.topics import topic_of
-from memoire.search import fold
+    "What is the hotel limit in Paris?" + "for Berlin" -> "What is the hotel limit in Berlin?"
+
+A place replaces a place, a number a number and a name a name. For other words the documents
+decide: "meals" replaces "hotel" if each has its own headings and no heading has both.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from memoire.messages import Passage
+from memoire.search import fold, lexicon, terms, words
+from memoire.search.subjects import subject_of
+from memoire.search.terms import STOP_WORDS
+
+_WORD = re.compile(r"\d+(?:[.,]\d+)+|[^\W_]+(?:-[A-ZÀ-Ý]\w*)*")
+_BEFORE = re.compile(
+    r"(?i)(\b(?:for|in|at|on|to|from|under|pour|à|aux?|en|dans|sur|depuis|de|du|des) )?"
+    r"(\b(?:(?:the|an?|my|le|la|les|une?|mon|ma|mes) |l['’]))?$"
+)
+_CONTRACTED = {
+    "du ": ("de ", "le "),
+    "des ": ("de ", "les "),
+    "au ": ("à ", "le "),
+    "aux ": ("à ", "les "),
+}
+_FRENCH_AT = ("à ", "en ")
+_FRENCH_AT_BY_ARTICLE = {"la": "en ", "l": "en ", "le": "au ", "les": "aux "}
+_AGREEING = frozenset("is are does do has have est sont ont peut peuvent".split())
+_PARTICIPLE = re.compile(r"(?:ed|(?<!it)ée?s?)$")
+
+Headings = Sequence[frozenset[str]]
 
 
-def swap(fragment: Sentence, earlier: Sentence, landmarks: Landmarks) -> str | None:
-    """The earlier question about the fragment's things, or `None` if they open a new topic."""
-    old, new = terms_of(earlier.words), terms_of(fragment.words)
-    move = Move(landmarks, landmarks.spot(old), landmarks.spot(new, old))
-    pieces = [part for phrase in _things(fragment) for part in _parts(phrase, old)]
-    places = places_for(pieces, earlier, move)
-    taken = {at for old_one in places.values() for at in range(old_one.opening, old_one.last + 1)}
-    kept = [word for at, word in enumerate(earlier.words) if at not in taken and word.counts]
-    if not pieces or (_is_unrelated(pieces, kept, move) and not new & old):
+@dataclass(frozen=True)
+class _Phrase:
+    start: int
+    end: int
+    kind: str
+    """"place", "name", "number" or "word"."""
+    terms: frozenset[str]
+
+
+def swap(fragment: str, question: str, headings: Headings, *, alone: bool = False) -> str | None:
+    """The question with the fragment in it, or `None` if it is not clear where it goes.
+
+    `alone` says that no "And" came before it, so that its capital may not mark a name: "Really?".
+    """
+    in_a_heading = any(heading.issuperset(terms(fragment)) for heading in headings)
+    phrases = _phrases(fragment, opens_sentence=alone and not in_a_heading)
+    if len(phrases) > 1 and (phrases[0].kind, phrases[-1].kind) == (
+        "word",
+        "place",
+    ):  # "les repas à Lyon" is two swaps
+        cut = _before(fragment, phrases[-1].start).start()
+        first = swap(fragment[:cut].strip(), question, headings)
+        return first and swap(fragment[cut:], first, headings)
+    kinds = {phrase.kind for phrase in phrases}
+    if len(kinds) != 1 or (opening := _before(fragment, phrases[0].start)).start() > 0:
         return None
-    aspect = not places and len(pieces) == 1 and _is_an_aspect(pieces[0], kept, move)
-    if aspect and (topic := topic_of(earlier, landmarks)):
-        return wording.asking_about(pieces[0], topic)
-
-    edits: list[wording.Edit] = []
-    for number, piece in enumerate(pieces):
-        if number in places:
-            edits.append(wording.replacement(piece, places[number]))
-        elif edits and piece.kind == "noun" and piece.opening == pieces[number - 1].last + 1:
-            start, end, text = edits.pop()  # "transports en commun" stays in one piece
-            edits.append((start, end, f"{text} {fragment.between(piece.opening, piece.last)}"))
-        else:
-            end = earlier.words[-1].end
-            before = next((edit for edit in edits if edit[0] == end), (end, end, ""))
-            edits = [edit for edit in edits if edit != before]
-            edits.append((end, end, f"{before[2]} {wording.condition(piece)}"))
-    if places and any(piece.terms & move.target.label for piece in pieces):
-        edits += _leftovers(earlier, taken, move)
-    return wording.agreed(wording.edited(earlier.text, edits))
+    new = _Phrase(opening.end(), len(fragment), kinds.pop(), frozenset(terms(fragment)))
+    # The lexicon doesn't know every town, but "le Hilton" and "Taxis" are none.
+    maybe_a_town = not (opening[2] or lexicon.meaning(fold(fragment[new.start :])).evokes)
+    old = _replaced(new, question, headings, maybe_a_town)
+    return _written(question, old, fragment, new) if old else None
 
 
-def _is_an_aspect(piece: Phrase, kept: list[Word], move: Move) -> bool:
-    """True for "Et la garantie ?" after "Combien coûte le vélo ?"."""
-    if piece.kind != "noun" or fold(piece.preposition) not in ("", "de"):
-        return False
-    named = any(word.kind == "name" and word.terms <= move.target.passage for word in kept)
-    return named or any(word.key in ATTRIBUTES for word in piece.words)
+@lru_cache(maxsize=4)
+def headings_of(passages: tuple[Passage, ...]) -> Headings:
+    """The terms of each title. Passages that share one are told apart by their first words."""
+    shared = Counter(passage.title for passage in passages)
+    named = (
+        " ".join([p.title, *(subject_of(p.text) if shared[p.title] > 1 else ())]) for p in passages
+    )
+    return [frozenset(terms(name)) for name in set(named)]
 
 
-def _leftovers(earlier: Sentence, taken: set[int], move: Move) -> list[wording.Edit]:
-    """Drop "for adults" where the new subject makes no such distinction."""
-    return [
-        (earlier.words[phrase.opening - 1].end, earlier.words[phrase.last].end, "")
-        for phrase in earlier.phrases()
-        if phrase.preposition and phrase.opening and phrase.kind == "noun"
-        if phrase.preposition not in OF and taken.isdisjoint(range(phrase.opening, phrase.last + 1))
-        if all(map(move.leaves, phrase.words)) and not phrase.terms & move.target.passage
-    ]
-
-
-def _things(fragment: Sentence) -> list[Phrase]:
-    """Its phrases, with "Lyon et Lille" as one."""
-    found: list[Phrase] = []
-    for phrase in fragment.phrases():
-        if found and fragment.key(found[-1].last + 1) in ("and", "or", "et", "ou"):
-            phrase = fragment.phrase(found.pop().first, phrase.last)
-        found.append(phrase)
+def _phrases(text: str, *, opens_sentence: bool) -> list[_Phrase]:
+    """Each word that is no stop word. "New York" and "Aero 13" count as one."""
+    found: list[_Phrase] = []
+    matches = list(_WORD.finditer(text))
+    keys, place_ends = [fold(match[0]) for match in matches], 0
+    for n, match in enumerate(matches):
+        length, sense = lexicon.phrase_at(keys, n, None)
+        if sense.member_of & {"city", "country"}:
+            place_ends = max(place_ends, n + length)
+        capital = match[0][0].isupper() and (n > 0 or not opens_sentence) and keys[n] != "i"
+        kind = "number" if keys[n][0].isdigit() else "name" if capital else "word"
+        kind = "place" if n < place_ends else kind
+        if keys[n] in STOP_WORDS and (kind == "word" or n == 0):
+            continue
+        start, last = match.start(), found[-1] if found else None
+        follows = last and last.kind in ("name", "place") and last.end + 1 == start
+        if last and follows and (kind == last.kind or (last.kind, kind) == ("name", "number")):
+            start, kind = last.start, found.pop().kind
+        found.append(_Phrase(start, match.end(), kind, frozenset(terms(text[start : match.end()]))))
     return found
 
 
-def _parts(phrase: Phrase, old: frozenset[str]) -> list[Phrase]:
-    """Cut "Berlin meals" in two, but not "the Pro plan"."""
-    sentence = phrase.sentence
-    for at in range(phrase.first + 1, phrase.last + 1):
-        if not (sentence.words[at - 1].counts and sentence.words[at].counts):
-            continue
-        halves = [sentence.phrase(phrase.first, at - 1), sentence.phrase(at, phrase.last)]
-        common, proper = sorted(halves, key=lambda half: half.kind != "noun")
-        if common.kind != "noun" or any(word.kind == "noun" for word in proper.words):
-            continue
-        asked = any(word.key in ATTRIBUTES for word in common.words)
-        if not common.terms & old and (proper.kind == "place" or (proper.kind == "name" and asked)):
-            return halves
-    return [phrase]
+def _replaced(
+    new: _Phrase, question: str, headings: Headings, maybe_a_town: bool
+) -> _Phrase | None:
+    phrases = _phrases(question, opens_sentence=True)
+    beside_new = [heading for heading in headings if new.terms and new.terms <= heading]
+
+    def is_beside(old: _Phrase) -> bool:
+        return any(old.terms <= heading for heading in beside_new)
+
+    if new.kind != "word":
+        rivals = [old for old in phrases if old.kind == new.kind]
+        if not rivals and new.kind != "number" and (maybe_a_town or new.kind == "place"):
+            rivals = [old for old in phrases if old.kind in ("name", "place")]
+        rivals = [old for old in rivals if not is_beside(old)]
+        return rivals[0] if len(rivals) == 1 else None
+
+    rivals = [
+        old
+        for old in phrases
+        if beside_new and old.kind == "word" and not is_beside(old)
+        if any(old.terms <= heading for heading in headings)
+        if not _PARTICIPLE.search(question[old.start : old.end])
+    ]
+    if not rivals:
+        return None
+    # "annual leave" is replaced as a whole, but words that stand apart leave a doubt.
+    span = question[rivals[0].start : rivals[-1].end]
+    together = any(heading.issuperset(terms(span)) for heading in headings)
+    if (
+        not together
+        or len(words(span)) > len(rivals)
+        or any(old.terms & new.terms for old in phrases)
+    ):
+        return None
+    names = [old for old in phrases if old.kind != "word"]
+    if any(rivals[0].start == name.end + 1 or name.start == rivals[-1].end + 1 for name in names):
+        return None  # "zone B" and "the Starter plan" are not taken apart
+    return _Phrase(rivals[0].start, rivals[-1].end, "word", frozenset(terms(span)))
 
 
-def _is_unrelated(pieces: list[Phrase], kept: list[Word], move: Move) -> bool:
-    if any(piece.kind != "noun" for piece in pieces) or pieces[0].preposition:
-        return False
-    if not any(piece.terms & move.target.label for piece in pieces):
-        return False
-    known = [word for word in kept if any(term in move.landmarks for term in word.terms)]
-    return len(known) > 1 and not terms_of(known) & move.target.passage
+def _before(text: str, position: int) -> re.Match[str]:
+    """The preposition and the article that end at this position. Both may be missing."""
+    found = _BEFORE.search(text[:position])
+    assert found is not None
+    return found
+
+
+def _written(question: str, old: _Phrase, fragment: str, new: _Phrase) -> str | None:
+    """The question with the new words and their article, or `None` if its grammar would break."""
+    before, opening = _before(question, old.start), _before(fragment, new.start)
+    head, noun, rest = question[: before.start()], fragment[new.start :], question[old.end :]
+    (preposition, old_article), (given, new_article) = _apart(before), _apart(opening)
+    previous, following = "".join(words(head)[-1:]), "".join(words(rest)[:1])
+    # In "plafond hôtel" and "the Dublin office", the article belongs to another noun.
+    article = old_article
+    if new_article and (article or preposition or not terms(previous)):
+        article = new_article
+    elif (article in ("a ", "an ") and new.kind == "word") or (
+        old.kind == "place" and not terms(following)
+    ):
+        article = ""
+    if "place" in (old.kind, new.kind) and preposition in _FRENCH_AT:
+        at = _FRENCH_AT_BY_ARTICLE.get(new_article.strip(" '’"), "à ")
+        preposition, article = given if given == "en " else at, ""
+    describes_the_next = words(head) == ["what", "is"] and terms(following)  # "the hotel limit"
+    if new.kind == "word" and not preposition and not describes_the_next:
+        other_number = noun.endswith("s") != question[: old.end].endswith("s")
+        other_gender = article != old_article and article != "the "
+        beside_a_verb = not _AGREEING.isdisjoint((previous, following))
+        if (other_number and (old_article or beside_a_verb)) or (other_gender and beside_a_verb):
+            return None
+        if previous in ("i", "we", "je") and (new_article or noun.endswith("ing")):
+            return None  # a noun for a verb
+    link = {apart: one for one, apart in _CONTRACTED.items()}.get((preposition, article))
+    text = head + (link or preposition + article) + noun + rest
+    return text[0].upper() + text[1:] if question[0].isupper() else text
+
+
+def _apart(match: re.Match[str]) -> tuple[str, str]:
+    """A preposition and an article, in lower case. "du" is "de" and "le"."""
+    preposition, article = (match[1] or "").lower(), (match[2] or "").lower()
+    return _CONTRACTED.get(preposition, (preposition, article))

@@ -84,7 +84,11 @@ def searched(record: Record, question: str) -> None:
     if not record.passages:
         return
     changed = record.standalone != question and record.rewriter in ("rules", "model", "fallback")
-    key = f"searched_{record.rewriter}" if changed else "searched_as_typed"
+    key = (
+        f"searched_{record.rewriter}"
+        if changed or record.rewriter == "earlier"
+        else "searched_as_typed"
+    )
     st.caption(f":material/search: {t(key, question=escaped(excerpt(record.standalone, 300)))}")
     if not record.sources:
         st.caption(t("no_passage"))

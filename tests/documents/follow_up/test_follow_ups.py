@@ -129,6 +129,7 @@ def test_paris_then_berlin_in_the_browser(browser, tmp_path):
         rewritten, typed = tab.page.locator("[class*=st-key-asked_again]").all()
         expect(rewritten).to_contain_text(berlins_article())
         expect(typed).not_to_contain_text(berlins_article())
+        expect(tab.say("Est-il payé d’avance ?")).to_contain_text("avec les questions précédentes")
 
         (tmp_path / "zoo.md").write_text("# Girafes\n\nLes girafes mangent à 9 heures.", "utf-8")
         (tmp_path / "scan.pdf").write_bytes(b"%PDF-1.4\n\x00\x01")
@@ -158,3 +159,19 @@ def test_paris_then_berlin_on_a_weak_real_model(browser):
 )
 def test_a_subjects_own_article_beats_a_mention_in_the_citys(follow_up, title):
     assert after_paris().ask(follow_up).sources[0].title.endswith(title)
+
+
+@pytest.mark.parametrize(
+    ("follow_up", "standalone", "quoted"),
+    [
+        ("What about Berlin?", "How much for a hotel in Berlin?", "150 EUR"),
+        ("Does it include breakfast?", "Does it include breakfast?", "Hotels in Paris"),
+        ("And the weather?", "And the weather?", "documents"),
+    ],
+)
+def test_the_reader_answers_a_follow_up_from_the_right_passage(follow_up, standalone, quoted):
+    assistant = Assistant(Memory(Window()), documents=policy("en"))
+    assistant.ask("How much for a hotel in Paris?")
+    reply = assistant.ask(follow_up)
+    assert reply.standalone == standalone
+    assert quoted in reply.text

@@ -1,4 +1,4 @@
-"""The sentence or the table row of a passage that answers a question."""
+"""Pick the sentence or table row of a passage that answers a question."""
 
 import re
 from collections import Counter
@@ -6,13 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from memoire.documents.concepts import OTHER, PRICE, Concept, concepts, meanings_in, places_in
-from memoire.documents.cutting import TABLE_RULE, WITHIN
-from memoire.documents.paragraphs import inherited, is_figure
-from memoire.documents.ranking import Field, about_another_place
 from memoire.messages import Passage
 from memoire.search import sentences, words
+from memoire.search.concepts import OTHER, PRICE, Concept, concepts, meanings_in, places_in
 from memoire.search.index import rarity
+from memoire.search.passages import TABLE_RULE, WITHIN, Field, about_another_place
+from memoire.search.subjects import inherited, is_figure
 
 _ANSWER_MARK = re.compile(r"^(?:\*\*)?(?:A|R|Answer|Réponse)\s?[:.](?:\*\*)?\s+")
 _STEP = re.compile(r"^\s*\d{1,2}[.)]\s", re.MULTILINE)

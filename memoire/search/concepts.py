@@ -1,4 +1,4 @@
-"""What a question asks about: each of its words, with the other words that may stand for it."""
+"""Turn a question into concepts: each word with its synonyms, marked if a name or a place."""
 
 import re
 from collections import defaultdict
@@ -150,7 +150,7 @@ def _expressions(found: Sequence[str]) -> Iterator[tuple[int, int, frozenset[str
 @cache
 def _synonyms() -> dict[tuple[str, ...], frozenset[str]]:
     table = defaultdict(set)
-    text = (files("memoire.documents") / "synonyms.txt").read_text(encoding="utf-8")
+    text = (files("memoire.search") / "synonyms.txt").read_text(encoding="utf-8")
     for entries in (line.split() for line in text.splitlines() if not line.startswith("#")):
         for entry in entries:
             table[tuple(map(root, entry.split("_")))].add("=" + entries[0])

@@ -1,0 +1,44 @@
+"""Patterns for facts that show by their form and not by a word: "I'm Tom", "j'ai 29 ans"."""
+
+import re
+
+NAME = r"(?P<at>[A-Z][a-z]+)"
+_TENS = (
+    "(?:twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety|vingt|trente|quarante|cinquante"
+    "|soixante)"
+)
+_COUNT = (
+    rf"(?:\d\d?|{_TENS}(?:[- ](?:et[- ])?[a-z]+)??|\w+teen|two|three|four|five|six|seven|eight|nine"
+    r"|ten|eleven|twelve|deux|trois|quatre|cinq|sept|huit|neuf|dix|onze|douze|treize|quinze|seize)"
+)
+_CLAUSE_END = r"(?=\s*(?:[.,;!)]|$|and\b|now\b|last\b|this\b|next\b|in\b|on\b|today|yesterday))"
+SHAPES = {
+    topic: re.compile(pattern)
+    for topic, pattern in {
+        "name": r"(?:\b(?i:i'?m|i am|je suis|moi,? c'est|ici|the name'?s|my name is|go by"
+        r"|m'appelle)"
+        r"|^(?i:(?:hi|hello|hey|bonjour|salut)[ ,!]+(?:this is|it's|c'est)))"
+        rf" {NAME}\b(?!'s)|\b(?=[A-Z][a-z]+ (?:here|speaking)\b)",
+        "age": rf"(?i)(?<!pour )(?<!depuis )(?<!dans )(?<!pendant )(?<!y a )(?<!fait )(?<!les )"
+        rf"\b{_COUNT}(?: ans\b(?! d[e'])|[- ]years?[- ]old\b|[- ]?(?:yo|y/o)\b)"
+        rf"|(?:\bi'?m|\bam|\bis|'s|\bare|\bturn(?:ed|ing|s)?|\bi'll be) (?:just |now |only )?"
+        rf"(?P<at>{_COUNT}){_CLAUSE_END}",
+        "job": r"(?i:'m|\bam|\bis|\bwas|\bbe|\bas) an? (?:[a-z]+ )??"
+        r"(?P<at>[a-z]{3,}(?:er|or|ist|ian|man|ant))\b|\b(?:suis|est|etait|etais|comme) "
+        r"(?P<or>[a-z]{3,}(?:eur|euse|rice|iste|ien|ienne|ier|iere|logue))\b",
+        "travel": r"\b(?:go(?:ing)?|went|been|head(?:ing|ed)|off|spending \w+|vais|allons|allee?s?"
+        r"|irai|passer\w* \w+) (?:to|in|a|aux?|en) (?:the )?(?P<at>[A-Z][a-z])",
+        "email": r"\b[\w.+-]{1,64}@[\w-]+\.\w",
+        "phone": r"(?<![\d-])(?!\d{4}-\d\d-\d\d)(?:\d[ .()-]{0,2}){8,14}\d\b|\b\d{3}-\d{4}\b",
+        "money": r"(?<=[$€£])\s?\d|\b\d[\d.,]{0,12}(?: \d{3})* ?k? ?"
+        r"(?:[$€£]|(?i:eur|euros?|dollars?|pounds|usd|chf|bucks|balles)\b)",
+        "time": r"(?i)\b\d\d? ?(?:h(?:\d\d)?|[ap]\.?m|heures?|o'clock)\b|\b\d\d?:\d\d"
+        rf"|\bat (?P<at>{_COUNT})\b",
+        "date": r"(?i)\b\d\d?/\d\d?\b|\b\d{4}-\d\d-\d\d|\b\d\d?(?:st|nd|rd|th|er)\b|\ble \d\d?\b",
+        "year": r"\b(?:19|20)\d\d\b",
+        "height": r"(?i)\b[12] ?m ?\d\d\b|\b[12][.,]\d\d ?m|\b[12]\d\d ?cm\b"
+        r"|\b[4-7] ?(?:'\d|f[eo]*t)",
+        "weight": r"(?i)\b\d{1,3}(?:[.,]\d)? ?(?:kg|kilos?|lbs)\b",
+    }.items()
+}
+"""By topic of the lexicon. They apply to unaccented text, and a named group marks the value."""
