@@ -28,3 +28,10 @@ def test_a_quoted_charset_is_only_text():
 def test_binary_data_is_refused_by_name():
     with pytest.raises(MemoireError, match=r"photo\.jpg is not a text file"):
         decoded(b"\xff\xd8\xff" + random.Random(0).randbytes(5000), "photo.jpg")
+
+
+@pytest.mark.parametrize("odd", "→✓\u200b😀\x1b")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_unicode_is_never_taken_for_something_else(odd, encoding):
+    text = f"role;texte\nclient;À d{odd}emain{odd}!!\n"
+    assert decoded(text.encode(encoding), "a.csv") == text
