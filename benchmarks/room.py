@@ -90,6 +90,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--browser", action="store_true")
     parser.add_argument("--model", action="store_true", help="a server answers, on the host's key")
+    parser.add_argument("--rooms", type=int, default=1, help="so many rooms, one after the other")
     options = parser.parse_args()
     with ExitStack() as running:
         settings = {"STREAMLIT_SERVER_DISCONNECTED_SESSION_TTL": str(GRACE_SECONDS)}
@@ -105,18 +106,19 @@ def main() -> int:
 
         threading.Thread(target=watch, daemon=True).start()
         print("Alone:", spread(visit(app.url, 99)))
-        before = sizes[-1]
-        if options.browser:
-            in_browsers(app.url)
-        else:
-            with ThreadPoolExecutor(VISITORS) as room:
-                times = room.map(lambda number: visit(app.url, number), range(VISITORS))
-                print("Thirty:", spread([seconds for each in times for seconds in each]))
-        time.sleep(GRACE_SECONDS + 20)
+        print(f"Memory: {sizes[-1]:.0f} MB before they come")
+        for _ in range(options.rooms):
+            if options.browser:
+                in_browsers(app.url)
+            else:
+                with ThreadPoolExecutor(VISITORS) as room:
+                    times = room.map(lambda number: visit(app.url, number), range(VISITORS))
+                    print("Thirty:", spread([seconds for each in times for seconds in each]))
+            time.sleep(GRACE_SECONDS + 1)
+            print(f"Memory: {sizes[-1]:.0f} MB once they have left")
         over.set()
         assert "Traceback" not in app.log, app.log
         assert all(len(set(_MARK.findall(json.dumps(r.body)))) <= 1 for r in server.requests)
-    print(f"Memory: {before:.0f} MB before, {sizes[-1]:.0f} MB once they have left")
     report = Report()
     report.at_most("Peak, in MB", max(sizes), 690)
     return report.missed

@@ -7,7 +7,7 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from memoire.errors import MemoireError
-from memoire.ui.hosting import host, upkeep
+from memoire.ui.hosting import host, preload
 from memoire.ui.state.visit import Visit, apply_settings, bound, current_visit, follow_address
 from memoire.ui.widgets.model_picker import stand_in_notice
 from memoire.ui.widgets.text import language, t, told
@@ -29,7 +29,7 @@ _this_run = threading.local()
 
 def run() -> None:
     """The whole of app.py."""
-    upkeep.start()
+    preload.start()
     _this_run.framed = True
     try:
         _navigation().run()
