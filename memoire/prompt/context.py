@@ -122,8 +122,9 @@ class Context:
 
     def tokens_of(self, positions: Iterable[int]) -> int:
         """What these stored messages take, as they are sent."""
-        if not self.shortened and positions == range(len(self.past)):
-            return self.past.total()
+        if not self.shortened:
+            whole_past = positions == range(len(self.past))  # whose total is cached
+            return (self.past if whole_past else self.transcript).tokens(positions)
         sent = map(self.sent, self.transcript.sendable(positions))
         return sum(map(self.past.tokenizer.message, sent))
 
