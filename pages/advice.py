@@ -4,14 +4,9 @@ import streamlit as st
 
 from memoire.ui.compare.overview import worst_conversations
 from memoire.ui.compare.sidebar import price_controls, source_controls
-from memoire.ui.compare.trade_off import trade_off
-from memoire.ui.compare.verdict import (
-    every_setting,
-    recommendation,
-    rules_of_thumb,
-    swept,
-)
+from memoire.ui.compare.verdict import every_setting, recommendation, swept
 from memoire.ui.compare.view import open_cases, paid_run
+from memoire.ui.widgets.advice import rules_of_thumb, trade_off
 from memoire.ui.widgets.frame import language_switch, open_page
 from memoire.ui.widgets.model_picker import model_controls
 
@@ -29,7 +24,7 @@ left, right = st.columns(2, gap="medium")
 with left:
     recommendation(view, advice)
 with right:
-    trade_off(advice, visit.bench.keep / 100, len(view.cases))
+    trade_off(advice, visit.comparison.keep / 100, len(view.cases))
 
 paid_run(view, ask=False)
 rules_of_thumb(advice)

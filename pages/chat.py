@@ -2,13 +2,14 @@
 
 import streamlit as st
 
+from memoire.ui.chat.documents import document_controls
+from memoire.ui.chat.files import conversation_controls
+from memoire.ui.chat.inspector import inspector
 from memoire.ui.chat.panel import advance, chat_panel
+from memoire.ui.chat.turn import send_next
 from memoire.ui.widgets.controls import strategy_controls
-from memoire.ui.widgets.files import conversation_controls
 from memoire.ui.widgets.frame import language_switch, open_page
-from memoire.ui.widgets.inspector import inspector
 from memoire.ui.widgets.model_picker import model_controls
-from memoire.ui.widgets.sources import document_controls
 
 visit = open_page()
 context = advance(visit)
@@ -27,3 +28,4 @@ with right:
     inspector(visit.chat, context)
 
 live.follow()
+send_next(visit.chat)

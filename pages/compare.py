@@ -15,7 +15,7 @@ from memoire.ui.widgets.live import Live
 from memoire.ui.widgets.model_picker import model_controls
 
 visit = open_page()
-live = Live(visit)
+live = Live()
 
 with st.sidebar:
     source_controls(visit)
@@ -26,7 +26,7 @@ with st.sidebar:
     language_switch(visit)
 
 cases = open_cases(visit, "compare")
-view = viewed(visit, cases, [column.built(visit.settings) for column in visit.bench.columns])
+view = viewed(visit, cases, [column.built(visit.settings) for column in visit.comparison.columns])
 overview(view)
 paid_run(view, ask=True)
 

@@ -10,7 +10,7 @@ from memoire.ui.workshop.pictures import PICTURES
 visit = open_page()
 
 with st.sidebar:
-    lesson = lesson_picker(visit.desk)
+    lesson = lesson_picker(visit.workshop)
     model_controls(visit)
     language_switch(visit)
 

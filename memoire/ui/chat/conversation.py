@@ -9,12 +9,13 @@ import streamlit as st
 from memoire.messages import Message
 from memoire.prompt.context import Context
 from memoire.prompt.record import Record
+from memoire.ui.chat.inspector import request_dialog
+from memoire.ui.chat.turn import asked_again
+from memoire.ui.excerpts import excerpt
 from memoire.ui.state.chat import Chat
 from memoire.ui.widgets import palette
-from memoire.ui.widgets.inspector import request_dialog
 from memoire.ui.widgets.live import Live
 from memoire.ui.widgets.sources import searched
-from memoire.ui.widgets.tables import excerpt
 from memoire.ui.widgets.text import escaped, reply_text, t, told
 from memoire.ui.widgets.usage import usage_line
 
@@ -56,7 +57,7 @@ def conversation(chat: Chat, context: Context, live: Live, searching: bool) -> N
                 if searching and position == len(messages) - 1 > 2 and position != tries_after:
                     _offer_both_ways(chat, messages)
                 if position == tries_after:
-                    live.asked_again()
+                    asked_again(chat, live)
     if line is not None and line >= len(messages) == end:
         _reading_line("reads_nothing")
     if end < len(messages):

@@ -5,13 +5,14 @@ from typing import Literal
 import streamlit as st
 
 from memoire.errors import MemoireError
+from memoire.models.base import is_simulated
 from memoire.prompt.context import Context
-from memoire.reader import Reader
 from memoire.ui.chat.conversation import conversation
+from memoire.ui.chat.inspector import next_request
+from memoire.ui.chat.turn import INPUT, current_turn
 from memoire.ui.chat.welcome import demo_step, welcome
 from memoire.ui.state.visit import Visit
-from memoire.ui.widgets.inspector import next_request
-from memoire.ui.widgets.live import INPUT, Live
+from memoire.ui.widgets.live import Live
 from memoire.ui.widgets.text import escaped, t, told
 
 _READER_SECONDS = 0.5
@@ -20,16 +21,16 @@ _READER_SECONDS = 0.5
 def advance(visit: Visit) -> Context:
     """Start any question that was just sent, and give the request that comes next."""
     memory = visit.chat.memory
-    visit.chat.advance(visit.assistant(), _READER_SECONDS * isinstance(memory.model, Reader))
+    visit.chat.advance(visit.assistant(), _READER_SECONDS * is_simulated(memory.model))
     return next_request(memory)
 
 
 def chat_panel(visit: Visit, context: Context) -> Live:
-    chat, live = visit.chat, Live(visit)
+    chat, live = visit.chat, Live()
     model = chat.memory.model
     who = (
         t("answered_by_reader")
-        if isinstance(model, Reader)
+        if is_simulated(model)
         else t("answered_by", model=escaped(model.name))
     )
     st.caption(f"**{escaped(chat.title[:80])}** · {who}" if chat.title.strip() else who)
@@ -40,7 +41,7 @@ def chat_panel(visit: Visit, context: Context) -> Live:
     with st.container(height=520, border=False, key="transcript", autoscroll=started, gap=gap):
         if started:
             conversation(chat, context, live, searching=visit.documents() is not None)
-            live.current_turn()
+            current_turn(visit, live)
             demo_step(visit)
         else:
             welcome(visit)

@@ -4,9 +4,9 @@ import streamlit as st
 
 from memoire.formats.conversation import Conversation
 from memoire.messages import Message
+from memoire.ui.chat.files import example_buttons
+from memoire.ui.chat.saved import saved_list
 from memoire.ui.state.visit import Visit
-from memoire.ui.widgets.files import example_buttons
-from memoire.ui.widgets.saved import saved_list
 from memoire.ui.widgets.text import t
 
 _OPENING = 6

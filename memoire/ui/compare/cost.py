@@ -7,7 +7,7 @@ import streamlit as st
 from memoire.lab.figures import against_full
 from memoire.strategies import name_of
 from memoire.ui.compare.view import View
-from memoire.ui.state.providers import is_simulated
+from memoire.ui.state.providers import has_simulated_window
 from memoire.ui.widgets import charts, palette
 from memoire.ui.widgets.text import t, told
 
@@ -53,7 +53,7 @@ def cost_charts(view: View) -> None:
         if (notes := against_full(view.study, case, strategy, tariff))
     ]
     st.markdown("\n".join(lines))
-    simulated = f" {t('window_is_simulated')}" * is_simulated(view.visit.chat.memory.model)
+    simulated = f" {t('window_is_simulated')}" * has_simulated_window(view.visit.chat.memory.model)
     st.caption(t("bill_with_cache" if tariff.cache else "bill_without_cache") + simulated)
 
 

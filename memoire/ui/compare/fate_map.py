@@ -9,7 +9,8 @@ from memoire.messages import Message
 from memoire.prompt.context import Context
 from memoire.prompt.fates import Fate
 from memoire.ui.compare.view import View
-from memoire.ui.widgets.tables import excerpt, table
+from memoire.ui.excerpts import excerpt
+from memoire.ui.widgets.tables import table
 from memoire.ui.widgets.text import escaped, figure, language, t
 
 FATES: tuple[Fate, ...] = ("kept", "recalled", "summarized", "dropped")

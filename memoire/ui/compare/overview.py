@@ -13,8 +13,8 @@ from memoire.strategies import name_of
 from memoire.strategies.base import Strategy
 from memoire.text.tokens import tokenizer_for
 from memoire.ui.compare.view import View
-from memoire.ui.widgets.files import file_stem
-from memoire.ui.widgets.tables import excerpt, table
+from memoire.ui.excerpts import excerpt, file_stem
+from memoire.ui.widgets.tables import table
 from memoire.ui.widgets.text import escaped, language, t, told
 
 
@@ -42,7 +42,7 @@ def worst_conversations(view: View, strategies: Sequence[Strategy]) -> None:
                 icon=":material/open_in_new:",
                 size="small",
                 on_click=setattr,
-                args=(view.visit.bench, "picked", hard.number),
+                args=(view.visit.comparison, "picked", hard.number),
             )
             st.caption(wording.hard_line(hard, language()))
 
@@ -71,10 +71,10 @@ def downloads(view: View, results: Callable[[], dict[str, Any]]) -> None:
                 icon=":material/download:",
                 on_click="ignore",
             )
-        if view.visit.bench.picked and len(view.visit.bench.files) > 1:
+        if view.visit.comparison.picked and len(view.visit.comparison.files) > 1:
             st.button(
                 t("back_to_all"),
                 icon=":material/undo:",
                 on_click=setattr,
-                args=(view.visit.bench, "picked", 0),
+                args=(view.visit.comparison, "picked", 0),
             )

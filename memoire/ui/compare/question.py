@@ -6,17 +6,15 @@ from memoire.assistant import Assistant
 from memoire.lab import wording
 from memoire.lab.forecast import Understudy
 from memoire.memory import Memory
-from memoire.models.base import Model, Usage
-from memoire.reader import Reader
+from memoire.models.base import Model, Usage, is_simulated
 from memoire.strategies.base import Strategy
 from memoire.ui.compare.view import View
+from memoire.ui.excerpts import excerpt
 from memoire.ui.state.chat import Asking
 from memoire.ui.state.comparison import CHAT
-from memoire.ui.state.job import Job
-from memoire.ui.widgets.gauge import parts_bar
-from memoire.ui.widgets.inspector import show_request
+from memoire.ui.state.jobs import ReplyJob
 from memoire.ui.widgets.live import Live
-from memoire.ui.widgets.tables import excerpt
+from memoire.ui.widgets.request import parts_bar, show_request
 from memoire.ui.widgets.text import escaped, language, reply_text, t, told
 from memoire.ui.widgets.usage import usage_line
 
@@ -25,10 +23,10 @@ _READER_SECONDS = 2
 
 
 def one_question(view: View, live: Live) -> None:
-    bench, case = view.visit.bench, view.cases[0]
+    comparison, case = view.visit.comparison, view.cases[0]
     model, memory = view.visit.chat.memory.model, _copy(view)
     suggested = next((check.question for check in case.checks if check.asked_at is None), "")
-    suggested = bench.asked[0].question if bench.asked else suggested
+    suggested = comparison.asked[0].question if comparison.asked else suggested
     with st.form("one_question", border=False):
         row = st.container(horizontal=True, vertical_alignment="bottom")
         question = row.text_input(
@@ -38,33 +36,33 @@ def one_question(view: View, live: Live) -> None:
             key=f"one_question_{id(case)}_{language()}",
         )
         asked = row.form_submit_button(t("ask_all"), type="primary", icon=":material/send:")
-    if isinstance(model, Reader):
+    if is_simulated(model):
         st.caption(t("answered_by_reader"))
     else:
         calls = _expected(memory, view.strategies, model, question or "?")
         forecast = escaped(wording.forecast(calls, view.tariff, language()))
         st.caption(f"{t('answered_by', model=escaped(model.name))} {forecast}")
-    if bench.asked and [each.strategy for each in bench.asked] != view.strategies:
-        if isinstance(model, Reader):  # free, so the answers follow the settings
-            asked, question = True, question if asked else bench.asked[0].question
+    if comparison.asked and [each.strategy for each in comparison.asked] != view.strategies:
+        if is_simulated(model):  # free, so the answers follow the settings
+            asked, question = True, question if asked else comparison.asked[0].question
         elif not asked:
             st.caption(f":material/history: {t('answers_stale')}")
     if asked and question.strip():
         _stop(view)
-        jobs = [Job(_assistant(memory, s, model).stream(question)) for s in view.strategies]
+        jobs = [ReplyJob(_assistant(memory, s, model).stream(question)) for s in view.strategies]
         end = len(case.conversation.messages)
-        bench.asked = [
+        comparison.asked = [
             Asking(question, end, *pair) for pair in zip(view.strategies, jobs, strict=True)
         ]
         for job in jobs:
-            job.done.wait(_READER_SECONDS * isinstance(model, Reader))
-    if not all(asking.job.done.is_set() for asking in bench.asked):
+            job.done.wait(_READER_SECONDS * is_simulated(model))
+    if not all(asking.job.done.is_set() for asking in comparison.asked):
         st.button(t("stop"), icon=":material/stop:", on_click=_stop, args=(view,))
-    if bench.asked:
-        st.markdown(f"**{escaped(excerpt(bench.asked[0].question, 300))}**")
-    per_row = _SIDE_BY_SIDE if len(bench.asked) <= _SIDE_BY_SIDE else 3
-    for start in range(0, len(bench.asked), per_row):
-        askings = bench.asked[start : start + per_row]
+    if comparison.asked:
+        st.markdown(f"**{escaped(excerpt(comparison.asked[0].question, 300))}**")
+    per_row = _SIDE_BY_SIDE if len(comparison.asked) <= _SIDE_BY_SIDE else 3
+    for start in range(0, len(comparison.asked), per_row):
+        askings = comparison.asked[start : start + per_row]
         for number, column in enumerate(st.columns(len(askings), border=True)):
             with column:
                 _answer(askings[number], start + number, memory, live)
@@ -72,17 +70,17 @@ def one_question(view: View, live: Live) -> None:
 
 def _copy(view: View) -> Memory:
     """The chat's copy has its summaries, so a column sends what the chat would."""
-    bench, chat, case = view.visit.bench, view.visit.chat, view.cases[0]
-    if bench.asked_of is None or bench.asked_of[0] is not case:
-        if bench.source_for(chat) == CHAT:
+    comparison, chat, case = view.visit.comparison, view.visit.chat, view.cases[0]
+    if comparison.asked_of is None or comparison.asked_of[0] is not case:
+        if comparison.source_for(chat) == CHAT:
             memory = chat.memory.detached()
         else:
             memory = Memory(view.strategies[0])
             memory.extend(case.conversation.messages)
         _stop(view)
-        bench.asked_of, bench.asked = (case, memory), []
-    bench.asked_of[1].system = view.visit.settings.system
-    return bench.asked_of[1]
+        comparison.asked_of, comparison.asked = (case, memory), []
+    comparison.asked_of[1].system = view.visit.settings.system
+    return comparison.asked_of[1]
 
 
 def _assistant(memory: Memory, strategy: Strategy, model: Model) -> Assistant:
@@ -98,7 +96,7 @@ def _expected(memory: Memory, strategies: list[Strategy], model: Model, text: st
 
 
 def _stop(view: View) -> None:
-    for asking in view.visit.bench.asked:
+    for asking in view.visit.comparison.asked:
         asking.job.stop()
 
 

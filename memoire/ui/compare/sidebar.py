@@ -20,32 +20,32 @@ _TO_ADD = [Column("window", size, evict_to=0.75) for size in (2000, 4000, 8000, 
 
 
 def source_controls(visit: Visit) -> None:
-    bench = visit.bench
+    comparison = visit.comparison
     labels = {CHAT: t("source_chat")}
     labels |= {topic: t("example", title=t(f"option_{topic}").lower()) for topic in TOPICS}
-    labels |= {FILES: t("source_files", count=len(bench.files))} if bench.files else {}
-    st.session_state["source"] = bench.source_for(visit.chat)
+    labels |= {FILES: t("source_files", count=len(comparison.files))} if comparison.files else {}
+    st.session_state["source"] = comparison.source_for(visit.chat)
     st.selectbox(
         t("source"),
         list(labels),
         format_func=labels.__getitem__,
         key="source",
-        on_change=lambda: setattr(bench, "source", st.session_state["source"]),
+        on_change=lambda: setattr(comparison, "source", st.session_state["source"]),
     )
-    if bench.source == FILES and len(bench.files) > 1:
-        titles = [t("all_together"), *bench.titles]
+    if comparison.source == FILES and len(comparison.files) > 1:
+        titles = [t("all_together"), *comparison.titles]
         st.selectbox(
             t("which_one"),
             range(len(titles)),
             format_func=titles.__getitem__,
-            **bound(bench, "picked"),
+            **bound(comparison, "picked"),
         )
     with st.expander(t("load_files"), icon=":material/folder_open:"):
         loader(visit, into_chat=False)
 
 
 def column_controls(visit: Visit) -> None:
-    columns = visit.bench.columns
+    columns = visit.comparison.columns
     with st.expander(t("columns"), icon=":material/view_column:"):
         for number, column in enumerate(columns):
             label = wording.described(column.built(visit.settings), language())
@@ -92,7 +92,7 @@ def _column(column: Column, number: int) -> None:
 
 
 def price_controls(visit: Visit) -> None:
-    bench, model = visit.bench, visit.chat.memory.model
+    comparison, model = visit.comparison, visit.chat.memory.model
     with st.expander(t("prices"), icon=":material/payments:"):
         priced_as_control(visit.choice, "rates_of")
         for name in ("input", "cache_read", "output"):
@@ -104,8 +104,8 @@ def price_controls(visit: Visit) -> None:
                 0.05,
                 "%.3f",
                 placeholder=t("unknown"),
-                **bound(bench.rates_of(model), name, f"rate_{name}"),
+                **bound(comparison.rates_of(model), name, f"rate_{name}"),
             )
         st.caption(t("help_rates"))
-        st.button(t("listed_rates"), on_click=bench.rates.clear)
-    st.toggle(t("prompt_cache"), help=t("help_prompt_cache"), **bound(bench, "cache"))
+        st.button(t("listed_rates"), on_click=comparison.rates.clear)
+    st.toggle(t("prompt_cache"), help=t("help_prompt_cache"), **bound(comparison, "cache"))

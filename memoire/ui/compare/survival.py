@@ -12,12 +12,12 @@ from memoire.lab import probes
 from memoire.lab.probes import Check
 from memoire.lab.study import Case, Trial
 from memoire.ui.compare.view import View
+from memoire.ui.excerpts import excerpt, file_stem
 from memoire.ui.state import saved
 from memoire.ui.state.chat import Chat
 from memoire.ui.state.comparison import CHAT
-from memoire.ui.state.task import with_progress
-from memoire.ui.widgets.files import file_stem
-from memoire.ui.widgets.tables import excerpt, table
+from memoire.ui.widgets.progress import with_progress
+from memoire.ui.widgets.tables import table
 from memoire.ui.widgets.text import language, t
 
 _PER_PAGE = 25
@@ -50,7 +50,7 @@ def survival(view: View) -> None:
         table([[t("probe"), *view.labels], *rows], figures=False)
     else:
         st.caption(t("no_miss" if case.checks else "no_probes"))
-    from_chat = view.visit.bench.source_for(view.visit.chat) == CHAT
+    from_chat = view.visit.comparison.source_for(view.visit.chat) == CHAT
     _new_probe(case, view.visit.chat if from_chat else None)
 
 
@@ -58,7 +58,7 @@ def ask_reader(view: View) -> None:
     study = view.study
     unanswered = study.simulated and not study.has(view.cases, view.strategies, ask=True)
     if unanswered and st.button(t("ask_reader"), icon=":material/quiz:"):
-        with view.visit.bench.lock:
+        with view.visit.comparison.lock:
             with_progress(lambda p: study.run(view.cases, view.strategies, ask=True, progress=p))
         st.rerun()
 

@@ -1,4 +1,4 @@
-"""The advice: a recommendation, its reasons, its code, and cost against what survives."""
+"""The Advice page: the recommended setting, its reasons, its code, and every setting tried."""
 
 import streamlit as st
 
@@ -18,12 +18,18 @@ from memoire.ui.widgets.text import language, t, told
 
 def swept(visit: Visit, cases: list[Case]) -> tuple[View, Advice]:
     st.slider(
-        t("keep_share"), 0, 100, step=5, format="%d %%", width=420, **bound(visit.bench, "keep")
+        t("keep_share"),
+        0,
+        100,
+        step=5,
+        format="%d %%",
+        width=420,
+        **bound(visit.comparison, "keep"),
     )
-    with visit.bench.lock:
+    with visit.comparison.lock:
         strategies = candidates(free_study(visit), cases)
     view = viewed(visit, cases, strategies, advising=True)
-    return view, advise(view.study, cases, strategies, view.tariff, visit.bench.keep / 100)
+    return view, advise(view.study, cases, strategies, view.tariff, visit.comparison.keep / 100)
 
 
 def recommendation(view: View, advice: Advice) -> None:
@@ -45,13 +51,6 @@ def recommendation(view: View, advice: Advice) -> None:
             st.switch_page(page("chat"))
         with st.expander(t("show_python"), icon=":material/code:"):
             st.code(snippet(best.strategy, visit.settings.system, visit.chat.memory.model))
-
-
-def rules_of_thumb(advice: Advice) -> None:
-    st.subheader(t("rules_of_thumb"), anchor=False)
-    for rule in advice.rules:
-        colour, word = ("green", "rule_agrees") if rule.agrees else ("orange", "rule_disagrees")
-        st.markdown(f":{colour}-badge[{t(word)}] {told(rule.said)}")
 
 
 def every_setting(view: View, advice: Advice) -> None:

@@ -1,4 +1,4 @@
-"""Run what a page asks for with the reader, and offer the same on the visitor's model."""
+"""Replay the conversations with the reader, and offer the same run on the visitor's model."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,16 +11,16 @@ from memoire.lab.bill import Tariff
 from memoire.lab.figures import Figures, figures
 from memoire.lab.forecast import expected_calls
 from memoire.lab.study import Case, Study
-from memoire.models.base import context_window
+from memoire.models.base import context_window, is_simulated, priced_as
 from memoire.models.prices import window_of
-from memoire.reader import Reader
 from memoire.strategies import name_of, summarizes
 from memoire.strategies.base import Strategy
 from memoire.strategies.full import Full
 from memoire.ui.state.comparison import CHAT
-from memoire.ui.state.task import Task, watch, with_progress
+from memoire.ui.state.jobs import RunJob
 from memoire.ui.state.visit import Visit
 from memoire.ui.widgets import palette
+from memoire.ui.widgets.progress import watch, with_progress
 from memoire.ui.widgets.text import escaped, language, t, told
 
 
@@ -64,8 +64,8 @@ class View:
 
 def open_cases(visit: Visit, page: str) -> list[Case]:
     """The page's heading, and its conversations. With nothing to replay, it says so and stops."""
-    bench, chat = visit.bench, visit.chat
-    cases = bench.cases(chat, language())
+    comparison, chat = visit.comparison, visit.chat
+    cases = comparison.cases(chat, language())
     messages = [message for case in cases for message in case.conversation.messages]
     turns = sum(message.role == "user" for message in messages)
     st.header(t(f"title_{page}"), anchor=False)
@@ -75,7 +75,9 @@ def open_cases(visit: Visit, page: str) -> list[Case]:
     title = t("n_conversations", count=len(cases)) if cases[1:] else cases[0].conversation.title
     about = [f"**{escaped(title[:80].strip() or t('source_chat'))}**"]
     about += [t("n_messages", count=len(messages)), t("n_turns", count=turns)]
-    about += [t("example_instead")] * (bench.source is None and bench.source_for(chat) != CHAT)
+    about += [t("example_instead")] * (
+        comparison.source is None and comparison.source_for(chat) != CHAT
+    )
     st.caption(" · ".join(about))
     noted = [case.conversation.notes for case in cases if case.conversation.notes]
     if noted:
@@ -86,57 +88,59 @@ def open_cases(visit: Visit, page: str) -> list[Case]:
 
 def in_tabs(view: View, parts: Mapping[str, Callable[[View], None]]) -> None:
     """Only the open tab is drawn. It stays open across pages and languages."""
-    bench, labels = view.visit.bench, [t(key) for key in parts]
+    comparison, labels = view.visit.comparison, [t(key) for key in parts]
     key = f"compare_tab_{language()}"
-    st.session_state.setdefault(key, labels[bench.tab])
+    st.session_state.setdefault(key, labels[comparison.tab])
     tabs = st.tabs(labels, key=key, on_change="rerun")
     for number, (tab, part) in enumerate(zip(tabs, parts.values(), strict=True)):
         if tab.open:
-            bench.tab = number
+            comparison.tab = number
             with tab:
                 part(view)
 
 
 def free_study(visit: Visit) -> Study:
-    return visit.bench.free_study(visit.chat.memory.model, visit.settings.system)
+    return visit.comparison.free_study(visit.chat.memory.model, visit.settings.system)
 
 
 def viewed(
     visit: Visit, cases: list[Case], strategies: list[Strategy], advising: bool = False
 ) -> View:
     """On the visitor's model if that run has been paid for, and else on the reader."""
-    bench, model = visit.bench, visit.chat.memory.model
-    study = bench.paid_study(model, visit.settings.system)
+    comparison, model = visit.comparison, visit.chat.memory.model
+    study = comparison.paid_study(model, visit.settings.system)
     needed = list(dict.fromkeys([Full(), *strategies]))
     summarizing = [each for each in needed if summarizes(each)]
     if not (study and study.spent and study.has(cases, summarizing)):
         study = free_study(visit)
-    with bench.lock:  # on the paid study, what is left to run makes no call
+    with comparison.lock:  # on the paid study, what is left to run makes no call
         with_progress(lambda progress: study.run(cases, needed, progress=progress))
     free_study(visit).forget_old()
     window = context_window(model)
-    if isinstance(model, Reader) and (advising or cases[1:]):
+    if is_simulated(model) and (advising or cases[1:]):
         # The reader's small window is for demonstrations. A decision needs the real one.
-        window = visit.settings.window or window_of(model.priced_as)
-    return View(visit, study, cases, strategies, bench.tariff(model, window))
+        window = visit.settings.window or window_of(priced_as(model))
+    return View(visit, study, cases, strategies, comparison.tariff(model, window))
 
 
 def paid_run(view: View, *, ask: bool) -> None:
     """No call is made before the click, and the click comes after the forecast."""
-    visit, bench = view.visit, view.visit.bench
-    study = bench.paid_study(visit.chat.memory.model, visit.settings.system)
-    if task := bench.running:
-        watch(task)
+    visit, comparison = view.visit, view.visit.comparison
+    study = comparison.paid_study(visit.chat.memory.model, visit.settings.system)
+    if job := comparison.running:
+        watch(job)
         return
     if study is None:
         return
-    if bench.task and bench.task.error:
-        (st.info if bench.task.error.code == "run_stopped" else st.error)(told(bench.task.error))
+    if comparison.job and comparison.job.error:
+        (st.info if comparison.job.error.code == "run_stopped" else st.error)(
+            told(comparison.job.error)
+        )
     name = escaped(study.model.name)
     key = study, len(study.spent), ask, *view.strategies, *((c, *c.checks) for c in view.cases)
-    if key not in bench.forecasts:
-        bench.forecasts = {key: expected_calls(study, view.cases, view.strategies, ask=ask)}
-    if calls := bench.forecasts[key]:
+    if key not in comparison.forecasts:
+        comparison.forecasts = {key: expected_calls(study, view.cases, view.strategies, ask=ask)}
+    if calls := comparison.forecasts[key]:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             forecast = escaped(wording.forecast(calls, view.tariff, language()))
             st.markdown(f"{t('run_asks' if ask else 'run_summarizes', model=name)} {forecast}")
@@ -155,6 +159,8 @@ def paid_run(view: View, *, ask: bool) -> None:
 def _start(
     visit: Visit, study: Study, cases: Sequence[Case], strategies: Sequence[Strategy], ask: bool
 ) -> None:
-    bench = visit.bench
-    if not bench.running:
-        bench.task = Task(lambda progress: study.run(cases, strategies, ask=ask, progress=progress))
+    comparison = visit.comparison
+    if not comparison.running:
+        comparison.job = RunJob(
+            lambda progress: study.run(cases, strategies, ask=ask, progress=progress)
+        )

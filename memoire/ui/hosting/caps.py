@@ -22,10 +22,10 @@ _checking = threading.Lock()
 
 
 @dataclass
-class Pass:
+class Access:
     """One visitor's access."""
 
-    purse: Purse = field(default_factory=Purse)
+    spending: Purse = field(default_factory=Purse)
     code: str = field(default="", repr=False)
     """The class code that was accepted."""
     code_problem: Note | None = None
@@ -52,12 +52,12 @@ class Pass:
     def model(self, server: host.Server) -> Model:
         if self.locked:
             raise MemoireError("code_needed")
-        if refusal := self.purse.refusal:
+        if refusal := self.spending.refusal:
             raise MemoireError(refusal.code)
         limits = caps(server)
         if limits is None:
             return _shared(server)
-        return Capped(_shared(server), limits, self.purse, host.store() or _in_process())
+        return Capped(_shared(server), limits, self.spending, host.store() or _in_process())
 
 
 def caps(server: host.Server) -> Caps | None:

@@ -9,10 +9,10 @@ from memoire.errors import Note
 from memoire.formats.conversation import Conversation, Probe
 from memoire.lab.curve import Curve
 from memoire.memory import Memory
-from memoire.reader import Reader
+from memoire.models.base import is_simulated
 from memoire.strategies.base import Strategy
 from memoire.ui.hosting.limits import allowance
-from memoire.ui.state.job import Job
+from memoire.ui.state.jobs import ReplyJob
 
 _RETRIES_SHOWN = 3
 _WAITING = 10
@@ -24,7 +24,7 @@ class Asking:
     position: int
     """Where the question is, or will be, in the transcript."""
     strategy: Strategy
-    job: Job
+    job: ReplyJob
     rewrite: bool | None = None
     """Set when it is one of a pair, asked with rewriting and without."""
 
@@ -118,8 +118,8 @@ class Chat:
             if self.current is None and self.waiting:
                 question, position = self.waiting.popleft(), len(self.memory.messages)
                 # The reader summarizes at once, so it has nothing to gain from a head start.
-                slow = not isinstance(self.memory.model, Reader)
-                job = Job(assistant.stream(question), self.memory.prepare if slow else None)
+                slow = not is_simulated(self.memory.model)
+                job = ReplyJob(assistant.stream(question), self.memory.prepare if slow else None)
                 self.current = Asking(question, position, self.memory.strategy, job)
                 self.last = None
                 job.done.wait(patience)
@@ -135,7 +135,7 @@ class Chat:
         self.asked_again = [] if both_ways else earlier[1 - _RETRIES_SHOWN :]
         for rewrite in (True, False) if both_ways else (None,):
             assistant.rewrite = assistant.rewrite if rewrite is None else rewrite
-            job = Job(assistant.stream_again(position))
+            job = ReplyJob(assistant.stream_again(position))
             question = self.memory.messages[position].text
             self.asked_again.append(
                 Asking(question, position, self.memory.strategy, job, rewrite=rewrite)

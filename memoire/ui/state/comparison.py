@@ -2,7 +2,6 @@
 
 import threading
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from memoire.errors import Note
 from memoire.formats.conversation import Conversation
@@ -11,17 +10,15 @@ from memoire.lab.bill import Tariff
 from memoire.lab.examples import TOPICS, example
 from memoire.lab.study import Case, Study
 from memoire.memory import Memory
-from memoire.models.base import Model, Usage, priced_as
+from memoire.models.base import Model, Usage, is_simulated, priced_as
 from memoire.models.prices import Price, Rate, price_of
 from memoire.reader import Reader
 from memoire.strategies import STRATEGIES, create
 from memoire.strategies.base import Strategy
+from memoire.ui.excerpts import excerpt
 from memoire.ui.state.chat import Asking, Chat
+from memoire.ui.state.jobs import RunJob
 from memoire.ui.state.settings import Settings
-from memoire.ui.widgets.tables import excerpt
-
-if TYPE_CHECKING:
-    from memoire.ui.state.task import Task
 
 CHAT, FILES = "chat", "files"
 
@@ -66,7 +63,7 @@ class Rates:
 
 
 @dataclass
-class Bench:
+class ComparisonState:
     source: str | None = None
     """`CHAT`, `FILES` or an example's topic. `None` is the chat, once it has a message."""
     files: list[Conversation] = field(default_factory=list)
@@ -78,7 +75,7 @@ class Bench:
     keep: int = round(100 * DEFAULT_KEEP)
     rates: dict[str, Rates] = field(default_factory=dict)
     tab: int = 0
-    task: "Task | None" = None
+    job: RunJob | None = None
     asked: list[Asking] = field(default_factory=list)
     """The one question put to each column."""
     asked_of: tuple[Case, Memory] | None = None
@@ -91,8 +88,8 @@ class Bench:
     _paid: Study | None = None
 
     @property
-    def running(self) -> "Task | None":
-        return self.task if self.task and not self.task.done.is_set() else None
+    def running(self) -> RunJob | None:
+        return self.job if self.job and not self.job.done.is_set() else None
 
     def load(self, files: list[Conversation], compared: bool) -> None:
         self.files, self.picked, self._cases = files, 0, {}
@@ -134,7 +131,7 @@ class Bench:
         return self._free
 
     def paid_study(self, model: Model, system: str) -> Study | None:
-        if isinstance(model, Reader):
+        if is_simulated(model):
             return None
         self._paid = _same_or_new(self._paid, model, system)
         return self._paid

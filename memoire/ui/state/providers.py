@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from memoire.errors import MemoireError, Note
-from memoire.models.base import Model
+from memoire.models.base import Model, is_simulated
 from memoire.models.narrowed import Narrowed
 from memoire.models.openai import OpenAIModel
 from memoire.models.openai.endpoint import OPENAI_URL
@@ -56,7 +56,7 @@ class ModelChoice:
     """What the reader is counted and priced as."""
     problem: Note | None = None
     """Why the reader is answering in place of the server that was chosen."""
-    access: caps.Pass = field(default_factory=caps.Pass)
+    access: caps.Access = field(default_factory=caps.Access)
     _logins: dict[str, Login] = field(default_factory=dict, repr=False)
     _served: tuple[host.Server, OpenAIModel] | None = field(default=None, repr=False)
 
@@ -98,6 +98,6 @@ class ModelChoice:
         return self._served[1]
 
 
-def is_simulated(model: Model) -> bool:
+def has_simulated_window(model: Model) -> bool:
     """Whether the model's window is one that the app makes up."""
-    return isinstance(model, Reader | Narrowed)
+    return is_simulated(model) or isinstance(model, Narrowed)

@@ -8,9 +8,9 @@ from memoire.formats.conversation import Conversation, Probe
 from memoire.memory import Memory
 from memoire.stores.store import Listing, Store
 from memoire.strategies.full import Full
+from memoire.ui.excerpts import excerpt
 from memoire.ui.hosting import host
 from memoire.ui.state.chat import Chat
-from memoire.ui.widgets.tables import excerpt
 
 # The prefix keeps a link from naming a conversation that another program put in the same store.
 _PREFIX = "app:"

@@ -15,10 +15,10 @@ from memoire.messages import Passage
 from memoire.ui.hosting import host
 from memoire.ui.state import saved
 from memoire.ui.state.chat import Chat
-from memoire.ui.state.comparison import Bench
+from memoire.ui.state.comparison import ComparisonState
 from memoire.ui.state.providers import ModelChoice
 from memoire.ui.state.settings import SETTING_NAMES, Settings
-from memoire.ui.state.workshop import Desk
+from memoire.ui.state.workshop import WorkshopState
 
 LINK = "c"
 """In the address, the token of a saved conversation."""
@@ -31,9 +31,9 @@ class Visit:
     settings: Settings
     choice: ModelChoice
     chat: Chat
-    bench: Bench = field(default_factory=Bench)
-    desk: Desk = field(default_factory=Desk)
-    papers: dict[str, tuple[Passage, ...]] = field(default_factory=dict)
+    comparison: ComparisonState = field(default_factory=ComparisonState)
+    workshop: WorkshopState = field(default_factory=WorkshopState)
+    document_files: dict[str, tuple[Passage, ...]] = field(default_factory=dict)
     """The visitor's documents, by file name."""
     uploaded: Documents | None = None
     previous: Chat | None = None

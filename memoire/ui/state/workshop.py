@@ -25,7 +25,7 @@ class Attempt:
 
 
 @dataclass
-class Desk:
+class WorkshopState:
     lesson: str = next(iter(LESSONS))
     in_address: str | None = None
     attempts: dict[str, Attempt] = field(default_factory=dict)

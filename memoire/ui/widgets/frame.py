@@ -1,4 +1,4 @@
-"""What every page has around it: the navigation, the language and the settings' address."""
+"""What every page has around it: the navigation, the language and the address."""
 
 import threading
 from importlib.resources import files

@@ -9,9 +9,9 @@ from memoire.formats.conversation import Conversation
 from memoire.formats.reading import read_data
 from memoire.formats.tables.columns import FIELDS
 from memoire.messages import ROLES
+from memoire.ui.excerpts import excerpt
 from memoire.ui.hosting.limits import allowance
 from memoire.ui.state.visit import Visit
-from memoire.ui.widgets.tables import excerpt
 from memoire.ui.widgets.text import escaped, t, told
 
 _TO_MAP = ("file_unknown_columns", "table_two_columns", "table_no_column", "file_unknown_roles")
@@ -103,7 +103,7 @@ def _read(visit: Visit, loading: Loading, into_chat: bool) -> None:
     loading.problems += errors[1:]
     loading.files = loading.files if errors else []
     if found:
-        visit.bench.load(found, compared=not into_chat or len(found) > 1)
+        visit.comparison.load(found, compared=not into_chat or len(found) > 1)
         if into_chat and len(found) == 1:
             visit.open(found[0])
 

@@ -44,7 +44,7 @@ def model_controls(visit: Visit) -> None:
             _login(choice)
         elif (server := host.server()) and not choice.problem and (limits := caps.caps(server)):
             spent, cap = (
-                dollars(d, language()) for d in (choice.access.purse.dollars, limits.visitor)
+                dollars(d, language()) for d in (choice.access.spending.dollars, limits.visitor)
             )
             st.caption(escaped(t("spent_of_cap", spent=spent, cap=cap)))
         if not host.personal:
@@ -67,8 +67,8 @@ def stand_in_notice(choice: ModelChoice) -> None:
                 )
                 if access.code_problem:
                     st.error(told(access.code_problem))
-        elif choice.provider == HOST and access.purse.refusal:
-            st.button(t("model_again"), on_click=setattr, args=(access.purse, "refusal", None))
+        elif choice.provider == HOST and access.spending.refusal:
+            st.button(t("model_again"), on_click=setattr, args=(access.spending, "refusal", None))
 
 
 def priced_as_control(choice: ModelChoice, key: str | None = None) -> None:

@@ -1,12 +1,9 @@
 """Small tables, as plain HTML: Streamlit's own would load pandas."""
 
-import re
 from collections.abc import Sequence
 from html import escape
 
 import streamlit as st
-
-_BREAKING = re.compile(r"[^\S\u00a0\u202f]+")
 
 
 def table(rows: Sequence[Sequence[str]], colours: Sequence[str] = (), figures: bool = True) -> None:
@@ -22,13 +19,3 @@ def table(rows: Sequence[Sequence[str]], colours: Sequence[str] = (), figures: b
         f'<div class="table {kind}" tabindex="0">'
         f"<table><thead><tr>{header}</tr></thead><tbody>{body}</tbody></table></div>"
     )
-
-
-def one_line(text: str) -> str:
-    """Spaces that must not break, as in French numbers, stay."""
-    return _BREAKING.sub(" ", text).strip()
-
-
-def excerpt(text: str, length: int = 140) -> str:
-    line = one_line(text[: 4 * length])
-    return line if len(line) <= length else line[: length - 1].rstrip() + "…"

@@ -7,8 +7,8 @@ import streamlit as st
 
 from memoire.errors import MemoireError, Note
 from memoire.lab.wording import strategy_name
+from memoire.ui.excerpts import one_line
 from memoire.ui.state.visit import current_visit
-from memoire.ui.widgets.tables import one_line
 from memoire.words import number, say
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>$:&~|#=!{}^+\-.)]")

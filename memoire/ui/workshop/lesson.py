@@ -7,32 +7,35 @@ import streamlit as st
 
 from memoire.lab import wording
 from memoire.lab.study import Progress
-from memoire.models.base import priced_as
+from memoire.models.base import is_simulated, priced_as
 from memoire.reader import Reader
 from memoire.strategies import STRATEGIES
+from memoire.ui.state.jobs import RunJob
 from memoire.ui.state.settings import Settings
-from memoire.ui.state.task import Task, watch
 from memoire.ui.state.visit import Visit, bound
-from memoire.ui.state.workshop import Attempt, Counted, Desk, expected_calls
+from memoire.ui.state.workshop import Attempt, Counted, WorkshopState, expected_calls
 from memoire.ui.widgets.frame import page
+from memoire.ui.widgets.progress import watch
 from memoire.ui.widgets.text import escaped, figure, language, strategy_word, t, told
 from memoire.words import catalogue
 from memoire.workshop import LESSONS
 from memoire.workshop.lesson import Lesson, Result, Setup
 
 
-def lesson_picker(desk: Desk) -> Lesson[Any]:
+def lesson_picker(workshop: WorkshopState) -> Lesson[Any]:
     """Each lesson has its own address, by name or by number."""
     named = st.query_params.get("lesson")
-    if named != desk.in_address:
+    if named != workshop.in_address:
         numbered = {str(number): name for number, name in enumerate(LESSONS, start=1)}
-        desk.lesson = named if named in LESSONS else numbered.get(named or "", desk.lesson)
+        workshop.lesson = named if named in LESSONS else numbered.get(named or "", workshop.lesson)
     titles = {name: _title(name) for name in LESSONS}
-    st.radio(t("lessons"), list(titles), format_func=titles.__getitem__, **bound(desk, "lesson"))
-    if (named or next(iter(LESSONS))) != desk.lesson:
-        st.query_params["lesson"] = desk.lesson
-    desk.in_address = st.query_params.get("lesson")
-    return LESSONS[desk.lesson]
+    st.radio(
+        t("lessons"), list(titles), format_func=titles.__getitem__, **bound(workshop, "lesson")
+    )
+    if (named or next(iter(LESSONS))) != workshop.lesson:
+        st.query_params["lesson"] = workshop.lesson
+    workshop.in_address = st.query_params.get("lesson")
+    return LESSONS[workshop.lesson]
 
 
 def _title(name: str) -> str:
@@ -40,8 +43,8 @@ def _title(name: str) -> str:
 
 
 def introduction(visit: Visit, lesson: Lesson[Any]) -> Setup:
-    attempt = visit.desk.attempt
-    st.header(_title(visit.desk.lesson), anchor=False)
+    attempt = visit.workshop.attempt
+    st.header(_title(visit.workshop.lesson), anchor=False)
     st.markdown(t(f"{lesson.key}_intro"))
     with st.container(border=True):
         with st.container(horizontal=True, gap="medium"):
@@ -64,7 +67,7 @@ def introduction(visit: Visit, lesson: Lesson[Any]) -> Setup:
             **bound(attempt, "prediction", f"{lesson.key}_prediction"),
         )
     model = visit.choice.model(None)
-    model = Reader(priced_as=priced_as(model)) if isinstance(model, Reader) else model
+    model = Reader(priced_as=priced_as(model)) if is_simulated(model) else model
     return Setup(language(), model, dict(vars(attempt.knobs)))
 
 
@@ -82,14 +85,14 @@ def _prediction(choice: str) -> str:
 
 def experiment(visit: Visit, lesson: Lesson[Any], setup: Setup) -> Result[Any] | None:
     """Once started, a free experiment follows its settings. A paid one waits for each click."""
-    attempt, bench = visit.desk.attempt, visit.bench
-    if task := bench.running:
-        watch(task)
+    attempt, comparison = visit.workshop.attempt, visit.comparison
+    if job := comparison.running:
+        watch(job)
         return None
     if attempt.setup == setup:
         return attempt.result
     calls = []
-    if not isinstance(setup.model, Reader):
+    if not is_simulated(setup.model):
         if not attempt.forecast or attempt.forecast[0] != setup:
             attempt.forecast = setup, expected_calls(lesson, setup)
         calls = attempt.forecast[1]
@@ -97,8 +100,8 @@ def experiment(visit: Visit, lesson: Lesson[Any], setup: Setup) -> Result[Any] |
         with st.spinner(t("experiment_running")):
             attempt.result, attempt.setup = lesson.run(setup), setup
         return attempt.result
-    if attempt.started and bench.task and bench.task.error:
-        st.error(told(bench.task.error))
+    if attempt.started and comparison.job and comparison.job.error:
+        st.error(told(comparison.job.error))
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button(
             t("run_experiment"),
@@ -108,7 +111,7 @@ def experiment(visit: Visit, lesson: Lesson[Any], setup: Setup) -> Result[Any] |
             args=(visit, attempt, lesson, setup, len(calls)),
         )
         if calls:
-            forecast = wording.forecast(calls, bench.tariff(setup.model, None), language())
+            forecast = wording.forecast(calls, comparison.tariff(setup.model, None), language())
             st.caption(f"{t('answered_by', model=escaped(setup.model.name))} {escaped(forecast)}")
     return None
 
@@ -119,12 +122,12 @@ def _start(visit: Visit, attempt: Attempt, lesson: Lesson[Any], setup: Setup, ca
         attempt.result, attempt.setup = lesson.run(counted), setup
 
     attempt.started = True
-    if calls and not visit.bench.running:
-        visit.bench.task = Task(work)
+    if calls and not visit.comparison.running:
+        visit.comparison.job = RunJob(work)
 
 
 def finding(visit: Visit, result: Result[Any]) -> None:
-    prediction = visit.desk.attempt.prediction
+    prediction = visit.workshop.attempt.prediction
     right = prediction == result.outcome
     opening = t("predicted_right" if right else "predicted_wrong") if prediction else ""
     text = f"{opening} **{escaped(_prediction(result.outcome))}** · {told(result.finding)}"
@@ -139,13 +142,13 @@ def conclusion(visit: Visit, lesson: Lesson[Any], setup: Setup, result: Result[A
             vars(visit.settings).update(plain, **result.settings)
             visit.open(replace(result.conversation, title=t(f"{lesson.key}_title")))
             st.switch_page(page("chat"))
-        for following in list(LESSONS)[list(LESSONS).index(visit.desk.lesson) + 1 :][:1]:
+        for following in list(LESSONS)[list(LESSONS).index(visit.workshop.lesson) + 1 :][:1]:
             st.button(
                 t("next_lesson"),
                 icon=":material/arrow_forward:",
                 type="primary",
                 on_click=setattr,
-                args=(visit.desk, "lesson", following),
+                args=(visit.workshop, "lesson", following),
             )
     st.subheader(t("the_code"), anchor=False)
     codes = {"Mémoire": lesson.code(setup), "LangChain": lesson.code(setup, "langchain")}

@@ -9,15 +9,15 @@ import streamlit as st
 from memoire.assistant import Reply
 from memoire.lab import wording
 from memoire.lab.advice import Advice
+from memoire.models.base import is_simulated
 from memoire.prompt.context import Context
-from memoire.reader import Reader
 from memoire.text import blocks
 from memoire.text.tokens import count_tokens
-from memoire.ui.compare.trade_off import trade_off
-from memoire.ui.compare.verdict import rules_of_thumb
+from memoire.ui.excerpts import excerpt
 from memoire.ui.widgets import palette
+from memoire.ui.widgets.advice import rules_of_thumb, trade_off
 from memoire.ui.widgets.sources import searched
-from memoire.ui.widgets.tables import excerpt, table
+from memoire.ui.widgets.tables import table
 from memoire.ui.widgets.text import figure, language, reply_text, t, told
 from memoire.ui.widgets.usage import usage_line
 from memoire.ui.workshop.saturation import saturation
@@ -46,7 +46,7 @@ def _side_by_side(titles: Sequence[str], replies: Sequence[Reply]) -> None:
 
 def _no_memory(setup: Setup, result: Result[tuple[Reply, Reply]]) -> None:
     _side_by_side([t("with_k", count=setup.knobs["sent"]), t("with_history")], result.data)
-    if isinstance(setup.model, Reader):
+    if is_simulated(setup.model):
         st.caption(t("answered_by_reader"))
 
 
@@ -82,7 +82,7 @@ def _summary(setup: Setup, result: Result[list[Round]]) -> None:
     for number, probe in enumerate(result.conversation.probes):
         rows.append([excerpt(probe.answer or "", 40), *(marks[r.facts[number]] for r in rounds)])
     table([*rows, [t("round_cost"), *(figure(each.tokens) for each in rounds)]])
-    by = t("summary_by_reader" if isinstance(setup.model, Reader) else "summary_by_model")
+    by = t("summary_by_reader" if is_simulated(setup.model) else "summary_by_model")
     st.caption(f"{t('rounds_legend')} {by}")
     for tab, each in zip(st.tabs(rows[0][1:]) if rounds else (), rounds, strict=True):
         tab.text(each.summary)

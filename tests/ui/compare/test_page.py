@@ -45,7 +45,10 @@ def test_the_chat_sent_what_the_comparison_bills(strategy):
     memory, visit = app.session_state["memory"], app.session_state["visit"]
     calls = [call for m in memory.messages[1::2] for call in m.record["calls"]]
     on(app, "compare")
-    study, cases = visit.bench.free_study(memory.model, ""), visit.bench.cases(visit.chat, "en")
+    study, cases = (
+        visit.comparison.free_study(memory.model, ""),
+        visit.comparison.cases(visit.chat, "en"),
+    )
     steps = study.trial(cases[0], memory.strategy).replay.steps
     assert [s.tokens for s in steps] == [
         c["input_tokens"] for c in calls if c["purpose"] == "answer"

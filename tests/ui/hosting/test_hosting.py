@@ -79,11 +79,11 @@ def test_a_refused_call_is_free_and_an_abandoned_or_broken_one_is_not(server):
     for _ in range(3):
         with pytest.raises(MemoireError):
             list(model.stream(HELLO))
-        spent.append(model.purse.spent)
+        spent.append(model.spending.spent)
     stream = Assistant(Memory(Window(), model=model)).stream("Hello")
     next(stream)
     stream.close()
-    assert spent[1] == 0 < spent[2] < model.purse.spent
+    assert spent[1] == 0 < spent[2] < model.spending.spent
 
 
 def test_a_model_with_no_known_price_is_capped_too(server):
@@ -115,7 +115,7 @@ def test_comparisons_count_against_the_cap(hosting, monkeypatch):
     monkeypatch.setenv("MEMOIRE_VISITOR_CAP", "0.003")
     hosting.reply = lambda body: LONG_REPLY
     app = press(opened("compare"), "Run on")
-    assert app.session_state["visit"].bench.task.done.wait(60)
+    assert app.session_state["visit"].comparison.job.done.wait(60)
     assert "spending cap" in words(ran(app))
     assert 0 < billed(hosting) <= 0.003
 
@@ -154,7 +154,7 @@ def test_the_class_code_unlocks_the_hosts_model(hosting, monkeypatch):
 
 def test_guessing_the_code_is_slowed_over_all_visitors(hosting, monkeypatch):
     monkeypatch.setenv("MEMOIRE_CLASS_CODE", "1234")
-    guesses = [caps.Pass() for _ in range(2000)]
+    guesses = [caps.Access() for _ in range(2000)]
     for number, guess in enumerate(guesses):
         guess.try_code(str(number))
     assert all(guess.locked for guess in guesses)

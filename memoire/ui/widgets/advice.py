@@ -1,4 +1,4 @@
-"""Cost against what survives, one point for each setting tried."""
+"""What Advice and the Workshop both draw: cost against what survives, and the rules of thumb."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from memoire.lab.advice import Advice
 from memoire.lab.figures import Figures
 from memoire.strategies import name_of
 from memoire.ui.widgets import charts, palette
-from memoire.ui.widgets.text import language, strategy_word, t
+from memoire.ui.widgets.text import language, strategy_word, t, told
 
 
 def trade_off(advice: Advice, goal: float, conversations: int = 1) -> None:
@@ -72,3 +72,10 @@ def _point(row: Figures, scale: float, unit: int, best: bool) -> dict[str, Any]:
         label = {"show": True, "position": "top", "formatter": t("recommended"), "color": "inherit"}
         point |= {"symbolSize": 22, "label": label}
     return point
+
+
+def rules_of_thumb(advice: Advice) -> None:
+    st.subheader(t("rules_of_thumb"), anchor=False)
+    for rule in advice.rules:
+        colour, word = ("green", "rule_agrees") if rule.agrees else ("orange", "rule_disagrees")
+        st.markdown(f":{colour}-badge[{t(word)}] {told(rule.said)}")

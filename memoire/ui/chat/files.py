@@ -1,16 +1,15 @@
 """The chat's controls for starting, loading and downloading a conversation."""
 
-import re
-
 import streamlit as st
 
 from memoire.formats.exports import EXPORTS
 from memoire.lab.examples import TOPICS, example
+from memoire.ui.chat.saved import saved_controls
+from memoire.ui.excerpts import file_stem
 from memoire.ui.state.comparison import FILES
 from memoire.ui.state.visit import Visit
 from memoire.ui.widgets.frame import page
 from memoire.ui.widgets.loading import loader
-from memoire.ui.widgets.saved import saved_controls
 from memoire.ui.widgets.text import escaped, language, t
 
 
@@ -27,25 +26,25 @@ def conversation_controls(visit: Visit) -> None:
 
 
 def _one_of_many(visit: Visit) -> None:
-    bench = visit.bench
-    if len(bench.files) < 2:
+    comparison = visit.comparison
+    if len(comparison.files) < 2:
         return
 
     def open_chosen() -> None:
         if (chosen := st.session_state["one_of_many"]) is not None:
-            visit.open(bench.files[chosen])
+            visit.open(comparison.files[chosen])
 
     st.selectbox(
-        t("chat_in_one", count=len(bench.files)),
-        range(len(bench.files)),
+        t("chat_in_one", count=len(comparison.files)),
+        range(len(comparison.files)),
         index=None,
-        format_func=bench.titles.__getitem__,
+        format_func=comparison.titles.__getitem__,
         placeholder=t("choose"),
         key="one_of_many",
         on_change=open_chosen,
     )
     if st.button(t("compare_them_all"), icon=":material/view_column:", width="stretch"):
-        bench.source, bench.picked = FILES, 0
+        comparison.source, comparison.picked = FILES, 0
         st.switch_page(page("compare"))
 
 
@@ -76,7 +75,3 @@ def example_buttons(visit: Visit, place: str) -> None:
             width="stretch",
             wrap=True,
         )
-
-
-def file_stem(title: str) -> str:
-    return "-".join(re.findall(r"\w+", title.lower()))[:60] or "conversation"

@@ -1,6 +1,5 @@
 """Beside the conversation: what the model is sent."""
 
-import json
 from collections.abc import Sequence
 
 import streamlit as st
@@ -9,25 +8,23 @@ from memoire.lab.curve import Curve
 from memoire.lab.forecast import Understudy
 from memoire.lab.wording import described_settings
 from memoire.memory import Memory
-from memoire.messages import ChatMessage, Message
-from memoire.models.base import context_window
+from memoire.messages import Message
+from memoire.models.base import context_window, is_simulated
 from memoire.prompt.context import Context
 from memoire.prompt.record import Record
-from memoire.reader import Reader
 from memoire.strategies import name_of
 from memoire.strategies.full import Full
+from memoire.ui.chat.gauge import gauge, hint, last_search
 from memoire.ui.state.chat import Chat
 from memoire.ui.state.providers import READER
 from memoire.ui.widgets import charts, palette
-from memoire.ui.widgets.gauge import gauge, hint, last_search
+from memoire.ui.widgets.request import show_request
 from memoire.ui.widgets.text import escaped, language, strategy_word, t
-
-_LONGEST_HIGHLIGHTED = 40_000
 
 
 def next_request(memory: Memory) -> Context:
     """A server is never called for this. The reader is free, so its summary shows at once."""
-    return memory.context("") if isinstance(memory.model, Reader) else memory.preview()
+    return memory.context("") if is_simulated(memory.model) else memory.preview()
 
 
 def inspector(chat: Chat, context: Context) -> None:
@@ -42,9 +39,7 @@ def inspector(chat: Chat, context: Context) -> None:
     if context.summary:
         with st.expander(t("the_summary"), icon=":material/compress:", expanded=True):
             st.text(context.summary)
-            st.caption(
-                t("summary_by_reader" if isinstance(memory.model, Reader) else "summary_by_model")
-            )
+            st.caption(t("summary_by_reader" if is_simulated(memory.model) else "summary_by_model"))
     panel = st.expander(
         t("exact_next"), icon=":material/data_object:", key="next", on_change="rerun"
     )
@@ -52,16 +47,6 @@ def inspector(chat: Chat, context: Context) -> None:
         with panel:
             st.caption(t("exact_next_pending" if context.summary_pending else "exact_next_help"))
             show_request(context.messages)
-
-
-def show_request(messages: Sequence[ChatMessage]) -> None:
-    readable, raw = st.tabs([t("readable"), "JSON"])
-    text = "\n\n".join(f"── {m['role']} ──\n{Message.from_json(m).text}" for m in messages)
-    height = 360 if len(text) > 900 else "content"
-    readable.code(text or t("nothing_yet"), language=None, wrap_lines=True, height=height)  # type: ignore[arg-type]
-    exact = json.dumps(messages, ensure_ascii=False, indent=2)
-    syntax = "json" if len(exact) < _LONGEST_HIGHLIGHTED else None
-    raw.code(exact, language=syntax, wrap_lines=True, height=height)  # type: ignore[arg-type]
 
 
 def request_dialog(messages: Sequence[Message], position: int) -> None:

@@ -1,6 +1,5 @@
 """The live gauge: the next request against its budget and the model's window."""
 
-from collections.abc import Sequence
 from html import escape
 from itertools import islice
 
@@ -11,12 +10,11 @@ from memoire.lab.rules_of_thumb import BAND, FULL_TURNS
 from memoire.memory import Memory
 from memoire.models.base import context_window
 from memoire.prompt.context import Context
-from memoire.ui.state.providers import is_simulated
+from memoire.ui.state.providers import has_simulated_window
 from memoire.ui.widgets import palette
+from memoire.ui.widgets.request import parts_bar
 from memoire.ui.widgets.text import figure, t, told
 from memoire.ui.widgets.usage import other_calls
-
-_ALWAYS_LISTED = ("system", "summary", "recent", "question")
 
 
 def gauge(memory: Memory, context: Context) -> None:
@@ -34,28 +32,12 @@ def gauge(memory: Memory, context: Context) -> None:
             st.warning(told(warning), icon=":material/warning:")
 
 
-def parts_bar(context: Context, listed: Sequence[str] = _ALWAYS_LISTED) -> str:
-    scale = max(context.tokens, (context.budget or 0) + context.parts["passages"])
-    bar = legend = ""
-    for part, tokens in context.parts.items():
-        colour = palette.PARTS[part]
-        if tokens:
-            bar += f'<span style="width:{100 * tokens / scale:.2f}%;background:{colour}"></span>'
-        if tokens or part in listed:
-            swatch = f'<i style="background:{colour}"></i>'
-            legend += f"<span>{swatch}{t(f'part_{part}')} <b>{figure(tokens)}</b></span>"
-    meter = (
-        f'aria-label="{t("next_request")}" aria-valuenow="{context.tokens}" aria-valuemax="{scale}"'
-    )
-    return f'<div class="gauge" role="meter" {meter}>{bar}</div><div class="legend">{legend}</div>'
-
-
 def _window_bar(memory: Memory, context: Context) -> str:
     window = context_window(memory.model)
     if not window:
         return f'<div class="gauge-note">{escape(t("window_unknown"))}</div>'
     share = context.tokens / window
-    key = "share_of_simulated" if is_simulated(memory.model) else "share_of_window"
+    key = "share_of_simulated" if has_simulated_window(memory.model) else "share_of_window"
     sentence = t(key, share=figure(share, ".0%" if share >= 0.1 else ".1%"), window=window)
     sentence += f" {t('will_overflow')}" if share > 1 else ""
     colour = palette.RED if share > 1 else palette.SLATE

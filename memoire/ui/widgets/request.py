@@ -1,0 +1,40 @@
+"""One request on the page: a bar of its parts, and its exact messages."""
+
+import json
+from collections.abc import Sequence
+
+import streamlit as st
+
+from memoire.messages import ChatMessage, Message
+from memoire.prompt.context import Context
+from memoire.ui.widgets import palette
+from memoire.ui.widgets.text import figure, t
+
+_ALWAYS_LISTED = ("system", "summary", "recent", "question")
+_LONGEST_HIGHLIGHTED = 40_000
+
+
+def parts_bar(context: Context, listed: Sequence[str] = _ALWAYS_LISTED) -> str:
+    scale = max(context.tokens, (context.budget or 0) + context.parts["passages"])
+    bar = legend = ""
+    for part, tokens in context.parts.items():
+        colour = palette.PARTS[part]
+        if tokens:
+            bar += f'<span style="width:{100 * tokens / scale:.2f}%;background:{colour}"></span>'
+        if tokens or part in listed:
+            swatch = f'<i style="background:{colour}"></i>'
+            legend += f"<span>{swatch}{t(f'part_{part}')} <b>{figure(tokens)}</b></span>"
+    meter = (
+        f'aria-label="{t("next_request")}" aria-valuenow="{context.tokens}" aria-valuemax="{scale}"'
+    )
+    return f'<div class="gauge" role="meter" {meter}>{bar}</div><div class="legend">{legend}</div>'
+
+
+def show_request(messages: Sequence[ChatMessage]) -> None:
+    readable, raw = st.tabs([t("readable"), "JSON"])
+    text = "\n\n".join(f"── {m['role']} ──\n{Message.from_json(m).text}" for m in messages)
+    height = 360 if len(text) > 900 else "content"
+    readable.code(text or t("nothing_yet"), language=None, wrap_lines=True, height=height)  # type: ignore[arg-type]
+    exact = json.dumps(messages, ensure_ascii=False, indent=2)
+    syntax = "json" if len(exact) < _LONGEST_HIGHLIGHTED else None
+    raw.code(exact, language=syntax, wrap_lines=True, height=height)  # type: ignore[arg-type]
