@@ -7,6 +7,7 @@ from memoire.errors import MemoireError
 from memoire.formats.conversation import Conversation, Probe
 from memoire.formats.limits import Limits
 from memoire.formats.reading import read_conversations
+from memoire.lab.comparing import advise, compare
 from memoire.memory import Memory
 from memoire.messages import Message, Passage
 from memoire.models.base import Model, Request, Usage
@@ -50,6 +51,8 @@ __all__ = [
     "Turn",
     "Usage",
     "Window",
+    "advise",
+    "compare",
     "count_tokens",
     "fold",
     "open_store",

@@ -9,9 +9,12 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from memoire.cli import reports
-from memoire.errors import MemoireError
+from memoire.errors import BadArgumentError, MemoireError
 from memoire.lab.advice import DEFAULT_KEEP
-from memoire.strategies import STRATEGIES
+from memoire.strategies import STRATEGIES, name_of
+from memoire.strategies.loading import is_own, load
+
+_OWN = "FILE.py:CLASS"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -45,24 +48,21 @@ def _parser() -> argparse.ArgumentParser:
     app.add_argument("--port", type=_port, help="default: the first free one from 8501")
     app.add_argument("--host", default="127.0.0.1", help="beyond loopback, the app is shared")
     app.add_argument("--no-browser", action="store_true", help="only print the address")
+    _strategy_option(app, _OWN, "your own, beside ours", _own)
     app.set_defaults(run=_app)
 
     compare = commands.add_parser("compare", help="replay conversations under several strategies")
     _replay_options(compare)
+    _strategy_option(compare, "NAME", f"{', '.join(STRATEGIES)}, or your own as {_OWN}")
     compare.add_argument(
-        "--strategy",
-        action="append",
-        metavar="NAME",
-        help=f"{', '.join(STRATEGIES)}, or such as window:evict_to=0.75; may be repeated",
-    )
-    compare.add_argument(
-        "--max-tokens", type=_whole(1), default=1200, metavar="N", help="default: 1200"
+        "--max-tokens", type=_whole(1), metavar="N", help="default: each strategy's; ours is 1200"
     )
     compare.add_argument("--k", type=_whole(0), metavar="N", help="messages kept word for word")
     compare.set_defaults(run=reports.compare)
 
     advise = commands.add_parser("advise", help="recommend a strategy and a budget")
     _replay_options(advise)
+    _strategy_option(advise, _OWN, "your own, tried with ours")
     advise.add_argument(
         "--keep",
         type=_share,
@@ -72,6 +72,15 @@ def _parser() -> argparse.ArgumentParser:
     )
     advise.set_defaults(run=reports.advise)
     return parser
+
+
+def _strategy_option(
+    command: argparse.ArgumentParser, shown: str, meaning: str, read: Callable[[str], str] = str
+) -> None:
+    text = f"{meaning}; settings may follow, as in :max_tokens=4000,k=6; may be repeated"
+    command.add_argument(
+        "--strategy", type=read, action="append", default=[], metavar=shown, help=text
+    )
 
 
 def _replay_options(command: argparse.ArgumentParser) -> None:
@@ -113,6 +122,12 @@ def _share(text: str) -> float:
     raise argparse.ArgumentTypeError(f"{text!r} is not a share from 0 to 1, such as 0.9 or 90%")
 
 
+def _own(text: str) -> str:
+    if not is_own(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not {_OWN}; ours are always in the app")
+    return text
+
+
 def _port(text: str) -> int:
     if not text.isdecimal() or not 0 < int(text) < 65536:
         raise argparse.ArgumentTypeError(f"{text!r} is not a port from 1 to 65535")
@@ -120,6 +135,12 @@ def _port(text: str) -> int:
 
 
 def _app(options: argparse.Namespace) -> None:
+    strategies = [load(text) for text in dict.fromkeys(options.strategy)]
+    names = [name_of(strategy) for strategy in strategies]
+    for name, strategy in zip(names, strategies, strict=True):
+        if names.count(name) > 1:  # the app tells them apart by name
+            raise BadArgumentError("name_taken", name=type(strategy).__name__)
+
     from memoire.ui.hosting.launch import launch
 
-    launch(options.host, options.port, browser=not options.no_browser)
+    launch(options.host, options.port, browser=not options.no_browser, strategies=strategies)

@@ -1,163 +1,130 @@
-"""`memoire compare` and `memoire advise`."""
+"""`memoire compare` and `memoire advise`: call the library's functions, and print the results."""
 
 import json
 import sys
 import textwrap
 import time
-import warnings
 from argparse import Namespace
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from memoire.errors import BadArgumentError
-from memoire.formats.conversation import FileError
-from memoire.formats.reading import read_conversations
-from memoire.lab import advice, report, wording
-from memoire.lab.bill import Tariff
-from memoire.lab.figures import NEARLY_ALL, against_full, caveats, figures, share_within, worst
-from memoire.lab.forecast import expected_calls
-from memoire.lab.snippet import snippet
-from memoire.lab.study import Case, Study
+from memoire.lab import comparing, wording
+from memoire.lab.figures import NEARLY_ALL, against_full, caveats, share_within, worst
+from memoire.lab.inputs import Inputs
+from memoire.lab.rules_of_thumb import USUAL_BUDGET
 from memoire.messages import printable
-from memoire.models.base import Model, priced_as
-from memoire.models.openai import OpenAIModel
-from memoire.models.prices import window_of
-from memoire.reader import Reader
-from memoire.strategies import STRATEGIES, create, takes
+from memoire.models.base import priced_as
 from memoire.strategies.base import Strategy
-from memoire.strategies.full import Full
-from memoire.text.decoding import decoded
-from memoire.text.tokens import DEFAULT_MODEL, tokenizer_for
+from memoire.text.tokens import tokenizer_for
 from memoire.words import say
 
 _WIDTH = 100
 _ALIKE = 5
+_SAME_NAME = ("conversation", "price_as", "no_cache", "model", "base_url")
 
 
 def compare(options: Namespace) -> None:
-    named = {text: _strategy(text, options) for text in options.strategy or STRATEGIES}
-    work, strategies = _Work(options), list(named.values())
-    study, cases, tariff = work.study, work.cases, work.tariff
-    work.run(strategies, ask=not study.simulated)
-    study.run(cases, [Full()])
+    with _keywords(options) as keywords:
+        result = comparing.compare(
+            options.path, options.strategy, max_tokens=options.max_tokens, k=options.k, **keywords
+        )
     if options.json:
-        results = report.comparison(work.title, study, cases, named, tariff)
-        _print_json(results | {"left_out": work.left_out()})
+        _print_json(result.to_json())
         return
-    rows = [figures(study, cases, strategy, tariff) for strategy in strategies]
-    work.print_heading()
+    inputs, rows = result.inputs, result.rows
+    study, cases = inputs.study, inputs.cases
+    _print_heading(inputs)
     _print_table(wording.table(rows, len(cases) > 1, "en"))
     if len(cases) == 1:
         _print_notes(
             f"{name}: {note}"
-            for name, strategy in named.items()
-            for note in against_full(study, cases[0], strategy, tariff)
+            for name, strategy in result.strategies.items()
+            for note in against_full(study, cases[0], strategy, inputs.tariff)
         )
     else:
-        if (share := share_within(study, cases, options.max_tokens)) >= NEARLY_ALL:
-            _print_notes([say("full_is_enough", share=share, budget=options.max_tokens)])
-        work.print_worst(strategies)
-    _print_notes([*caveats(study, cases, rows), *work.basis()])
+        budget = options.max_tokens or USUAL_BUDGET
+        if (share := share_within(study, cases, budget)) >= NEARLY_ALL:
+            _print_notes([say("full_is_enough", share=share, budget=budget)])
+        _print_worst(inputs, list(result.strategies.values()))
+    _print_notes([*caveats(study, cases, rows), *_basis(inputs)])
 
 
 def advise(options: Namespace) -> None:
-    work = _Work(options)
-    study, cases = work.study, work.cases
-    swept = advice.candidates(study, cases)
-    work.run(swept, ask=False)
-    found = advice.advise(study, cases, swept, work.tariff, options.keep)
-    code = found.best and snippet(found.best.strategy, study.system, study.model)
+    with _keywords(options) as keywords:
+        result = comparing.advise(options.path, options.strategy, keep=options.keep, **keywords)
     if options.json:
-        results = report.recommendation(work.title, study, cases, work.tariff, found)
-        _print_json(results | {"keep": options.keep, "python": code, "left_out": work.left_out()})
+        _print_json(result.to_json())
         return
-    work.print_heading()
-    _print_table(wording.table(sorted(found.sweep, key=lambda r: r.spent), len(cases) > 1, "en"))
-    setting = found.best and wording.described(found.best.strategy, "en")
-    verdict = say("advice_use", setting=setting) if setting else say("advice_nothing")
+    inputs, found, best = result.inputs, result.advice, result.strategy
+    many = len(inputs.cases) > 1
+    _print_heading(inputs)
+    _print_table(wording.table(sorted(found.sweep, key=lambda row: row.spent), many, "en"))
+    verdict = say("advice_nothing")
+    if best is not None:
+        verdict = say("advice_use", setting=printable(wording.described(best, "en")))
     _print_notes(found.reasons, verdict + " (provisional)" * bool(found.provisional))
     marked = [
         f"[{say('rule_agrees' if r.agrees else 'rule_disagrees')}] {r.said}" for r in found.rules
     ]
     _print_notes(marked, say("rules_of_thumb"))
-    if len(cases) > 1:
-        work.print_worst([found.best.strategy] if found.best else swept)
-    offer = [say("offer_model")] if found.provisional and study.simulated else []
-    _print_notes([*found.provisional, *offer, *work.basis()])
-    if code:
+    if many:
+        _print_worst(
+            inputs, [row.strategy for row in ([found.best] if found.best else found.sweep)]
+        )
+    offer = [say("offer_model")] if found.provisional and inputs.study.simulated else []
+    _print_notes([*found.provisional, *offer, *_basis(inputs)])
+    if code := result.python:
         print("\n" + textwrap.indent(code, "    "), end="")
 
 
-class _Work:
-    """What both commands read from their options."""
+@contextmanager
+def _keywords(options: Namespace) -> Iterator[dict[str, Any]]:
+    """The options that both functions take. Meanwhile, what a strategy prints goes to stderr."""
+    progress = _Progress()
+    keywords = {name: getattr(options, name) for name in _SAME_NAME} | {
+        "columns": dict(options.column),
+        "roles": dict(options.role),
+        "system": Path(options.system) if options.system else "",
+        "progress": progress,
+    }
+    if sys.stderr.isatty():  # elsewhere, a failure must be the one line on stderr
+        keywords["forecast"] = lambda line: print(line, file=sys.stderr)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield keywords
+    finally:
+        progress.erase()
 
-    def __init__(self, options: Namespace) -> None:
-        self.study = Study(_model(options), _system(options.system))
-        with warnings.catch_warnings(action="ignore"):  # they are printed with the results
-            read = read_conversations(
-                options.path, columns=dict(options.column), roles=dict(options.role)
-            )
-        conversations, self.problems = list(read), read.problems
-        if (number := options.conversation) is not None:
-            if not 1 <= number <= len(conversations):
-                where = {"file": options.path, "count": len(conversations)}
-                raise BadArgumentError("no_such_conversation", number=number, **where)
-            conversations = [conversations[number - 1]]
-        self.cases = [Case.of(conversation) for conversation in conversations]
-        alone = len(conversations) == 1
-        self.title = conversations[0].title if alone else Path(options.path).resolve().name
-        self.priced_as = options.price_as or priced_as(self.study.model)
-        self.tariff = Tariff.of(self.priced_as, cache=not options.no_cache)
 
-    def run(self, strategies: Sequence[Strategy], *, ask: bool) -> None:
-        # On a terminal only: elsewhere, a failure must be the one line on stderr.
-        if not self.study.simulated and sys.stderr.isatty():
-            calls = expected_calls(self.study, self.cases, strategies, ask=ask)
-            print(wording.forecast(calls, self.tariff, "en"), file=sys.stderr)
-        progress = _Progress()
-        try:
-            self.study.run(self.cases, strategies, ask=ask, progress=progress)
-        finally:
-            progress.erase()
+def _basis(inputs: Inputs) -> list[str]:
+    """What was left out, and what the costs and counts rest on."""
+    study = inputs.study
+    lines: list[str] = []
+    for alike in inputs.problems_by_kind():
+        more = len(alike[_ALIKE:])
+        lines += [*alike[:_ALIKE], say("more_like_it", count=more)] if more else alike
+    lines += [*inputs.notes(), wording.price_line(inputs.tariff, inputs.priced_as)]
+    if not study.simulated:
+        cost = wording.dollars(inputs.tariff.cost_of(study.spent), "en")
+        lines.append(say("calls_made", model=study.model.name, count=len(study.spent), cost=cost))
+    return [*lines, *filter(None, [tokenizer_for(priced_as(study.model)).doubt])]
 
-    def basis(self) -> list[str]:
-        doubt = tokenizer_for(priced_as(self.study.model)).doubt
-        price = wording.price_line(self.tariff, self.priced_as)
-        cost = wording.dollars(self.tariff.cost_of(self.study.spent), "en")
-        paid = say(
-            "calls_made", model=self.study.model.name, count=len(self.study.spent), cost=cost
-        )
-        return [
-            *self.left_out(folded=True),
-            price,
-            *[paid] * (not self.study.simulated),
-            *filter(None, [doubt]),
-        ]
 
-    def left_out(self, folded: bool = False) -> list[str]:
-        noted = [case.conversation.notes for case in self.cases if case.conversation.notes]
-        several = noted and self.cases[1:]
-        notes = [say("left_out_in", count=len(noted))] if several else noted[0] if noted else []
-        problems: list[str] = []
-        for code in dict.fromkeys(problem.code for problem in self.problems):
-            alike = [problem for problem in self.problems if problem.code == code]
-            more = len(alike[_ALIKE:]) if folded else 0
-            problems += [*alike[:_ALIKE], say("more_like_it", count=more)] if more else alike
-        return [*problems, *notes]
+def _print_heading(inputs: Inputs) -> None:
+    messages = sum(len(case.conversation.messages) for case in inputs.cases)
+    sizes = say("n_conversations", count=len(inputs.cases)), say("n_messages", count=messages)
+    unread = f" ({say('n_unread', count=len(inputs.problems))})" if inputs.problems else ""
+    print(f"{_title(inputs.title)}: {', '.join(sizes)}{unread}\n")
 
-    def print_heading(self) -> None:
-        messages = sum(len(case.conversation.messages) for case in self.cases)
-        sizes = say("n_conversations", count=len(self.cases)), say("n_messages", count=messages)
-        unread = f" ({say('n_unread', count=len(self.problems))})" if self.problems else ""
-        print(f"{_title(self.title)}: {', '.join(sizes)}{unread}\n")
 
-    def print_worst(self, strategies: Sequence[Strategy]) -> None:
-        lines = [
-            f"--conversation {hard.number}  {_title(hard.title)}: {wording.hard_line(hard, 'en')}"
-            for hard in worst(self.study, self.cases, strategies)
-        ]
-        _print_notes(lines, say("worst"))
+def _print_worst(inputs: Inputs, strategies: Sequence[Strategy]) -> None:
+    lines = [
+        f"--conversation {case.number}  {_title(case.title)}: {wording.hard_line(case, 'en')}"
+        for case in worst(inputs.study, inputs.cases, strategies)
+    ]
+    _print_notes(lines, say("worst"))
 
 
 class _Progress:
@@ -178,36 +145,6 @@ class _Progress:
             print(" " * 20, end="\r", file=sys.stderr, flush=True)
 
 
-def _strategy(text: str, options: Namespace) -> Strategy:
-    name, _, rest = text.strip().lower().partition(":")
-    try:
-        pairs = [pair.split("=") for pair in rest.split(",") if pair]
-        own = {key.strip(): json.loads(value.replace("none", "null")) for key, value in pairs}
-        known = name in STRATEGIES and all(takes(name, key) for key in own)
-    except ValueError:
-        known = False
-    if not known:
-        raise BadArgumentError("bad_strategy", text=repr(text), names=", ".join(STRATEGIES))
-    return create(name, **{"max_tokens": options.max_tokens, "k": options.k} | own)
-
-
-def _model(options: Namespace) -> Model:
-    if options.model is None:
-        if options.base_url:
-            raise BadArgumentError("url_without_model")
-        return Reader(priced_as=options.price_as or DEFAULT_MODEL)
-    model = OpenAIModel(options.model, base_url=options.base_url)
-    model.context_window = window_of(model.name)
-    return model
-
-
-def _system(path: str | None) -> str:
-    try:
-        return decoded(Path(path).read_bytes(), path).strip() if path else ""
-    except OSError as error:
-        raise FileError("file_unreadable", file=path, cause=error.strerror) from None
-
-
 def _title(text: str) -> str:
     return printable(text[:60])
 
@@ -217,6 +154,7 @@ def _print_json(results: dict[str, Any]) -> None:
 
 
 def _print_table(rows: list[list[str]]) -> None:
+    rows = [[printable(name), *cells] for name, *cells in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for name, *cells in rows:
         print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")

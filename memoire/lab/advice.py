@@ -1,10 +1,10 @@
 """Sweep strategies and budgets, and recommend the cheapest setting that keeps enough."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from memoire.errors import Note
-from memoire.lab.bill import CACHE_FROM, Tariff
+from memoire.lab.bill import Tariff
 from memoire.lab.figures import NEARLY_ALL, Figures, caveats, figures, share_within
 from memoire.lab.rules_of_thumb import (
     USUAL_BUDGET,
@@ -15,9 +15,17 @@ from memoire.lab.rules_of_thumb import (
     turns_of,
 )
 from memoire.lab.study import Case, Study
-from memoire.strategies import STRATEGIES, create, takes
+from memoire.strategies import (
+    BASELINE,
+    STRATEGIES,
+    can_copy,
+    create,
+    key_of,
+    settings_for,
+    settings_of,
+    takes,
+)
 from memoire.strategies.base import Strategy
-from memoire.strategies.full import Full
 
 BUDGETS = (300, 600, 1200, 2000, 4000, 8000, 16000, 32000)
 DEFAULT_KEEP = 0.9
@@ -35,23 +43,38 @@ class Advice:
     """Why it may not hold on a real model. Empty if nothing was simulated."""
 
 
-def candidates(study: Study, cases: Sequence[Case]) -> list[Strategy]:
-    """Every strategy at each budget that cuts something. Above those, all send what Full does."""
-    study.run(cases, [Full()])
-    steps = [step for case in cases for step in study.trial(case, Full()).replay.steps]
+def candidates(study: Study, cases: Sequence[Case], own: Sequence[Strategy] = ()) -> list[Strategy]:
+    """The baseline, our strategies, then the user's, at each budget that cuts something."""
+    study.run(cases, [BASELINE])
+    steps = [step for case in cases for step in study.trial(case, BASELINE).replay.steps]
     largest = max((step.tokens + step.reply_tokens for step in steps), default=0)
-    found: list[Strategy] = [Full()]
+    budgets = [budget for budget in BUDGETS if budget < largest]
+    found: list[Strategy] = [BASELINE]
     for name in STRATEGIES:
-        for budget in (b for b in BUDGETS if b < largest and takes(name, "max_tokens")):
-            shares = (1.0, 0.75) if budget * 0.75 > CACHE_FROM else (1.0,)
-            found += [create(name, max_tokens=budget, evict_to=share) for share in shares]
-    return list(dict.fromkeys(found))
+        found += _variants(create(name), budgets)
+    for strategy in own:
+        found += [strategy, *(_variants(strategy, budgets) if can_copy(strategy) else ())]
+    unique: dict[object, Strategy] = {}
+    for strategy in found:
+        unique.setdefault(key_of(strategy), strategy)
+    return list(unique.values())
+
+
+def _variants(strategy: Strategy, budgets: Sequence[int]) -> Iterator[Strategy]:
+    """At each budget, if it takes one: as it is, then with each value that a setting suggests."""
+    settings, current = settings_for(strategy).values(), settings_of(strategy).items()
+    limits = [{"max_tokens": b} for b in budgets] if takes(strategy, "max_tokens") else [{}]
+    for limit in limits:
+        suited = [s for s in settings if limit.get("max_tokens", s.tries_from) >= s.tries_from]
+        for change in ({}, *({s.name: value} for s in suited for value in s.tries)):
+            changes = limit | change
+            yield strategy if changes.items() <= current else create(strategy, **changes)
 
 
 def advise(
     study: Study, cases: Sequence[Case], swept: Sequence[Strategy], tariff: Tariff, keep: float
 ) -> Advice:
-    """From a study that has run the candidates, Full first."""
+    """From a study that has run the candidates, the baseline first."""
     sweep = [figures(study, cases, strategy, tariff) for strategy in swept]
     full, possible = sweep[0], [row for row in sweep if not row.overflowing]
     # With no probe, only a setting that forgets nothing is known to keep enough.

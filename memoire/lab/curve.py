@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-from memoire.lab.forecast import Understudy
+from memoire.lab.forecast import DryRun
 from memoire.memory import Memory
 from memoire.messages import Message
-from memoire.models.base import Model
+from memoire.models.base import Model, is_simulated, priced_as
 from memoire.prompt.record import Record
 from memoire.reader import Reader
-from memoire.strategies import name_of, settings_of, summarizes
+from memoire.strategies import name_of, settings_of
 from memoire.strategies.base import Strategy
+from memoire.strategies.checks import strategy_errors
 
 _POINTS = 60
 
@@ -18,11 +19,10 @@ class Curve:
     """One strategy's requests over a conversation that only grows."""
 
     def __init__(self, strategy: Strategy, system: str, model: Model) -> None:
-        free = (
-            Reader(priced_as=model.priced_as) if isinstance(model, Reader) else Understudy.of(model)
-        )
+        free = Reader(priced_as=priced_as(model)) if is_simulated(model) else DryRun.of(model)
         self._memory = Memory(strategy, system=system, model=free)
         self._held = 0
+        self._folds = False
         self._questions: list[int] = []
         self._tokens: dict[int, int] = {}
 
@@ -36,12 +36,17 @@ class Curve:
         # The stride doubles as the conversation grows, so most points stay as they were.
         stride = 1 << (max(count - 1, 0) // _POINTS).bit_length()
         turns = sorted({*range(0, count, stride), *range(count)[-1:]})
-        # When a summary is due depends on when the last one was, so no turn can be skipped.
-        every_turn = summarizes(self._memory.strategy)
-        for turn in range(len(self._tokens), count) if every_turn else turns:
-            if turn not in self._tokens:
-                self._tokens[turn] = self._measure(messages, self._questions[turn])
+        with strategy_errors():
+            # When a summary is due depends on when the last one was, so no turn can be skipped.
+            self._folds = self._folds or any(map(self._folds_at, {*turns} - self._tokens.keys()))
+            for turn in range(count) if self._folds else turns:
+                if turn not in self._tokens:
+                    self._tokens[turn] = self._measure(messages, self._questions[turn])
         return [(turn + 1, self._tokens[turn]) for turn in turns]
+
+    def _folds_at(self, turn: int) -> bool:
+        view = self._memory.as_of(self._questions[turn] + 1)
+        return bool(view.preview(None).selection.summarized)
 
     def _measure(self, messages: Sequence[Message], position: int) -> int:
         record = Record.after(messages, position)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from memoire.errors import Note
 from memoire.lab.bill import Tariff
 from memoire.lab.study import Case, Study
+from memoire.strategies import BASELINE
 from memoire.strategies.base import Strategy
-from memoire.strategies.full import Full
 
 NEARLY_ALL = 0.95
 _WORST = 10
@@ -79,12 +79,14 @@ def figures(study: Study, cases: Sequence[Case], strategy: Strategy, tariff: Tar
 
 def against_full(study: Study, case: Case, strategy: Strategy, tariff: Tariff) -> list[Note]:
     """When it becomes cheaper than sending everything, and when it overflows."""
-    replay, full = study.trial(case, strategy).replay, study.trial(case, Full()).replay
+    replay, full = study.trial(case, strategy).replay, study.trial(case, BASELINE).replay
     notes = []
-    if strategy != Full() and replay.steps:
+    if replay is not full and replay.steps:
         if turn := tariff.cheaper_from(replay, full):
             notes.append(Note("cheaper_from" if tariff.price else "lighter_from", turn=turn))
-        elif tariff.running_total(replay) == tariff.running_total(full):
+        elif not any(step.limited for step in replay.steps) and (
+            tariff.running_total(replay) == tariff.running_total(full)
+        ):
             notes.append(Note("same_as_full"))
         else:
             notes.append(Note("never_cheaper", count=len(replay.steps)))
@@ -95,12 +97,12 @@ def against_full(study: Study, case: Case, strategy: Strategy, tariff: Tariff) -
 
 def share_within(study: Study, cases: Sequence[Case], budget: int) -> float:
     """The share of conversations that, sent whole, never reach this budget."""
-    replays = [study.trial(case, Full()).replay for case in cases]
+    replays = [study.trial(case, BASELINE).replay for case in cases]
     return statistics.fmean(all(step.tokens <= budget for step in r.steps) for r in replays)
 
 
 @dataclass(frozen=True)
-class Hard:
+class WorstCase:
     number: int
     """The conversation's, from 1."""
     title: str
@@ -111,16 +113,16 @@ class Hard:
     """Probes lost, over all the strategies."""
 
 
-def worst(study: Study, cases: Sequence[Case], strategies: Sequence[Strategy]) -> list[Hard]:
+def worst(study: Study, cases: Sequence[Case], strategies: Sequence[Strategy]) -> list[WorstCase]:
     """Those that lose most probes, then the largest."""
     found = []
     for number, case in enumerate(cases, start=1):
-        steps = study.trial(case, Full()).replay.steps
+        steps = study.trial(case, BASELINE).replay.steps
         trials = [study.trial(case, strategy) for strategy in strategies]
         misses = sum(not trial.outcomes[check].kept for trial in trials for check in case.checks)
         peak = max((step.tokens for step in steps), default=0)
-        found.append(Hard(number, case.conversation.title, len(steps), peak, misses))
-    return sorted(found, key=lambda hard: (-hard.misses, -hard.peak_tokens))[:_WORST]
+        found.append(WorstCase(number, case.conversation.title, len(steps), peak, misses))
+    return sorted(found, key=lambda each: (-each.misses, -each.peak_tokens))[:_WORST]
 
 
 def caveats(study: Study, cases: Sequence[Case], rows: Sequence[Figures]) -> list[Note]:

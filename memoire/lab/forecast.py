@@ -1,38 +1,40 @@
-"""Stand-ins that let work be tried, or priced, without paying for a call."""
+"""Estimate the calls that a run would make, by running it first on a model that calls nothing."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from memoire.lab.study import Case, Study
 from memoire.models.base import Model, Request, Usage, context_window, priced_as
-from memoire.strategies import summarizes
 from memoire.strategies.base import Strategy
 
 USUAL_REPLY = 150
 
 
 @dataclass(frozen=True)
-class Understudy:
-    """Counts as a model does, and fills each summary to its cap with a one-token word."""
+class DryRun:
+    """A model that calls no server. It fills each reply to its cap with a one-token word."""
 
     name: str
     context_window: int | None
 
     @classmethod
-    def of(cls, model: Model) -> "Understudy":
+    def of(cls, model: Model) -> "DryRun":
         return cls(priced_as(model), context_window(model))
 
     def stream(self, request: Request) -> Iterator[str]:
         yield "and " * (request.max_tokens or USUAL_REPLY)
 
 
+Understudy = DryRun
+
+
 def expected_calls(
     study: Study, cases: Sequence[Case], strategies: Sequence[Strategy], *, ask: bool
 ) -> list[Usage]:
     """About what `study.run` would spend on what it has not done yet."""
-    rehearsal = Study(Understudy.of(study.model), study.system)
+    dry = Study(DryRun.of(study.model), study.system)
     for strategy in strategies:
-        if ask or summarizes(strategy):
-            left = [case for case in cases if not study.has([case], [strategy], ask)]
-            rehearsal.run(left, [strategy], ask=ask)
-    return rehearsal.spent
+        left = [case for case in cases if not study.has([case], [strategy], ask)]
+        dry.run(left, [strategy], ask=ask)
+        dry.forget_old()
+    return dry.spent

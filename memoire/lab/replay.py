@@ -14,6 +14,7 @@ from memoire.models.base import Usage
 from memoire.prompt.context import Context
 from memoire.prompt.record import Record
 from memoire.text.tokens import PER_REPLY, Tokenizer
+from memoire.transcript import spans
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,9 +27,10 @@ class Step:
     repeated: int
     """How many of those tokens repeat the start of the last request."""
     reply_tokens: int
-    start: int
-    """Where the messages sent word for word begin."""
+    kept: tuple[range, ...]
+    """The earlier positions that are sent as messages."""
     limited: bool
+    """Whether anything was left out or shortened, or the budget was passed."""
     over_budget: bool
     summaries: tuple[Usage, ...]
     rewrites: tuple[Usage, ...]
@@ -36,6 +38,9 @@ class Step:
     @property
     def other_calls(self) -> tuple[Usage, ...]:
         return self.summaries + self.rewrites
+
+    def leaves_out(self, position: int) -> bool:
+        return position < self.position and not any(position in span for span in self.kept)
 
 
 @dataclass(frozen=True)
@@ -51,9 +56,9 @@ class Replay:
         return context.with_passages(record.cited) if record and record.passages else context
 
     def turn_leaving(self, position: int, until: int) -> int:
-        """The turn, from 1, since which this message was out of the window, as seen at `until`."""
+        """The turn, from 1, since which this message has not been sent, as seen at `until`."""
         turns = sum(step.position < until for step in self.steps)
-        while turns and self.steps[turns - 1].start > position:
+        while turns and self.steps[turns - 1].leaves_out(position):
             turns -= 1
         return turns + 1
 
@@ -73,8 +78,8 @@ def replay(memory: Memory, each_turn: Callable[[Context], None] = lambda _: None
                 tokens=context.tokens,
                 repeated=_repeated(last, context) if last else 0,
                 reply_tokens=_written(messages[position:end], tokenizer),
-                start=_start(context),
-                limited=context.limit is not None or context.over_budget,
+                kept=tuple(range(*span) for span in spans(context.kept)),
+                limited=bool(context.reading_lines or _changed(context) or context.over_budget),
                 over_budget=context.over_budget,
                 summaries=tuple(call.usage for call in context.calls),
                 rewrites=record.usages("rewrite") if record else (),
@@ -85,7 +90,7 @@ def replay(memory: Memory, each_turn: Callable[[Context], None] = lambda _: None
 
 
 def require_summary(context: Context) -> None:
-    """A chat goes on without its summary. A measure of that would be a window's, so it stops."""
+    """Stop if a summary failed. A chat goes on without it, but the figures would be wrong."""
     for warning in context.warnings:
         if warning.code == "summary_failed":
             raise ModelError("replay_failed", cause=warning.details["cause"])
@@ -96,27 +101,33 @@ def _written(exchange: Sequence[Message], tokenizer: Tokenizer) -> int:
     return sum(tokenizer.message(m) - frame for m in exchange if m.role == "assistant")
 
 
+def _changed(context: Context) -> bool:
+    return any(context.transcript[i].text != text for i, text in context.shortened.items())
+
+
 def _start(context: Context) -> int:
     return min(context.kept[:1], default=len(context.past))
 
 
-def _repeated(last: Context, context: Context) -> int:
+def _repeated(before: Context, now: Context) -> int:
     """The tokens of the messages with which both requests begin."""
-    before, now = last, context
     if before.summary != now.summary:
-        return last.parts["system"]
-    shared = last.parts["system"] + last.parts["summary"]
-    if _start(last) != _start(context):
-        return shared
-    asked = len(before.past)
-    if before.kept == range(_start(last), asked) and now.kept == range(_start(last), len(now.past)):
-        # The last question is repeated too, unless something was written before it.
-        question = 0 if before.recalled or before.passages else last.parts["question"] - PER_REPLY
-        return shared + last.parts["recent"] + question
-    for old, new in zip(
-        before.past.sendable(before.kept), now.past.sendable(now.kept), strict=False
-    ):
-        if old != new:
+        return before.parts["system"]
+    shared = before.parts["system"] + before.parts["summary"]
+    # The last question can be repeated too, unless something was written before it.
+    asked = [] if before.recalled or before.passages else [len(before.past)]
+    if _is_tail(before) and _is_tail(now):  # the usual case, with no need to walk the messages
+        if _start(before) != _start(now):
+            return shared
+        question = before.parts["question"] - PER_REPLY if asked else 0
+        return shared + before.parts["recent"] + question
+    earlier = map(before.sent, [*before.past.sendable(before.kept), *asked])
+    for old, new in zip(earlier, map(now.sent, now.past.sendable(now.kept)), strict=False):
+        if old is not new and old.for_request() != new.for_request():
             break
-        shared += now.past.tokenizer.message(now.past[new])
+        shared += now.past.tokenizer.message(new)
     return shared
+
+
+def _is_tail(context: Context) -> bool:
+    return not context.shortened and context.kept == range(_start(context), len(context.past))

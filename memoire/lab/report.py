@@ -1,5 +1,6 @@
 """Results as JSON and CSV, the same from the page and from the command."""
 
+import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -10,11 +11,11 @@ from memoire.lab.advice import Advice
 from memoire.lab.bill import Tariff
 from memoire.lab.figures import Figures, caveats, figures, worst
 from memoire.lab.study import Case, Study
-from memoire.strategies import name_of, settings_of
+from memoire.strategies import BASELINE, name_of, settings_of
 from memoire.strategies.base import Strategy
-from memoire.strategies.full import Full
 
 _PRIVATE = ("strategy", "spent")
+_OTHER_KEYS = ("name", "title", "cheaper_from_turn", "overflow_turn")
 
 
 def comparison(
@@ -25,12 +26,12 @@ def comparison(
     for entry, row in zip(listed, rows, strict=True):
         entry["cheaper_from_turn"] = entry["overflow_turn"] = None
         if len(cases) == 1:
-            replay, full = (study.trial(cases[0], s).replay for s in (row.strategy, Full()))
+            replay, full = (study.trial(cases[0], s).replay for s in (row.strategy, BASELINE))
             entry["cheaper_from_turn"] = tariff.cheaper_from(replay, full)
             entry["overflow_turn"] = tariff.overflow_turn(replay)
     return _heading(title, study, cases, tariff) | {
         "strategies": listed,
-        "worst": [asdict(hard) for hard in worst(study, cases, list(named.values()))],
+        "worst": [asdict(each) for each in worst(study, cases, list(named.values()))],
         "notes": caveats(study, cases, rows),
     }
 
@@ -55,6 +56,11 @@ def as_csv(report: Mapping[str, Any]) -> bytes:
     return csv_file([columns, *([row.get(column) for column in columns] for row in rows)])
 
 
+def plain(report: Mapping[str, Any]) -> dict[str, Any]:
+    """With JSON's own types only. A setting that is infinite becomes a text."""
+    return dict(json.loads(json.dumps(report), parse_constant=str))
+
+
 def _heading(title: str, study: Study, cases: Sequence[Case], tariff: Tariff) -> dict[str, Any]:
     return {
         "title": title,
@@ -70,4 +76,8 @@ def _heading(title: str, study: Study, cases: Sequence[Case], tariff: Tariff) ->
 
 def _row(row: Figures) -> dict[str, Any]:
     measures = {name: value for name, value in vars(row).items() if name not in _PRIVATE}
-    return {"name": name_of(row.strategy), **settings_of(row.strategy), **measures}
+    settings = {
+        f"setting_{name}" if name in measures or name in _OTHER_KEYS else name: value
+        for name, value in settings_of(row.strategy).items()
+    }
+    return {"name": name_of(row.strategy), **settings, **measures}

@@ -1,16 +1,14 @@
-"""The three rules of thumb, each held against the measured bill."""
+"""The three rules of thumb, each checked against the measured bill."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from memoire.errors import Note
 from memoire.lab.bill import Tariff
 from memoire.lab.figures import Figures, figures
 from memoire.lab.study import Case, Study
+from memoire.strategies import BASELINE, is_built_in
 from memoire.strategies.base import Strategy
-from memoire.strategies.full import Full
-from memoire.strategies.summary import Summary
-from memoire.strategies.window import Window
 
 BAND = (0.15, 0.25)
 """The history's usual share of the model's window."""
@@ -25,7 +23,7 @@ class Rule:
 
 
 def turns_of(study: Study, case: Case) -> int:
-    return len(study.trial(case, Full()).replay.steps)
+    return len(study.trial(case, BASELINE).replay.steps)
 
 
 def band_rule(best: Figures | None, tariff: Tariff) -> list[Rule]:
@@ -41,13 +39,14 @@ def rules_for_many(
 ) -> list[Rule]:
     """Each rule is judged on the conversations that are long enough for it to apply."""
     rules = []
-    for name, kind, turns in (("full", Window, FULL_TURNS), ("summary", Summary, SUMMARY_TURNS)):
+    for name, folds, turns in (("full", False, FULL_TURNS), ("summary", True, SUMMARY_TURNS)):
         long = [case for case in cases if turns_of(study, case) > turns]
-        rows = [figures(study, long, each, tariff) for each in swept if long and type(each) is kind]
-        whole = figures(study, long, Full(), tariff).spent if rows else 0
-        if cutting := [row for row in rows if whole and row.never_limited < 1]:
-            usual = _nearest_usual(cutting)
-            measures = {"count": len(long), "budget": _budget(usual), "ratio": usual.spent / whole}
+        rows = (figures(study, long, each, tariff) for each in _usual_first(swept) if long)
+        cutting = (row for row in rows if row.never_limited < 1)
+        usual = next((row for row in cutting if bool(row.summary_calls) == folds), None)
+        if usual and (whole := figures(study, long, BASELINE, tariff).spent):
+            budget = _budget(usual.strategy)
+            measures = {"count": len(long), "budget": budget, "ratio": usual.spent / whole}
             rules.append(Rule(Note(f"rule_many_{name}", **measures), usual.spent < whole))
         else:
             rules.append(Rule(Note(f"rule_many_{name}_idle"), True))
@@ -63,21 +62,22 @@ def rules_for_one(sweep: list[Figures], best: Figures | None, turns: int) -> lis
             verdict = "needed" if full.probes else "unknown"
         agrees = (length == "long") == (verdict in ("bounded", "unknown"))
         rules.append(Rule(Note(f"rule_{length}_{verdict}", turns=turns), agrees))
-    summaries = [row for row in sweep if row.summary_calls]
-    if summaries:
-        usual = _nearest_usual(summaries)
+    if folding := _usual_first(row.strategy for row in sweep if row.summary_calls):
+        usual = next(row for row in sweep if row.strategy is folding[0])
         ratio, due = usual.spent / full.spent if full.spent else 1, turns > SUMMARY_TURNS
         code = f"rule_summary_{'due' if due else 'early'}_{'pays' if ratio < 1 else 'costs'}"
-        said = Note(code, turns=turns, budget=_budget(usual), ratio=ratio)
+        said = Note(code, turns=turns, budget=_budget(usual.strategy), ratio=ratio)
         rules.append(Rule(said, due == (ratio < 1)))
     else:
         rules.append(Rule(Note("rule_summary_idle"), turns <= SUMMARY_TURNS))
     return rules
 
 
-def _budget(row: Figures) -> int:
-    return getattr(row.strategy, "max_tokens", None) or 0
+def _budget(strategy: Strategy) -> int:
+    return getattr(strategy, "max_tokens", None) or 0
 
 
-def _nearest_usual(rows: list[Figures]) -> Figures:
-    return min(rows, key=lambda row: abs(_budget(row) - USUAL_BUDGET))
+def _usual_first(strategies: Iterable[Strategy]) -> list[Strategy]:
+    """Those that the rules speak of, from the one whose budget is nearest the usual one."""
+    ours = [each for each in strategies if is_built_in(each) and _budget(each)]
+    return sorted(ours, key=lambda each: abs(_budget(each) - USUAL_BUDGET))

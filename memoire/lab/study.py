@@ -1,4 +1,4 @@
-"""Conversations put through strategies. Each replay, probe and answer is made once, and kept."""
+"""Run conversations under strategies, and keep each replay, probe outcome and answer."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
@@ -11,13 +11,14 @@ from memoire.lab.probes import Check, Outcome
 from memoire.lab.probes.judge import holds
 from memoire.lab.replay import Replay, replay, require_summary
 from memoire.memory import Memory
-from memoire.models.base import Model, Request, Usage
+from memoire.models.base import Model, Request, Usage, is_simulated
 from memoire.models.calls import Metered
 from memoire.models.patient import Patient
 from memoire.prompt.context import Context
-from memoire.reader import Reader
-from memoire.strategies import summarizes
+from memoire.strategies import key_of
 from memoire.strategies.base import Strategy
+from memoire.strategies.checks import strategy_errors
+from memoire.transcript import Derived
 
 _STEPS_KEPT, _OVERHEAD = 10_000, 50
 
@@ -59,20 +60,25 @@ class Study:
         self._patient = Patient(model)
         self.spent: list[Usage] = []
         """Every call made to the model."""
-        self._trials: OrderedDict[tuple[Case, Strategy], Trial] = OrderedDict()
-        self._memories: dict[Case, Memory] = {}
+        self._trials: OrderedDict[tuple[Case, object], Trial] = OrderedDict()
+        self._derived: dict[Case, Derived] = {}
         self._latest = 0
 
     @property
     def simulated(self) -> bool:
-        return isinstance(self.model, Reader)
+        return is_simulated(self.model)
 
     def trial(self, case: Case, strategy: Strategy) -> Trial:
         """As `run` left it."""
-        return self._trials[case, strategy]
+        return self._trials[case, key_of(strategy)]
+
+    def summarizes(self, cases: Sequence[Case], strategy: Strategy) -> bool:
+        """Whether it asked for a summary, in a replay or a probe that `run` has made."""
+        logs = (self.trial(case, strategy).replay.memory.log for case in cases)
+        return any(any(log.read().summaries.values()) for log in logs)
 
     def has(self, cases: Sequence[Case], strategies: Sequence[Strategy], ask: bool = False) -> bool:
-        trials = [(c, self._trials.get((c, s))) for c in cases for s in strategies]
+        trials = [(c, self._trials.get((c, key_of(s)))) for c in cases for s in strategies]
         return all(
             trial and all(check in (trial.answers if ask else trial.outcomes) for check in c.checks)
             for c, trial in trials
@@ -99,11 +105,12 @@ class Study:
         for case in cases:
             for strategy in strategies:
                 goal = done + _turns(case) + len(case.checks)
-                if (case, strategy) not in self._trials:
-                    self._trials[case, strategy] = Trial(replay(self._view(case, strategy), step))
-                self._trials.move_to_end((case, strategy))
-                trial = self._trials[case, strategy]
-                self._probe(case, trial, ask, step)
+                key = case, key_of(strategy)
+                with strategy_errors():
+                    if key not in self._trials:
+                        self._trials[key] = Trial(replay(self._memory(case, strategy), step))
+                    self._trials.move_to_end(key)
+                    self._probe(case, self._trials[key], ask, step)
                 done = goal
 
     def forget_old(self) -> None:
@@ -113,19 +120,15 @@ class Study:
             if size > _STEPS_KEPT:
                 size -= len(self._trials.pop(key).replay.steps) + _OVERHEAD
         cases = {case for case, _ in self._trials}
-        self._memories = {case: held for case, held in self._memories.items() if case in cases}
+        self._derived = {case: held for case, held in self._derived.items() if case in cases}
 
-    def _view(self, case: Case, strategy: Strategy) -> Memory:
+    def _memory(self, case: Case, strategy: Strategy) -> Memory:
         # Strategies share a search index, but each pays for its own summaries.
-        shares = not summarizes(strategy)
-        memory = self._memories.get(case) if shares else None
-        if memory is None:
-            memory = Memory(strategy, system=self.system, model=self._patient)
-            memory.extend(case.conversation.messages)
-            self._memories |= {case: memory} if shares else {}
-        view = memory.as_of(len(case.conversation.messages))
-        view.strategy = strategy
-        return view
+        memory = Memory(strategy, system=self.system, model=self._patient)
+        memory.extend(case.conversation.messages)
+        stored = memory.log.read()
+        stored.derived = self._derived.setdefault(case, stored.derived)
+        return memory
 
     def _probe(self, case: Case, trial: Trial, ask: bool, step: Callable[[Context], None]) -> None:
         replies: dict[object, str | None] = {}

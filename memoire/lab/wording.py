@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
-from memoire.errors import Note
+from memoire.errors import MemoireError, Note
 from memoire.lab.bill import Tariff, tokens_of
-from memoire.lab.figures import Figures, Hard
+from memoire.lab.figures import Figures, WorstCase
 from memoire.models.base import Usage
-from memoire.strategies import name_of, settings_of
+from memoire.strategies import STRATEGIES, name_of, settings_for, settings_of, title_of
 from memoire.strategies.base import Strategy
+from memoire.strategies.settings import LIMITS, Setting
 from memoire.words import catalogue, number, say
 
 _ONE = "cost evidence_kept answered input_tokens peak_tokens summary_calls cached_share".split()
@@ -17,27 +19,46 @@ _MANY = """cost_per_1000 evidence_kept answered median_peak p95_peak never_limit
     overflowing""".split()
 
 
-def strategy_name(name: str, language: str) -> str:
-    """A strategy that the catalogue doesn't know goes by its own name."""
-    return say(f"strategy_{name}", language) if f"strategy_{name}" in catalogue() else name
+def strategy_name(name: str, language: str, own: Sequence[Strategy] = ()) -> str:
+    """The title for a name, as in a record. An unknown name is shown as it is."""
+    kind = _class_named(name, own)
+    return title_of(kind, language) if kind else name
 
 
 def described(strategy: Strategy, language: str) -> str:
-    return described_settings(name_of(strategy), settings_of(strategy), language)
+    limits = {name: getattr(strategy, name, None) for name in LIMITS}
+    settings = limits | settings_of(strategy)
+    return described_settings(name_of(strategy), settings, language, [strategy])
 
 
-def described_settings(name: str, settings: Mapping[str, Any], language: str) -> str:
-    """Such as "Window · 1,200 tokens · k = 6"."""
-    words = [strategy_name(name, language)]
+def described_settings(
+    name: str, settings: Mapping[str, Any], language: str, own: Sequence[Strategy] = ()
+) -> str:
+    """Such as "Window · 1,200 tokens · k = 6": the limits, and what is not at its default."""
+    words, kind = [strategy_name(name, language, own)], _class_named(name, own)
     if isinstance(budget := settings.get("max_tokens"), int):
         words.append(say("n_tokens", language, count=budget))
     if isinstance(k := settings.get("k"), int):
         words.append(f"k = {k}")
-    if isinstance(share := settings.get("evict_to"), float) and share < 1:
-        words.append(say("evicts_to", language, share=share))
-    if settings.get("whole_turns"):
-        words.append(say("opens_on_turns", language))
+    for key, setting in (settings_for(kind) if kind else {}).items():
+        if key not in LIMITS and settings.get(key, setting.default) != setting.default:
+            words.append(_in_short(setting, settings[key], language))
     return " · ".join(words)
+
+
+def _class_named(name: str, own: Sequence[Strategy]) -> type | None:
+    return next((type(each) for each in own if name_of(each) == name), STRATEGIES.get(name))
+
+
+def _in_short(setting: Setting, value: Any, language: str) -> str:
+    # The value may come from an edited record, and the words from a user's file.
+    with suppress(MemoireError, LookupError, TypeError, ValueError):
+        setting.check(value)
+        if setting.short in catalogue():
+            return say(setting.short, language, value=value)
+        if setting.short:
+            return setting.short.format(value=value)
+    return f"{setting.name} = {repr(value)[:40]}"
 
 
 def dollars(amount: float | None, language: str) -> str:
@@ -61,9 +82,9 @@ def table(rows: Sequence[Figures], many: bool, language: str) -> list[list[str]]
     return [header, *lines]
 
 
-def hard_line(hard: Hard, language: str) -> str:
-    turns = say("n_turns", language, count=hard.turns)
-    return say("worst_line", language, turns=turns, peak=hard.peak_tokens, count=hard.misses)
+def hard_line(case: WorstCase, language: str) -> str:
+    turns = say("n_turns", language, count=case.turns)
+    return say("worst_line", language, turns=turns, peak=case.peak_tokens, count=case.misses)
 
 
 def price_line(tariff: Tariff, model: str) -> Note:

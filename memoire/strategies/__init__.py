@@ -59,7 +59,7 @@ def settings_for(strategy: Strategy | type) -> dict[str, Setting]:
 
 def settings_of(strategy: Strategy) -> dict[str, Value]:
     """The values of its settings."""
-    given = _arguments_of(strategy)
+    given = arguments_of(strategy)
     return {n: given[n] for n in settings_for(strategy) if isinstance(given.get(n, ...), Value)}
 
 
@@ -76,7 +76,7 @@ def create(model: Strategy | type | str, /, **settings: Any) -> Strategy:
     """A strategy by name, by class, or like this one, with those of the settings that it has."""
     model = STRATEGIES[model] if isinstance(model, str) else model
     kind = _class_of(model)
-    given = {} if isinstance(model, type) else _arguments_of(model)
+    given = {} if isinstance(model, type) else arguments_of(model)
     given |= {name: value for name, value in settings.items() if takes(kind, name)}
     try:
         strategy: Strategy = kind(**given)
@@ -98,12 +98,20 @@ def key_of(strategy: Strategy) -> object:
     with suppress(TypeError):
         if type(strategy).__hash__ is not object.__hash__ and hash(strategy) is not None:
             return strategy
-    with suppress(TypeError, KeyError):
-        return type(strategy), frozenset(vars(strategy)["_created_with"].items())
+    with suppress(TypeError):
+        if "_created_with" in vars(strategy):
+            return type(strategy), frozenset(arguments_of(strategy).items())
     return id(strategy)
 
 
-def _arguments_of(strategy: Strategy) -> dict[str, Any]:
+def can_copy(strategy: Strategy) -> bool:
+    """Whether `create` can make one like it: all that it was built with can be read back."""
+    created = "_created_with" in getattr(strategy, "__dict__", ())
+    return created or all(hasattr(strategy, name) for name in arguments(_class_of(strategy)))
+
+
+def arguments_of(strategy: Strategy) -> dict[str, Any]:
+    """What it was built with, as far as that is known."""
     held = vars(strategy) if hasattr(strategy, "__dict__") else {}
     if "_created_with" in held:
         defaults = {n: setting.default for n, setting in settings_for(strategy).items()}

@@ -24,6 +24,12 @@ def is_own(text: str) -> bool:
     return bool(_OWN.fullmatch(text))
 
 
+def label_of(text: str) -> str:
+    """The name of its row in a comparison: the text, with a user's file left out."""
+    own = _OWN.fullmatch(text)
+    return ":".join(filter(None, [(own["name"] or "").lower(), own["settings"]])) if own else text
+
+
 def load(text: str, **limits: Value) -> Strategy:
     """`limits` apply where the strategy has them, and the text doesn't set them."""
     if own := _OWN.fullmatch(text):

@@ -1,4 +1,4 @@
-"""Choosing: the rules of thumb, held against a conversation's bill."""
+"""Choosing: the rules of thumb, checked against a conversation's bill."""
 
 from memoire.errors import Note
 from memoire.formats.conversation import Conversation
@@ -16,7 +16,7 @@ def run(setup: Setup) -> Result[Advice]:
     probes = [probe for probe in whole.probes if max(probe.evidence) < length]
     conversation = Conversation(whole.title, whole.messages[:length], probes)
     study, cases = Study(setup.model), [Case.of(conversation)]
-    swept = candidates(study, cases)
+    swept = candidates(study, cases, setup.own)
     study.run(cases, swept)
     tariff = Tariff.of(priced_as(setup.model))
     advice = advise(study, cases, swept, tariff, setup.knobs["keep"] / 100)
@@ -39,4 +39,5 @@ LESSON = Lesson(
     },
     tuple(STRATEGIES),
     run,
+    more_predictions=lambda setup: [*STRATEGIES, *map(name_of, setup.own)],
 )

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 from memoire.errors import Note
 from memoire.formats.conversation import Conversation
 from memoire.models.base import Model
+from memoire.strategies.base import Strategy
 from memoire.words import say
 
 T = TypeVar("T")
@@ -25,6 +26,8 @@ class Setup:
     language: str
     model: Model
     knobs: Mapping[str, Any]
+    own: Sequence[Strategy] = ()
+    """The user's own strategies, which the app was started with."""
 
     def say(self, key: str, **details: Any) -> str:
         """A message as a person would type it, with plain spaces."""
@@ -52,6 +55,10 @@ class Lesson(Generic[T]):
     run: Callable[[Setup], Result[T]]
     blanks: Callable[[Setup], Mapping[str, Any]] = field(default=lambda _: {})
     """What its code needs besides the knobs."""
+    more_predictions: Callable[[Setup], Sequence[str]] = field(default=lambda _: ())
+
+    def predictions_for(self, setup: Setup) -> list[str]:
+        return list(dict.fromkeys([*self.predictions, *self.more_predictions(setup)]))
 
     def defaults(self) -> dict[str, Any]:
         return {name: knob.default for name, knob in self.knobs.items()}

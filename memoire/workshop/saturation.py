@@ -8,9 +8,8 @@ from memoire.documents import policy
 from memoire.errors import MemoireError, Note
 from memoire.formats.conversation import Conversation
 from memoire.memory import Memory
-from memoire.models.base import Usage
+from memoire.models.base import Usage, is_simulated
 from memoire.models.narrowed import Narrowed
-from memoire.reader import Reader
 from memoire.strategies import create
 from memoire.text.tokens import count_tokens
 from memoire.workshop.depth import SIZES, Survey, survey
@@ -27,7 +26,7 @@ class Saturation:
     """The tokens of the request that overflowed."""
     window: int
     survey: Survey | None
-    """`None` with the reader, which has neither a wait nor a middle to lose."""
+    """`None` with the reader: it answers at once, and reads every part of a prompt alike."""
 
 
 def questions(setup: Setup) -> list[str]:
@@ -56,9 +55,7 @@ def run(setup: Setup) -> Result[Saturation]:
             refused = memory.preview(question).tokens
             break
     sizes = [size for size in SIZES if size < window]
-    measured = (
-        None if isinstance(setup.model, Reader) else survey(setup.model, setup.language, sizes)
-    )
+    measured = None if is_simulated(setup.model) else survey(setup.model, setup.language, sizes)
     turn, total = len(turns) + 1, sum(usage.input_tokens for usage in turns)
     return Result(
         "never"

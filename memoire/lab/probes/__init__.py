@@ -13,7 +13,7 @@ from memoire.prompt.context import Context
 
 Origin = Literal["file", "user", "automatic"]
 _REFERENCE = re.compile(r"[0-9]{5}|[A-Z#]-?[0-9]{3}|[A-Z][0-9]+[A-Z]")
-_WORD_FOR_WORD = ("kept", "recalled")
+_SENT = ("kept", "shortened", "recalled")
 
 
 @dataclass(frozen=True)
@@ -67,11 +67,20 @@ def request_for(check: Check, replay: Replay) -> Context:
 
 def outcome(check: Check, context: Context, replay: Replay) -> Outcome:
     fates = context.fates
-    missing = [i for i in check.evidence if fates[i] not in _WORD_FOR_WORD]
-    if not missing or any(fates[i] in _WORD_FOR_WORD for i in check.also):
-        return Outcome(True, _WHOLE)
+
+    def counts(position: int) -> bool:
+        text = context.shortened.get(position)
+        whole = text is None or text == context.transcript[position].text
+        return fates[position] in _SENT and (whole or holds(text or "", check.answer))
+
+    for enough in (check.evidence, *([position] for position in check.also)):
+        if all(map(counts, enough)):
+            return Outcome(True, _SHORTENED if context.shortened.keys() & enough else _WHOLE)
+    missing = [i for i in check.evidence if not counts(i)]
     dropped = [i for i in missing if fates[i] == "dropped"]
     if not dropped:
+        if cut := [i for i in missing if fates[i] in _SENT]:
+            return Outcome(False, Note("miss_shortened", number=cut[0] + 1))
         kept = holds(context.summary or "", check.answer)
         return Outcome(kept, _IN_SUMMARY if kept else _LEFT_OUT)
     lost, past = dropped[0], context.past
@@ -82,3 +91,4 @@ def outcome(check: Check, context: Context, replay: Replay) -> Outcome:
 
 
 _WHOLE, _IN_SUMMARY, _LEFT_OUT = Note("hit_whole"), Note("hit_summary"), Note("miss_summary")
+_SHORTENED = Note("hit_shortened")

@@ -1,0 +1,136 @@
+"""`compare` and `advise`: conversations and strategies go in, figures and advice come out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import chain, count
+from typing import Any
+
+from memoire.errors import BadArgumentError
+from memoire.lab import advice, report
+from memoire.lab.advice import DEFAULT_KEEP, Advice
+from memoire.lab.figures import Figures, figures
+from memoire.lab.inputs import Inputs, Source
+from memoire.lab.snippet import snippet
+from memoire.memory import require_seam
+from memoire.strategies import BASELINE, STRATEGIES, is_built_in, name_of
+from memoire.strategies.base import Strategy
+from memoire.strategies.loading import label_of, load
+from memoire.strategies.settings import LIMITS
+
+Strategies = Strategy | str | Iterable[Strategy | str] | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    inputs: Inputs = field(repr=False)
+    strategies: dict[str, Strategy]
+    """By the name of their row."""
+
+    @property
+    def rows(self) -> list[Figures]:
+        given = self.inputs
+        return [
+            figures(given.study, given.cases, s, given.tariff) for s in self.strategies.values()
+        ]
+
+    def to_json(self) -> dict[str, Any]:
+        """What `memoire compare --json` prints."""
+        given = self.inputs
+        found = report.comparison(
+            given.title, given.study, given.cases, self.strategies, given.tariff
+        )
+        return report.plain(found | {"left_out": given.left_out()})
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    inputs: Inputs = field(repr=False)
+    advice: Advice = field(repr=False)
+    keep: float
+    strategy: Strategy | None
+    """The one to use, ready for `Memory`. `None` if no setting will do."""
+
+    @property
+    def python(self) -> str | None:
+        """A program that uses it."""
+        study, best = self.inputs.study, self.strategy
+        return None if best is None else snippet(best, study.system, study.model, folder=True)
+
+    def to_json(self) -> dict[str, Any]:
+        """What `memoire advise --json` prints."""
+        given = self.inputs
+        found = report.recommendation(
+            given.title, given.study, given.cases, given.tariff, self.advice
+        )
+        more = {"keep": self.keep, "python": self.python, "left_out": given.left_out()}
+        return report.plain(found | more)
+
+
+def compare(
+    conversations: Source,
+    strategies: Strategies = None,
+    *,
+    max_tokens: int | None = None,
+    k: int | None = None,
+    **options: Any,
+) -> Comparison:
+    """Replay conversations under each strategy: what it sends, costs and forgets.
+
+    `conversations` is a path, a `Conversation` or a list of them. A strategy is an object, or a
+    text of `--strategy`. Unless one of ours is among them, all of ours come first. `max_tokens`
+    and `k` apply to those that are not objects.
+
+    The other options are `conversation`, `columns`, `roles`, `system`, `price_as`, `no_cache`,
+    `model`, `base_url`, `progress` and `forecast`.
+    """
+    limits = {"max_tokens": max_tokens, "k": k}
+    limits = {name: value for name, value in limits.items() if value is not None}
+    for name, value in limits.items():
+        LIMITS[name].check(value)
+    given = _loaded(strategies, limits)
+    if not any(is_built_in(strategy) for _, strategy in given):
+        given = _loaded(list(STRATEGIES), limits) + given
+    named: dict[str, Strategy] = {}
+    for name, strategy in given:
+        numbered = (f"{name} ({n})" for n in count(2))
+        named[next(n for n in chain([name], numbered) if n not in named)] = strategy
+    inputs = Inputs(conversations, **options)
+    inputs.run(list(named.values()), ask=not inputs.study.simulated)
+    inputs.study.run(inputs.cases, [BASELINE])
+    return Comparison(inputs, named)
+
+
+def advise(
+    conversations: Source,
+    strategies: Strategies = None,
+    *,
+    keep: float = DEFAULT_KEEP,
+    **options: Any,
+) -> Recommendation:
+    """Find the cheapest strategy and budget that keep this share of the probes.
+
+    `strategies` are tried as well as ours. The other options are those of `compare`.
+    """
+    if isinstance(keep, bool) or not isinstance(keep, int | float) or not 0 <= keep <= 1:
+        raise BadArgumentError("bad_range", name="keep", least=0, most=1, value=repr(keep))
+    own = [strategy for _, strategy in _loaded(strategies, {})]
+    inputs = Inputs(conversations, **options)
+    swept = advice.candidates(inputs.study, inputs.cases, own)
+    inputs.run(swept, ask=False)
+    found = advice.advise(inputs.study, inputs.cases, swept, inputs.tariff, keep)
+    return Recommendation(inputs, found, keep, found.best.strategy if found.best else None)
+
+
+def _loaded(given: Strategies, limits: dict[str, int | None]) -> list[tuple[str, Strategy]]:
+    """Each strategy, with the name of its row. A text that comes twice counts once."""
+    if given is None:
+        return []
+    listed = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+    found = []
+    for place, each in enumerate(listed):
+        if not isinstance(each, str):
+            require_seam("strategy", each)
+            found.append((name_of(each), each))
+        elif each not in listed[:place]:
+            found.append((label_of(each), load(each, **limits)))
+    return found

@@ -1,0 +1,131 @@
+"""From the arguments that `compare` and `advise` share to conversations, a model and its prices."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from memoire.errors import BadArgumentError, Note, UnreadWarning, require_text, require_type
+from memoire.formats.conversation import Conversation, Conversations, FileError, Probe
+from memoire.formats.reading import read_conversations
+from memoire.lab import wording
+from memoire.lab.bill import Tariff
+from memoire.lab.forecast import expected_calls
+from memoire.lab.study import Case, Progress, Study
+from memoire.memory import require_seam
+from memoire.messages import Message
+from memoire.models.base import Model, priced_as
+from memoire.models.openai import OpenAIModel
+from memoire.models.prices import window_of
+from memoire.reader import Reader
+from memoire.strategies.base import Strategy
+from memoire.text.decoding import decoded
+from memoire.text.tokens import DEFAULT_MODEL
+from memoire.words import say
+
+Source = str | os.PathLike[str] | Conversation | Iterable[Conversation]
+
+
+class Inputs:
+    def __init__(
+        self,
+        source: Source,
+        *,
+        conversation: int | None = None,
+        columns: Mapping[str, str] | None = None,
+        roles: Mapping[str, str] | None = None,
+        system: str | os.PathLike[str] = "",
+        price_as: str | None = None,
+        no_cache: bool = False,
+        model: Model | str | None = None,
+        base_url: str | None = None,
+        progress: Progress = lambda _: None,
+        forecast: Callable[[str], None] | None = None,
+    ) -> None:
+        self.study = Study(_model(model, base_url, price_as), _system(system))
+        self.priced_as = price_as or priced_as(self.study.model)
+        self.tariff = Tariff.of(self.priced_as, cache=not no_cache)
+        self._progress, self._forecast = progress, forecast
+
+        if isinstance(source, str | os.PathLike):
+            # What can't be read is listed in the results.
+            with warnings.catch_warnings(action="ignore", category=UnreadWarning):
+                found = read_conversations(source, columns=columns, roles=roles)
+            origin, self.title = os.fspath(source), Path(source).resolve().name
+        else:
+            found = _checked(source)
+            origin, self.title = "conversations", say("n_conversations", count=len(found))
+        self.problems = found.problems
+        if conversation is not None:
+            require_type("conversation", conversation, int)
+            if not 1 <= conversation <= len(found):
+                where = {"file": origin, "count": len(found)}
+                raise BadArgumentError("no_such_conversation", number=conversation, **where)
+            found = Conversations([found[conversation - 1]])
+        self.cases = [Case.of(each) for each in found]
+        if len(found) == 1:
+            self.title = found[0].title
+
+    def run(self, strategies: Sequence[Strategy], *, ask: bool) -> None:
+        if self._forecast and not self.study.simulated:
+            calls = expected_calls(self.study, self.cases, strategies, ask=ask)
+            self._forecast(wording.forecast(calls, self.tariff, "en"))
+        self.study.run(self.cases, strategies, ask=ask, progress=self._progress)
+
+    def problems_by_kind(self) -> list[list[Note]]:
+        """What could not be read."""
+        codes = dict.fromkeys(problem.code for problem in self.problems)
+        return [[problem for problem in self.problems if problem.code == code] for code in codes]
+
+    def notes(self) -> Sequence[str]:
+        """What the conversations held that is not replayed, such as images."""
+        noted = [case.conversation.notes for case in self.cases if case.conversation.notes]
+        if noted and len(self.cases) > 1:
+            return [say("left_out_in", count=len(noted))]
+        return noted[0] if noted else []
+
+    def left_out(self) -> list[str]:
+        return [*(problem for alike in self.problems_by_kind() for problem in alike), *self.notes()]
+
+
+def _checked(given: Conversation | Iterable[Conversation]) -> Conversations:
+    listed = given if isinstance(given, Iterable) else [given]
+    found = Conversations(listed, getattr(given, "problems", ()))
+    if not found:
+        raise BadArgumentError("no_conversation_given")
+    for number, conversation in enumerate(found, start=1):
+        require_type("Each conversation", conversation, Conversation)
+        count = len(conversation.messages)
+        for message in conversation.messages:
+            require_type("Each message", message, Message)
+        for probe in conversation.probes:
+            require_type("Each probe", probe, Probe)
+            for value in probe.evidence:
+                if not (isinstance(value, int) and 0 <= value < count):
+                    where = {"number": number, "count": count}
+                    raise BadArgumentError("evidence_outside", value=repr(value), **where)
+    return found
+
+
+def _model(model: Model | str | None, base_url: str | None, price_as: str | None) -> Model:
+    if isinstance(model, str):
+        served = OpenAIModel(model, base_url=base_url)
+        served.context_window = window_of(served.name)
+        return served
+    if base_url:
+        raise BadArgumentError("url_without_model")
+    if model is None:
+        return Reader(priced_as=price_as or DEFAULT_MODEL)
+    require_seam("model", model)
+    return model
+
+
+def _system(system: str | os.PathLike[str]) -> str:
+    if not isinstance(system, os.PathLike):
+        require_text("system", system)
+        return system
+    file = os.fspath(system)
+    try:
+        return decoded(Path(file).read_bytes(), file).strip()
+    except OSError as error:
+        raise FileError("file_unreadable", file=file, cause=error.strerror) from None
