@@ -89,6 +89,8 @@ def advise(
         best = full
     else:
         reasons = _reasons(best, full, possible, keep)
+    if best:
+        reasons += [note for note in caveats(study, cases, [best]) if note.code == "kept_too_much"]
     if full.overflowing:
         reasons.append(Note("advice_full_overflows", window=tariff.window))
     if tariff.price is None:

@@ -125,7 +125,9 @@ def _loaded(given: Strategies, limits: dict[str, int | None]) -> list[tuple[str,
     """Each strategy, with the name of its row. A text that comes twice counts once."""
     if given is None:
         return []
-    listed = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+    listed: list[Any] = [given]
+    if isinstance(given, Iterable) and not isinstance(given, str) and not hasattr(given, "select"):
+        listed = list(given)
     found = []
     for place, each in enumerate(listed):
         if not isinstance(each, str):

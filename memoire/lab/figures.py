@@ -137,4 +137,10 @@ def caveats(study: Study, cases: Sequence[Case], rows: Sequence[Figures]) -> lis
         notes.append(Note("readers_summaries"))
     if count := max((row.over_budget for row in rows), default=0):
         notes.append(Note("questions_over_budget", count=count))
-    return notes
+    past_budget = (
+        type(row.strategy).__name__
+        for row in rows
+        for case in cases
+        if any(step.kept_too_much for step in study.trial(case, row.strategy).replay.steps)
+    )
+    return notes + [Note("kept_too_much", strategy=name) for name in dict.fromkeys(past_budget)]

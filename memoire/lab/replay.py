@@ -32,6 +32,9 @@ class Step:
     limited: bool
     """Whether anything was left out or shortened, or the budget was passed."""
     over_budget: bool
+    """The question is too large for the budget on its own."""
+    kept_too_much: bool
+    """The strategy itself went past its budget."""
     summaries: tuple[Usage, ...]
     rewrites: tuple[Usage, ...]
 
@@ -72,6 +75,7 @@ def replay(memory: Memory, each_turn: Callable[[Context], None] = lambda _: None
         each_turn(context)
         require_summary(context)
         tokenizer = context.transcript.tokenizer
+        warnings = [warning.code for warning in context.warnings]
         steps.append(
             Step(
                 position=position,
@@ -80,7 +84,8 @@ def replay(memory: Memory, each_turn: Callable[[Context], None] = lambda _: None
                 reply_tokens=_written(messages[position:end], tokenizer),
                 kept=tuple(range(*span) for span in spans(context.kept)),
                 limited=bool(context.reading_lines or _changed(context) or context.over_budget),
-                over_budget=context.over_budget,
+                over_budget="over_budget" in warnings,
+                kept_too_much="strategy_over_budget" in warnings,
                 summaries=tuple(call.usage for call in context.calls),
                 rewrites=record.usages("rewrite") if record else (),
             )

@@ -97,7 +97,7 @@ def key_of(strategy: Strategy) -> object:
     """
     with suppress(TypeError):
         if type(strategy).__hash__ is not object.__hash__ and hash(strategy) is not None:
-            return strategy
+            return type(strategy), strategy  # two named tuples are equal whatever their class
     with suppress(TypeError):
         if "_created_with" in vars(strategy):
             return type(strategy), frozenset(arguments_of(strategy).items())
