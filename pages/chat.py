@@ -6,13 +6,13 @@ from memoire.ui.chat.documents import document_controls
 from memoire.ui.chat.files import conversation_controls
 from memoire.ui.chat.inspector import inspector
 from memoire.ui.chat.panel import advance, chat_panel
+from memoire.ui.chat.sidebar import strategy_controls
 from memoire.ui.chat.turn import send_next
-from memoire.ui.widgets.controls import strategy_controls
 from memoire.ui.widgets.frame import language_switch, open_page
 from memoire.ui.widgets.model_picker import model_controls
 
 visit = open_page()
-context = advance(visit)
+preview = advance(visit)
 
 with st.sidebar:
     strategy_controls(visit.settings)
@@ -23,9 +23,9 @@ with st.sidebar:
 
 left, right = st.columns([3, 2], gap="medium")
 with left:
-    live = chat_panel(visit, context)
+    live = chat_panel(visit, preview)
 with right:
-    inspector(visit.chat, context)
+    inspector(visit.chat, preview)
 
 live.follow()
 send_next(visit.chat)

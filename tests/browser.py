@@ -36,12 +36,12 @@ def chromium():
 class App:
     """`streamlit run app.py`, or `memoire app` if personal, on a free port of loopback."""
 
-    def __init__(self, personal=False, python=sys.executable, cwd=ROOT, port=None, **environment):
+    def __init__(self, personal=False, python=sys.executable, cwd=ROOT, port=None, options=(), **environment):
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         shared = "streamlit run app.py --server.headless true --server.address 127.0.0.1"
         command = "memoire app --no-browser --port" if personal else f"{shared} --server.port"
-        self._command = [str(python), "-m", *command.split(), str(self.port)]
+        self._command = [str(python), "-m", *command.split(), str(self.port), *options]
         self._cwd, self._environment = cwd, environment
 
     def __enter__(self):

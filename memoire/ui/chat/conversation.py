@@ -1,5 +1,6 @@
 """The conversation, with each message's fate and the line where the model starts reading."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from html import escape
 from itertools import groupby
@@ -13,6 +14,7 @@ from memoire.ui.chat.inspector import request_dialog
 from memoire.ui.chat.turn import asked_again
 from memoire.ui.excerpts import excerpt
 from memoire.ui.state.chat import Chat
+from memoire.ui.state.preview import Preview
 from memoire.ui.widgets import palette
 from memoire.ui.widgets.live import Live
 from memoire.ui.widgets.sources import searched
@@ -29,37 +31,37 @@ _AVATARS = {
 }
 
 
-def conversation(chat: Chat, context: Context, live: Live, searching: bool) -> None:
+def conversation(chat: Chat, preview: Preview, live: Live, searching: bool) -> None:
+    context = preview.next
     # A reply may be stored at any moment. Until the turn is settled, it is shown as under way.
     length = chat.current.position if chat.current else len(context.fates)
     messages = chat.memory.messages[: min(length, len(context.fates))]
     end = min(chat.view_end or len(messages), len(messages))
     shown = range(max(0, end - PAGE), end)
-    line = next(iter(context.reading_lines), None)
+    lines = _reading_lines(context)
     if len(messages) > PAGE:
-        _pager(chat, shown, len(messages), line)
+        _pager(chat, shown, len(messages), lines)
 
     tries_after = (
         _end_of_exchange(messages, chat.asked_again[0].position) if chat.asked_again else None
     )
     # What is recalled depends on the question, and the next one is not typed yet.
-    recalled = chat.memory.preview(None).recalled
     fates = {i: context.fates[i] for i in shown}
-    fates |= {i: "recalled" for i in recalled if fates.get(i) == "dropped"}
+    fates |= {i: "recalled" for i in preview.last.recalled if fates.get(i) == "dropped"}
     for fate, run in groupby(shown, key=fates.__getitem__):
         positions = list(run)
-        if positions[0] == line:
-            _reading_line("reads_from_here")
+        if (start := positions[0]) in lines:
+            _reading_line("reads_on_here" if lines[start] else "reads_from_here", lines[start])
         faded = fate in ("dropped", "summarized")
         with st.container(key=f"{'faded' if faded else 'clear'}_{positions[0]}", gap="xsmall"):
             for position in positions:
-                _message(chat, messages, position, context, fate)
+                _message(chat, messages, position, preview, fate)
                 if searching and position == len(messages) - 1 > 2 and position != tries_after:
                     _offer_both_ways(chat, messages)
                 if position == tries_after:
                     asked_again(chat, live)
-    if line is not None and line >= len(messages) == end:
-        _reading_line("reads_nothing")
+    if lines and (last := max(lines)) >= len(messages) == end:
+        _reading_line("reads_no_more" if lines[last] else "reads_nothing", lines[last])
     if end < len(messages):
         st.button(
             t("to_latest"), icon=":material/arrow_downward:", on_click=_view, args=(chat, None)
@@ -82,22 +84,26 @@ def _end_of_exchange(messages: Sequence[Message], question: int) -> int:
     return next((i for i in later if messages[i].role == "user"), len(messages)) - 1
 
 
-def _reading_line(key: str) -> None:
-    st.html(f'<div class="reading-line">{escape(t(key))}</div>')
+def _reading_lines(context: Context) -> dict[int, int]:
+    """For each line, the number of the last message that is read before it, or 0."""
+    lines = context.reading_lines
+    read = [-1, *context.past.sendable(context.kept)] if lines else []
+    return {line: read[bisect_left(read, line) - 1] + 1 for line in lines}
 
 
-def _pager(chat: Chat, shown: range, length: int, line: int | None) -> None:
+def _reading_line(key: str, number: int) -> None:
+    st.html(f'<div class="reading-line">{escape(t(key, number=number))}</div>')
+
+
+def _pager(chat: Chat, shown: range, length: int, lines: dict[int, int]) -> None:
+    line = max((each for each in lines if each < length and each not in shown), default=0)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(t("shown", first=shown.start + 1, last=shown.stop, total=length))
         jumps = [
             ("to_first", PAGE, shown.start > PAGE),
             ("to_earlier", max(PAGE, shown.start), shown.start > 0),
             ("to_later", shown.stop + PAGE, shown.stop < length),
-            (
-                "to_line",
-                (line or 0) + PAGE // 2,
-                line is not None and line < length and line not in shown,
-            ),
+            ("to_gap" if lines.get(line) else "to_line", line + PAGE // 2, line > 0),
         ]
         for key, end, useful in jumps:
             if useful:
@@ -110,18 +116,25 @@ def _view(chat: Chat, end: int | None) -> None:
 
 
 def _message(
-    chat: Chat, messages: Sequence[Message], position: int, context: Context, fate: str
+    chat: Chat, messages: Sequence[Message], position: int, preview: Preview, fate: str
 ) -> None:
     message = messages[position]
     with st.chat_message(message.role, avatar=_AVATARS[message.role]):
         _body(message, position)
+        sent = (preview.last if fate == "recalled" else preview.next).shortened.get(position)
+        if sent is not None and fate in ("shortened", "recalled"):
+            with st.container(border=True, gap=None):
+                st.caption(t("sent_instead"))
+                st.text(excerpt(sent, _LONGEST_SHOWN))
         notes = [f"#{position + 1}"] + ([escaped(message.name)] if message.name else [])
         if record := Record.read(message):
             notes.append(usage_line(record))
             searched(record, messages[position - 1].text)
         if fate != "kept":
             badge = palette.fate_badge(fate, t(f"fate_{fate}"))
-            reason = t("recalled_last") if fate == "recalled" else told(context.reasons[position])
+            reason = (
+                t("recalled_last") if fate == "recalled" else told(preview.next.reasons[position])
+            )
             notes.append(f"{badge} {reason}")
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             st.caption(" · ".join(notes).replace("#", "\\#", 1))

@@ -10,21 +10,27 @@ from memoire.lab.rules_of_thumb import BAND, FULL_TURNS
 from memoire.memory import Memory
 from memoire.models.base import context_window
 from memoire.prompt.context import Context
+from memoire.strategies import is_built_in, settings_for, settings_of
+from memoire.strategies.settings import LIMITS
+from memoire.ui.state.preview import Preview
 from memoire.ui.state.providers import has_simulated_window
 from memoire.ui.widgets import palette
+from memoire.ui.widgets.controls import label_of
 from memoire.ui.widgets.request import parts_bar
-from memoire.ui.widgets.text import figure, t, told
+from memoire.ui.widgets.text import escaped, figure, t, told
 from memoire.ui.widgets.usage import other_calls
+from memoire.words import catalogue
 
 
-def gauge(memory: Memory, context: Context) -> None:
+def gauge(memory: Memory, preview: Preview) -> None:
+    context = preview.next
     sign = "≈ " if context.estimated else "≤ " if context.summary_pending else ""
     budget = f" / {figure(context.budget)}" if context.budget else ""
     st.metric(t("next_request"), f"{sign}{figure(context.tokens)}{budget} tokens")
     st.html(parts_bar(context) + _window_bar(memory, context))
     notes = [_what_cuts(memory, context)]
     notes += [t("summary_at_cap")] if context.summary_pending else []
-    notes += [t("recall_waits")] if memory.preview(None).parts["recalled"] else []
+    notes += [t("recall_waits")] if preview.last.recalled else []
     notes += [f"≈ {told(context.estimate_reason)}"] if context.estimate_reason else []
     st.caption("  \n".join(notes))
     for warning in context.warnings:
@@ -68,8 +74,14 @@ def last_search(reply: Reply) -> None:
 
 
 def _what_cuts(memory: Memory, context: Context) -> str:
-    if context.limit is None:
-        return t("cut_by_nothing")
-    return t(
-        f"cut_by_{context.limit}", k=getattr(memory.strategy, "k", None), budget=context.budget
-    )
+    if not context.reading_lines:
+        return t("cut_by_shortening" if context.shortened else "cut_by_nothing")
+    strategy, limit = memory.strategy, context.limit or ""
+    value = settings_of(strategy).get(limit)
+    if value is None:
+        return t("cut_by_strategy")
+    ours = is_built_in(strategy) or (limit in LIMITS and isinstance(value, int))
+    if ours and f"cut_by_{limit}" in catalogue():
+        return t(f"cut_by_{limit}", k=value, budget=value)
+    label = label_of(settings_for(strategy)[limit])
+    return t("cut_by_setting", name=label, value=escaped(str(value)) or "–")

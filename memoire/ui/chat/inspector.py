@@ -4,38 +4,40 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from memoire.errors import MemoireError
 from memoire.lab.curve import Curve
 from memoire.lab.forecast import Understudy
 from memoire.lab.wording import described_settings
-from memoire.memory import Memory
 from memoire.messages import Message
 from memoire.models.base import context_window, is_simulated
-from memoire.prompt.context import Context
 from memoire.prompt.record import Record
-from memoire.strategies import name_of
-from memoire.strategies.full import Full
+from memoire.strategies import BASELINE, key_of, name_of
+from memoire.strategies.checks import strategy_errors
 from memoire.ui.chat.gauge import gauge, hint, last_search
 from memoire.ui.state.chat import Chat
+from memoire.ui.state.preview import Preview
 from memoire.ui.state.providers import READER
 from memoire.ui.widgets import charts, palette
 from memoire.ui.widgets.request import show_request
-from memoire.ui.widgets.text import escaped, language, strategy_word, t
+from memoire.ui.widgets.text import escaped, language, strategy_word, t, told
 
 
-def next_request(memory: Memory) -> Context:
-    """A server is never called for this. The reader is free, so its summary shows at once."""
-    return memory.context("") if is_simulated(memory.model) else memory.preview()
-
-
-def inspector(chat: Chat, context: Context) -> None:
-    memory = chat.memory
+def inspector(chat: Chat, preview: Preview) -> None:
+    if preview.failure:
+        st.error(told(preview.failure), icon=":material/error:")
+        return
+    memory, context = chat.memory, preview.next
     with st.container(border=True):
-        gauge(memory, context)
+        gauge(memory, preview)
         hint(memory, context)
     if chat.last and chat.last.context.parts["passages"]:
         with st.container(border=True, gap="xsmall"):
             last_search(chat.last)
-    _tokens_per_turn(chat, context.estimated)
+    try:
+        with strategy_errors():
+            _tokens_per_turn(chat, context.estimated)
+    except MemoireError as error:  # the strategy fails on an earlier turn
+        st.error(told(error), icon=":material/error:")
     if context.summary:
         with st.expander(t("the_summary"), icon=":material/compress:", expanded=True):
             st.text(context.summary)
@@ -73,9 +75,9 @@ def _tokens_per_turn(chat: Chat, estimated: bool) -> None:
     messages, name = memory.messages, name_of(memory.strategy)
     series, cleared = [], memory.log.read().name
     curves: dict[object, Curve] = {}
-    for label, strategy in {"full": Full(), name: memory.strategy}.items():
+    for label, strategy in {name_of(BASELINE): BASELINE, name: memory.strategy}.items():
         key = (
-            strategy,
+            key_of(strategy),
             memory.system,
             memory.model.name,
             Understudy.of(memory.model),

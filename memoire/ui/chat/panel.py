@@ -6,11 +6,10 @@ import streamlit as st
 
 from memoire.errors import MemoireError
 from memoire.models.base import is_simulated
-from memoire.prompt.context import Context
 from memoire.ui.chat.conversation import conversation
-from memoire.ui.chat.inspector import next_request
 from memoire.ui.chat.turn import INPUT, current_turn
 from memoire.ui.chat.welcome import demo_step, welcome
+from memoire.ui.state.preview import Preview
 from memoire.ui.state.visit import Visit
 from memoire.ui.widgets.live import Live
 from memoire.ui.widgets.text import escaped, t, told
@@ -18,14 +17,14 @@ from memoire.ui.widgets.text import escaped, t, told
 _READER_SECONDS = 0.5
 
 
-def advance(visit: Visit) -> Context:
+def advance(visit: Visit) -> Preview:
     """Start any question that was just sent, and give the request that comes next."""
     memory = visit.chat.memory
     visit.chat.advance(visit.assistant(), _READER_SECONDS * is_simulated(memory.model))
-    return next_request(memory)
+    return Preview.of(memory)
 
 
-def chat_panel(visit: Visit, context: Context) -> Live:
+def chat_panel(visit: Visit, preview: Preview) -> Live:
     chat, live = visit.chat, Live()
     model = chat.memory.model
     who = (
@@ -36,11 +35,11 @@ def chat_panel(visit: Visit, context: Context) -> Live:
     st.caption(f"**{escaped(chat.title[:80])}** · {who}" if chat.title.strip() else who)
     for notice in chat.notices:
         st.caption(f":material/info: {told(notice)}")
-    started = bool(context.fates or chat.current or chat.refusal)
+    started = bool(preview.next.fates or chat.current or chat.refusal)
     gap: Literal["xsmall", "small"] = "xsmall" if started else "small"
     with st.container(height=520, border=False, key="transcript", autoscroll=started, gap=gap):
         if started:
-            conversation(chat, context, live, searching=visit.documents() is not None)
+            conversation(chat, preview, live, searching=visit.documents() is not None)
             current_turn(visit, live)
             demo_step(visit)
         else:

@@ -5,8 +5,9 @@ import streamlit as st
 from memoire.ui.excerpts import excerpt
 from memoire.ui.hosting import host
 from memoire.ui.state import saved
+from memoire.ui.state.address import LINK
 from memoire.ui.state.chat import Chat
-from memoire.ui.state.visit import LINK, Visit, bound
+from memoire.ui.state.visit import Visit, bound
 from memoire.ui.widgets.text import escaped, t, told
 
 _BUTTONS = 8

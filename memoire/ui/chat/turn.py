@@ -1,21 +1,24 @@
 """The turn under way, questions asked again, and what can be done about a turn that failed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import streamlit as st
 
 from memoire.errors import Note
 from memoire.lab.wording import described
-from memoire.strategies import takes
+from memoire.strategies import DEFAULT
+from memoire.strategies.settings import Value
 from memoire.ui.state.chat import Asking, Chat
 from memoire.ui.state.providers import has_simulated_window
+from memoire.ui.state.strategies import settings_in
 from memoire.ui.state.visit import Visit
+from memoire.ui.widgets.controls import label_of
 from memoire.ui.widgets.live import Live
 from memoire.ui.widgets.model_picker import WINDOWS
 from memoire.ui.widgets.request import show_request
 from memoire.ui.widgets.sources import searched
-from memoire.ui.widgets.text import language, reply_text, t, told
+from memoire.ui.widgets.text import escaped, language, reply_text, t, told
 from memoire.ui.widgets.usage import usage_line
 
 INPUT = "question"
@@ -49,7 +52,7 @@ def asked_again(chat: Chat, live: Live) -> None:
             if paired:
                 st.markdown(f"**{t('rewriting_on' if asking.rewrite else 'rewriting_off')}**")
             else:
-                settings = described(asking.strategy, language())
+                settings = escaped(described(asking.strategy, language()))
                 st.caption(f":material/replay: {t('asked_again', settings=settings)}")
             _unstored(asking, live)
 
@@ -81,24 +84,36 @@ def _failure(visit: Visit, error: Note) -> None:
 
 
 def _ways_out(visit: Visit, error: Note) -> dict[str, Callable[[], None]]:
-    settings, ways = visit.settings, {}
-    if error.code == "strict_turns" and not (
-        settings.whole_turns and takes(settings.strategy, "whole_turns")
-    ):
-        ways[t("mend_whole_turns")] = partial(_resend, visit, strategy="window", whole_turns=True)
+    settings = visit.settings
+    ways: dict[str, Callable[[], None]] = {}
+    mending = [
+        (name, setting)
+        for name in (settings.strategy, DEFAULT)
+        for setting in settings_in(name).values()
+        if setting.mends == error.code
+    ]
+    for name, flag in mending[:1]:
+        if name != settings.strategy or not settings.value(name, flag):
+            label = t("mend_with_setting", setting=label_of(flag).lower())
+            ways[label] = partial(_resend, visit, name, {flag.name: True})
     if error.code == "context_overflow":
         tokens, window = error.details.get("tokens"), error.details.get("window")
         budget = min(settings.max_tokens, window // 2) if window else settings.max_tokens
-        if not takes(settings.strategy, "max_tokens") or budget < settings.max_tokens:
-            ways[t("mend_window")] = partial(_resend, visit, strategy="window", max_tokens=budget)
+        if budget != getattr(visit.chat.memory.strategy, "max_tokens", None):
+            ways[t("mend_with_budget")] = partial(_resend, visit, DEFAULT, {"max_tokens": budget})
         wider = next((size for size in WINDOWS if tokens and size > tokens * 1.1), None)
         if wider and has_simulated_window(visit.chat.memory.model):
-            ways[t("mend_wider", count=wider)] = partial(_resend, visit, window=wider)
-    return dict(ways)
+            ways[t("mend_wider", count=wider)] = partial(_widen, visit, wider)
+    return ways
 
 
-def _resend(visit: Visit, **changes: object) -> None:
-    vars(visit.settings).update(changes)
+def _resend(visit: Visit, strategy: str, values: Mapping[str, Value]) -> None:
+    visit.settings.choose(strategy, **values)
+    visit.chat.resend()
+
+
+def _widen(visit: Visit, window: int) -> None:
+    visit.settings.window = window
     visit.chat.resend()
 
 

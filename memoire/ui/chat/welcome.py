@@ -4,6 +4,7 @@ import streamlit as st
 
 from memoire.formats.conversation import Conversation
 from memoire.messages import Message
+from memoire.strategies import BASELINE, DEFAULT, name_of
 from memoire.ui.chat.files import example_buttons
 from memoire.ui.chat.saved import saved_list
 from memoire.ui.state.visit import Visit
@@ -43,14 +44,11 @@ def demo_step(visit: Visit) -> None:
     with st.container(border=True):
         st.markdown(f":material/lightbulb: {t(f'demo_said_{min(step, 2)}')}")
         if step < 2:
-            changes = (
-                {"strategy": "window", "k": 2} if step == 0 else {"strategy": "full", "k": None}
-            )
             st.button(
                 t(f"demo_next_{step}"),
                 type="primary",
                 on_click=_again,
-                args=(visit, changes),
+                args=(visit, DEFAULT, 2) if step == 0 else (visit, name_of(BASELINE), None),
                 wrap=True,
             )
 
@@ -58,14 +56,14 @@ def demo_step(visit: Visit) -> None:
 def _start(visit: Visit) -> None:
     roles = ("user", "assistant")
     opening = [Message(roles[i % 2], t(f"demo_{i}")) for i in range(_OPENING)]
-    visit.settings.strategy = "full"
+    visit.settings.strategy = name_of(BASELINE)
     visit.open(Conversation("Alice", opening))
     visit.chat.in_demo = True
     visit.chat.send(t("demo_question"))
 
 
-def _again(visit: Visit, changes: dict[str, object]) -> None:
-    vars(visit.settings).update(changes)
+def _again(visit: Visit, strategy: str, k: int | None) -> None:
+    visit.settings.choose(strategy, k=k)
     visit.chat.ask_again(_OPENING)
 
 

@@ -9,7 +9,7 @@ from memoire.strategies import name_of
 from memoire.ui.compare.view import View
 from memoire.ui.state.providers import has_simulated_window
 from memoire.ui.widgets import charts, palette
-from memoire.ui.widgets.text import t, told
+from memoire.ui.widgets.text import escaped, t, told
 
 _DASHES = ("solid", "dashed", "dotted")
 _POINTS = 400
@@ -48,7 +48,7 @@ def cost_charts(view: View) -> None:
         st.markdown(f"**{title}**")
         charts.by_turn(totals, alt=title, key="cost", height=320)
     lines = [
-        f"- **{label}** · {' '.join(map(told, notes))}"
+        f"- **{escaped(label)}** · {' '.join(map(told, notes))}"
         for strategy, label in zip(view.strategies, view.labels, strict=True)
         if (notes := against_full(view.study, case, strategy, tariff))
     ]

@@ -7,16 +7,16 @@ import streamlit as st
 
 from memoire.messages import Message
 from memoire.prompt.context import Context
-from memoire.prompt.fates import Fate
+from memoire.prompt.fates import FATES, Fate
 from memoire.ui.compare.view import View
 from memoire.ui.excerpts import excerpt
 from memoire.ui.widgets.tables import table
 from memoire.ui.widgets.text import escaped, figure, language, t
 
-FATES: tuple[Fate, ...] = ("kept", "recalled", "summarized", "dropped")
 # The fates' colours, set apart in lightness too.
 _SHADES = {
     "kept": "#2B6CB8",
+    "shortened": "#E8B23A",
     "recalled": "#4ED08A",
     "summarized": "#A98AE6",
     "dropped": "#9A9DA333",
@@ -36,10 +36,11 @@ def replayed_map(view: View) -> None:
     st.caption(t("turn_question", turn=turn, question=escaped(excerpt(messages[position].text))))
     fate_map(view.labels, contexts, messages)
 
-    rows = [[t("strategy"), "Tokens", *(t(f"fate_{fate}") for fate in FATES)]]
+    fates = _fates_to_list(contexts)
+    rows = [[t("strategy"), "Tokens", *(t(f"fate_{fate}") for fate in fates)]]
     for label, context in zip(view.labels, contexts, strict=True):
         counts = Counter(context.fates)
-        rows.append([label, figure(context.tokens), *(figure(counts[fate]) for fate in FATES)])
+        rows.append([label, figure(context.tokens), *(figure(counts[fate]) for fate in fates)])
     table(rows, view.colours)
     with st.expander(t("one_message")):
         number = min(st.number_input(t("message_number"), 1, len(messages)), position + 1)
@@ -81,8 +82,8 @@ def fate_map(
         for at in range(3, 3 + 3 * len(contexts), 3)
     ]
     pieces = [
-        {"value": n, "label": t(f"fate_{fate}"), "color": _SHADES[fate]}
-        for n, fate in enumerate(FATES)
+        {"value": FATES.index(fate), "label": t(f"fate_{fate}"), "color": _SHADES[fate]}
+        for fate in _fates_to_list(contexts)
     ]
     legend = {"type": "piecewise", "pieces": pieces, "orient": "horizontal", "top": 0, "left": 0}
     st.echarts_chart(
@@ -112,5 +113,13 @@ def fate_map(
     )
 
 
+def _fates_to_list(contexts: Sequence[Context]) -> list[Fate]:
+    shortens = any(c.fates[i] == "shortened" for c in contexts for i in c.shortened)
+    return [fate for fate in FATES if shortens or fate != "shortened"]
+
+
 def _verdict(context: Context, position: int) -> list[str]:
-    return [t(f"fate_{context.fates[position]}"), context.reasons[position].translated(language())]
+    fate, reason = context.fates[position], context.reasons[position].translated(language())
+    if position in context.shortened and fate in ("shortened", "recalled"):
+        reason += f" {t('sent_instead')} {excerpt(context.shortened[position], 300)}"
+    return [t(f"fate_{fate}"), reason]

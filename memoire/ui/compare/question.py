@@ -1,13 +1,17 @@
 """One question, put to every column. Nothing is stored, in the chat or elsewhere."""
 
+from contextlib import suppress
+
 import streamlit as st
 
 from memoire.assistant import Assistant
+from memoire.errors import MemoireError
 from memoire.lab import wording
 from memoire.lab.forecast import Understudy
 from memoire.memory import Memory
 from memoire.models.base import Model, Usage, is_simulated
 from memoire.strategies.base import Strategy
+from memoire.strategies.checks import strategy_errors
 from memoire.ui.compare.view import View
 from memoire.ui.excerpts import excerpt
 from memoire.ui.state.chat import Asking
@@ -91,8 +95,11 @@ def _assistant(memory: Memory, strategy: Strategy, model: Model) -> Assistant:
 
 def _expected(memory: Memory, strategies: list[Strategy], model: Model, text: str) -> list[Usage]:
     copy = memory.detached()
-    replies = [_assistant(copy, each, Understudy.of(model)).ask(text) for each in strategies]
-    return [call.usage for reply in replies for call in reply.calls]
+    calls = []
+    for strategy in strategies:
+        with suppress(MemoireError), strategy_errors():  # one that fails makes no call
+            calls += _assistant(copy, strategy, Understudy.of(model)).ask(text).calls
+    return [call.usage for call in calls]
 
 
 def _stop(view: View) -> None:
@@ -103,14 +110,20 @@ def _stop(view: View) -> None:
 def _answer(asking: Asking, number: int, memory: Memory, live: Live) -> None:
     job = asking.job
     name, _, settings = wording.described(asking.strategy, language()).partition(" · ")
-    st.markdown(f"**{name}** :small[{settings}]" if settings else f"**{name}**")
+    name = escaped(name)
+    st.markdown(f"**{name}** :small[{escaped(settings)}]" if settings else f"**{name}**")
     if job.reply:
         context = job.reply.context
         reply_text(job.reply.text)
         st.caption(usage_line(job.reply))
     elif job.error:
-        context = _assistant(memory, asking.strategy, memory.model).memory.preview(asking.question)
         st.error(told(job.error))
+        column = _assistant(memory, asking.strategy, memory.model).memory
+        try:
+            with strategy_errors():
+                context = column.preview(asking.question)
+        except MemoireError:  # it is the strategy that failed, so there is no request to show
+            return
     else:
         live.stream_here(job)
         return

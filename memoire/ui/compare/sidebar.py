@@ -1,22 +1,24 @@
 """The sidebar of Compare and Advice: which conversations, which columns, at what price."""
 
-from dataclasses import replace
+from functools import partial
 
 import streamlit as st
 
 from memoire.lab import wording
 from memoire.lab.examples import TOPICS
-from memoire.strategies import STRATEGIES, takes
+from memoire.strategies import DEFAULT
+from memoire.ui.hosting.host import offered_strategies
 from memoire.ui.state.comparison import CHAT, FILES, Column
-from memoire.ui.state.settings import LARGEST
-from memoire.ui.state.visit import Visit, bound
-from memoire.ui.widgets.controls import eviction_control
+from memoire.ui.state.settings import LARGEST, Settings
+from memoire.ui.state.strategies import is_shared, settings_in
+from memoire.ui.state.visit import Visit, bound, tied
+from memoire.ui.widgets.controls import label_of, setting_control
 from memoire.ui.widgets.loading import loader
 from memoire.ui.widgets.model_picker import priced_as_control
-from memoire.ui.widgets.text import language, strategy_word, t
+from memoire.ui.widgets.text import escaped, language, strategy_word, t
 
-_MOST_COLUMNS = 6
-_TO_ADD = [Column("window", size, evict_to=0.75) for size in (2000, 4000, 8000, 3000, 6000, 16000)]
+_SPARE_COLUMNS = 2
+_BUDGETS_TO_ADD = (2000, 4000, 8000, 3000, 6000, 16000)
 
 
 def source_controls(visit: Visit) -> None:
@@ -49,8 +51,8 @@ def column_controls(visit: Visit) -> None:
     with st.expander(t("columns"), icon=":material/view_column:"):
         for number, column in enumerate(columns):
             label = wording.described(column.built(visit.settings), language())
-            with st.expander(label, key=f"column_{number}", type="compact"):
-                _column(column, number)
+            with st.expander(escaped(label), key=f"column_{number}", type="compact"):
+                _column(visit.settings, column, number)
                 st.button(
                     t("remove_column"),
                     key=f"remove_{number}",
@@ -62,33 +64,47 @@ def column_controls(visit: Visit) -> None:
         st.button(
             t("add_column"),
             icon=":material/add:",
-            disabled=len(columns) >= _MOST_COLUMNS,
-            on_click=lambda: columns.append(replace(next(c for c in _TO_ADD if c not in columns))),
+            disabled=len(columns) >= len(offered_strategies()) + _SPARE_COLUMNS,
+            on_click=_add_column,
+            args=(columns,),
             width="stretch",
         )
 
 
-def _column(column: Column, number: int) -> None:
-    words = {name: strategy_word(name) for name in STRATEGIES}
+def _add_column(columns: list[Column]) -> None:
+    """The default strategy at a new budget, with the values that its settings suggest."""
+    tried = {name: each.tries[0] for name, each in settings_in(DEFAULT).items() if each.tries}
+    offers = [Column(DEFAULT, tried | {"max_tokens": budget}) for budget in _BUDGETS_TO_ADD]
+    columns.append(next((each for each in offers if each not in columns), offers[0]))
+
+
+def _column(settings: Settings, column: Column, number: int) -> None:
+    words = {name: strategy_word(name) for name in offered_strategies()}
     st.selectbox(
         t("strategy"),
         list(words),
         format_func=words.__getitem__,
-        **bound(column, "strategy", f"strategy_{number}"),
+        **tied(f"strategy_{number}", column.strategy, column.switch_to),
     )
-    for name, least, step in (("max_tokens", 1, 100), ("k", 0, 1)):
-        if takes(column.strategy, name):
+    declared = settings_in(column.strategy)
+    for name, step in (("max_tokens", 100), ("k", 1)):
+        if name in declared and is_shared(limit := declared[name]):
             st.number_input(
-                t(name),
-                least,
+                label_of(limit),
+                int(limit.least or 0),
                 LARGEST,
                 None,
                 step,
                 placeholder=t("as_in_sidebar"),
-                **bound(column, name, f"{name}_{number}"),
+                **tied(
+                    f"{name}_{number}", column.values.get(name), partial(column.set_limit, name)
+                ),
             )
-    if takes(column.strategy, "evict_to"):
-        eviction_control(column, f"evict_to_{number}")
+    for name, setting in declared.items():
+        if not is_shared(setting):
+            value = column.values.get(name, settings.value(column.strategy, setting))
+            key = f"{number}.{column.strategy}.{name}"
+            setting_control(setting, key, value, partial(column.values.__setitem__, name))
 
 
 def price_controls(visit: Visit) -> None:

@@ -13,7 +13,7 @@ from memoire.ui.state.visit import Visit, bound
 from memoire.ui.widgets import palette
 from memoire.ui.widgets.frame import page
 from memoire.ui.widgets.tables import table
-from memoire.ui.widgets.text import language, t, told
+from memoire.ui.widgets.text import escaped, language, t, told
 
 
 def swept(visit: Visit, cases: list[Case]) -> tuple[View, Advice]:
@@ -29,13 +29,15 @@ def swept(visit: Visit, cases: list[Case]) -> tuple[View, Advice]:
     with visit.comparison.lock:
         strategies = candidates(free_study(visit), cases)
     view = viewed(visit, cases, strategies, advising=True)
-    return view, advise(view.study, cases, strategies, view.tariff, visit.comparison.keep / 100)
+    return view, advise(
+        view.study, cases, view.strategies, view.tariff, visit.comparison.keep / 100
+    )
 
 
 def recommendation(view: View, advice: Advice) -> None:
     best, visit = advice.best, view.visit
     with st.container(border=True):
-        setting = best and wording.described(best.strategy, language())
+        setting = best and escaped(wording.described(best.strategy, language()))
         st.subheader(
             t("advice_use", setting=setting) if best else t("advice_nothing"), anchor=False
         )
@@ -47,7 +49,7 @@ def recommendation(view: View, advice: Advice) -> None:
         if best is None:
             return
         if st.button(t("apply_to_chat"), type="primary", icon=":material/forum:"):
-            vars(visit.settings).update(settings_of(best.strategy), strategy=name_of(best.strategy))
+            visit.settings.choose(name_of(best.strategy), **settings_of(best.strategy))
             st.switch_page(page("chat"))
         with st.expander(t("show_python"), icon=":material/code:"):
             st.code(snippet(best.strategy, visit.settings.system, visit.chat.memory.model))

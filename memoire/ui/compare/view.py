@@ -6,6 +6,7 @@ from functools import cached_property
 
 import streamlit as st
 
+from memoire.errors import MemoireError, Note
 from memoire.lab import wording
 from memoire.lab.bill import Tariff
 from memoire.lab.figures import Figures, figures
@@ -13,15 +14,15 @@ from memoire.lab.forecast import expected_calls
 from memoire.lab.study import Case, Study
 from memoire.models.base import context_window, is_simulated, priced_as
 from memoire.models.prices import window_of
-from memoire.strategies import name_of, summarizes
+from memoire.strategies import BASELINE, key_of, name_of, summarizes
 from memoire.strategies.base import Strategy
-from memoire.strategies.full import Full
+from memoire.strategies.checks import strategy_errors
 from memoire.ui.state.comparison import CHAT
 from memoire.ui.state.jobs import RunJob
 from memoire.ui.state.visit import Visit
 from memoire.ui.widgets import palette
 from memoire.ui.widgets.progress import watch, with_progress
-from memoire.ui.widgets.text import escaped, language, t, told
+from memoire.ui.widgets.text import escaped, language, strategy_word, t, told
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class View:
         return [
             wording.described(strategy, language())
             if names.count(name) > 1
-            else wording.strategy_name(name, language())
+            else strategy_word(name)
             for name, strategy in zip(names, self.strategies, strict=True)
         ]
 
@@ -108,19 +109,53 @@ def viewed(
 ) -> View:
     """On the visitor's model if that run has been paid for, and else on the reader."""
     comparison, model = visit.comparison, visit.chat.memory.model
-    study = comparison.paid_study(model, visit.settings.system)
-    needed = list(dict.fromkeys([Full(), *strategies]))
-    summarizing = [each for each in needed if summarizes(each)]
-    if not (study and study.spent and study.has(cases, summarizing)):
-        study = free_study(visit)
-    with comparison.lock:  # on the paid study, what is left to run makes no call
-        with_progress(lambda progress: study.run(cases, needed, progress=progress))
+    study, paid = free_study(visit), comparison.paid_study(model, visit.settings.system)
+    with comparison.lock:
+        strategies = _run(study, cases, strategies)
+        summarizing = [each for each in strategies if _calls_the_model(study, cases, each)]
+        if paid and paid.spent and paid.has(cases, summarizing):  # what is left makes no call
+            study, strategies = paid, _run(paid, cases, strategies)
     free_study(visit).forget_old()
+    if not strategies:
+        st.stop()
     window = context_window(model)
     if is_simulated(model) and (advising or cases[1:]):
         # The reader's small window is for demonstrations. A decision needs the real one.
         window = visit.settings.window or window_of(priced_as(model))
     return View(visit, study, cases, strategies, comparison.tariff(model, window))
+
+
+def _run(study: Study, cases: list[Case], strategies: list[Strategy]) -> list[Strategy]:
+    """Replay them all, and give those that work. Each that fails is said so on the page."""
+
+    def failure(these: list[Strategy]) -> Note | None:
+        try:
+            with strategy_errors():
+                with_progress(lambda p: study.run(cases, [BASELINE, *these], progress=p))
+        except MemoireError as error:
+            return error.note
+        return None
+
+    if failure(strategies) is None:
+        return strategies
+    working, failed = [], {}
+    for strategy in strategies:
+        if cause := failure([strategy]):
+            failed[name_of(strategy)] = strategy, cause
+        else:
+            working.append(strategy)
+    for name, (strategy, cause) in failed.items():
+        partly = name in map(name_of, working)
+        title = wording.described(strategy, language()) if partly else strategy_word(name)
+        left_out = t("strategy_left_out", strategy=escaped(title))
+        st.error(f"{left_out} {told(cause)}", icon=":material/error:")
+    failure(working)  # the study never forgets its latest run
+    return working
+
+
+def _calls_the_model(study: Study, cases: list[Case], strategy: Strategy) -> bool:
+    steps = (step for case in cases for step in study.trial(case, strategy).replay.steps)
+    return summarizes(strategy) or any(step.summaries for step in steps)
 
 
 def paid_run(view: View, *, ask: bool) -> None:
@@ -137,7 +172,13 @@ def paid_run(view: View, *, ask: bool) -> None:
             told(comparison.job.error)
         )
     name = escaped(study.model.name)
-    key = study, len(study.spent), ask, *view.strategies, *((c, *c.checks) for c in view.cases)
+    key = (
+        study,
+        len(study.spent),
+        ask,
+        *map(key_of, view.strategies),
+        *((c, *c.checks) for c in view.cases),
+    )
     if key not in comparison.forecasts:
         comparison.forecasts = {key: expected_calls(study, view.cases, view.strategies, ask=ask)}
     if calls := comparison.forecasts[key]:

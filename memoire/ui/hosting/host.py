@@ -14,6 +14,7 @@ from memoire.errors import MemoireError
 from memoire.models.openai.endpoint import OPENAI_URL
 from memoire.stores.opening import open_store
 from memoire.stores.store import Store
+from memoire.strategies import STRATEGIES, create, name_of
 from memoire.strategies.base import Strategy
 from memoire.text.tokens import DEFAULT_MODEL
 
@@ -46,6 +47,16 @@ def server() -> Server | None:
     if not (address or key):
         return None
     return Server(setting("model") or DEFAULT_MODEL, address or OPENAI_URL, key)
+
+
+def offered_strategies() -> dict[str, Strategy]:
+    """Ours at their defaults, then the host's as they were launched, by name."""
+    return {name_of(each): each for each in (*_built_in(*STRATEGIES.values()), *strategies)}
+
+
+@cache
+def _built_in(*kinds: type) -> list[Strategy]:
+    return [create(kind) for kind in kinds]
 
 
 def setting(name: str) -> str:

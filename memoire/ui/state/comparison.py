@@ -13,33 +13,39 @@ from memoire.memory import Memory
 from memoire.models.base import Model, Usage, is_simulated, priced_as
 from memoire.models.prices import Price, Rate, price_of
 from memoire.reader import Reader
-from memoire.strategies import STRATEGIES, create
 from memoire.strategies.base import Strategy
+from memoire.strategies.settings import Value
 from memoire.ui.excerpts import excerpt
+from memoire.ui.hosting.host import offered_strategies
 from memoire.ui.state.chat import Asking, Chat
 from memoire.ui.state.jobs import RunJob
 from memoire.ui.state.settings import Settings
+from memoire.ui.state.strategies import is_shared, settings_in
 
 CHAT, FILES = "chat", "files"
 
 
 @dataclass
 class Column:
-    """Where a limit is `None`, the sidebar's applies."""
-
     strategy: str
-    max_tokens: int | None = None
-    k: int | None = None
-    evict_to: float = 1.0
+    values: dict[str, Value] = field(default_factory=dict)
+    """Those that the visitor has set in this column. For the others, the sidebar's apply."""
 
-    def built(self, shared: Settings) -> Strategy:
-        return create(
-            self.strategy,
-            max_tokens=self.max_tokens or shared.max_tokens,
-            k=shared.k if self.k is None else self.k,
-            evict_to=self.evict_to,
-            whole_turns=shared.whole_turns,
-        )
+    def built(self, settings: Settings) -> Strategy:
+        return settings.built(self.strategy, **self.values)
+
+    def set_limit(self, name: str, value: int | None) -> None:
+        """`None` goes back to the sidebar's."""
+        self.values.pop(name, None)
+        self.values |= {} if value is None else {name: value}
+
+    def switch_to(self, strategy: str) -> None:
+        """Only the shared limits mean the same in another strategy."""
+        before, after = settings_in(self.strategy), settings_in(strategy)
+        both = [
+            n for n in self.values if n in after and is_shared(before[n]) and is_shared(after[n])
+        ]
+        self.strategy, self.values = strategy, {name: self.values[name] for name in both}
 
 
 @dataclass
@@ -70,7 +76,7 @@ class ComparisonState:
     titles: list[str] = field(default_factory=list)
     picked: int = 0
     """Which of the files' conversations, from 1. 0 is all of them."""
-    columns: list[Column] = field(default_factory=lambda: [Column(name) for name in STRATEGIES])
+    columns: list[Column] = field(default_factory=lambda: [*map(Column, offered_strategies())])
     cache: bool = True
     keep: int = round(100 * DEFAULT_KEEP)
     rates: dict[str, Rates] = field(default_factory=dict)

@@ -13,6 +13,7 @@ from memoire.assistant import Reply, ReplyStream
 from memoire.errors import MemoireError, Note
 from memoire.lab.study import Progress
 from memoire.models.calls import cause_of
+from memoire.strategies.checks import strategy_errors
 
 _log = logging.getLogger("memoire")
 _ABANDONED_SECONDS = 300
@@ -48,7 +49,8 @@ class ReplyJob:
             self.done.set()
         if self.reply and self._afterwards:
             try:
-                self._afterwards()
+                with strategy_errors():
+                    self._afterwards()
             except MemoireError as error:  # the next turn meets it again, and shows it
                 _log.warning("%s", error)
 

@@ -1,81 +1,54 @@
-"""A visitor's settings, and their form in the page's address."""
+"""A visitor's settings, for the app and for each strategy."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from memoire.strategies import STRATEGIES, create
+from memoire.strategies import DEFAULT
 from memoire.strategies.base import Strategy
-from memoire.words import LANGUAGES
+from memoire.strategies.settings import LIMITS, Setting, Value
+from memoire.ui.state.strategies import build, is_shared, settings_in
 
 LARGEST = 2_000_000
+_STRATEGIES_KEPT = 64
 
 
 @dataclass
 class Settings:
     lang: str = "en"
-    strategy: str = "window"
+    strategy: str = DEFAULT
     max_tokens: int = 1200
     k: int | None = None
-    whole_turns: bool = False
-    evict_to: float = 1.0
     window: int | None = None
     """A simulated context window. `None` is the model's own."""
     documents: str = "none"
     """`none`, the example `policy`, or the visitor's `own`."""
     rewrite: bool = True
     system: str = ""
-    """Never in the address: a link must not be able to give orders to a visitor's model."""
+    values: dict[str, dict[str, Value]] = field(default_factory=dict)
+    """For each strategy, what the visitor has set in it, but for the shared limits above."""
+    _built: dict[object, Strategy] = field(default_factory=dict, repr=False, compare=False)
 
-    def built(self) -> Strategy:
-        return create(self.strategy, **vars(self))
+    def value(self, strategy: str, setting: Setting) -> Value:
+        held = vars(self) if is_shared(setting) else self.values.get(strategy, {})
+        return held.get(setting.name, setting.default)
 
-    def address(self) -> dict[str, str]:
-        """The main settings always, and the others when they are not at their default."""
-        default = Settings()
-        return {
-            name: str(getattr(self, name)).lower()
-            for name in _READERS
-            if name in _ALWAYS or getattr(self, name) != getattr(default, name)
-        }
+    def set(self, strategy: str, setting: Setting, value: Value) -> None:
+        held = vars(self) if is_shared(setting) else self.values.setdefault(strategy, {})
+        held[setting.name] = value
 
-    def take(self, address: Mapping[str, str], language: str) -> None:
-        """Adopt the settings that an address names. A wrong value gives the default."""
-        default = Settings(lang=language)
-        for name in _READERS.keys() & address.keys():
-            try:
-                value = _READERS[name](address[name].strip().lower())
-            except (KeyError, ValueError):
-                value = getattr(default, name)
-            setattr(self, name, value)
+    def choose(self, strategy: str, /, **values: Value) -> None:
+        """Switch to a strategy, with these values for its settings or for the shared limits."""
+        self.strategy, settings = strategy, LIMITS | settings_in(strategy)
+        for name, value in values.items():
+            self.set(strategy, settings[name], value)
 
-
-def _whole(least: int) -> Callable[[str], int]:
-    def read(text: str) -> int:
-        if not least <= int(text) <= LARGEST:
-            raise ValueError(text)
-        return int(text)
-
-    return read
-
-
-def _share(text: str) -> float:
-    if not 0 < float(text) <= 1:
-        raise ValueError(text)
-    return float(text)
-
-
-_YES_OR_NO = {"true": True, "1": True, "false": False, "0": False}
-_ALWAYS = ("strategy", "max_tokens", "k", "lang")
-_READERS: dict[str, Callable[[str], Any]] = {
-    "strategy": lambda text: {name: name for name in STRATEGIES}[text],
-    "max_tokens": _whole(1),
-    "k": _whole(0),
-    "whole_turns": _YES_OR_NO.__getitem__,
-    "documents": {name: name for name in ("none", "policy", "own")}.__getitem__,
-    "rewrite": _YES_OR_NO.__getitem__,
-    "evict_to": _share,
-    "window": _whole(256),
-    "lang": {language: language for language in LANGUAGES}.__getitem__,
-}
-SETTING_NAMES = frozenset(_READERS)
+    def built(self, strategy: str | None = None, /, **instead: Any) -> Strategy:
+        """The same values give the same object, so that what was replayed for it is found again."""
+        name = strategy or self.strategy
+        values = {key: self.value(name, each) for key, each in settings_in(name).items()} | instead
+        key = name, *values.items()
+        found = self._built.pop(key, None)
+        self._built[key] = found = build(name, values) if found is None else found
+        for old in list(self._built)[:-_STRATEGIES_KEPT]:
+            self._built.pop(old, None)
+        return found

@@ -1,7 +1,9 @@
 """All that belongs to one browser session. Nothing here is shared between visitors."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -13,16 +15,14 @@ from memoire.formats.conversation import Conversation
 from memoire.memory import Memory
 from memoire.messages import Passage
 from memoire.ui.hosting import host
-from memoire.ui.state import saved
+from memoire.ui.state import address, saved
+from memoire.ui.state.address import LINK
 from memoire.ui.state.chat import Chat
 from memoire.ui.state.comparison import ComparisonState
 from memoire.ui.state.providers import ModelChoice
-from memoire.ui.state.settings import SETTING_NAMES, Settings
+from memoire.ui.state.settings import Settings
 from memoire.ui.state.workshop import WorkshopState
 
-LINK = "c"
-"""In the address, the token of a saved conversation."""
-_IN_ADDRESS = SETTING_NAMES | {LINK}
 _UNSET = object()
 
 
@@ -112,14 +112,16 @@ def apply_settings(visit: Visit) -> Memory:
 
 def follow_address(visit: Visit) -> None:
     """Take the settings from the address if it has changed, then write them back to it."""
-    found = {name: value for name, value in st.query_params.items() if name in _IN_ADDRESS}
+    known = address.names()
+    found = {name: value for name, value in st.query_params.items() if name in known}
     changed = {name: value for name, value in found.items() if visit.address.get(name) != value}
-    visit.settings.take(changed, _browser_language())
+    # Under another strategy, the same parameter can stand for another setting.
+    address.read(found if "strategy" in changed else changed, visit.settings, _browser_language())
     if visit.settings.documents == "own" and not visit.uploaded:
         visit.settings.documents = "none"
     if changed.get(LINK, visit.chat.token) != visit.chat.token:
         visit.resume(changed[LINK])
-    wanted = visit.settings.address()
+    wanted = address.written(visit.settings)
     # On a shared server people pass the address around for its settings, so the token leaves it.
     if host.personal and visit.chat.token and visit.chat.started:
         wanted[LINK] = visit.chat.token
@@ -131,11 +133,16 @@ def follow_address(visit: Visit) -> None:
 
 def bound(owner: object, name: str, key: str | None = None) -> dict[str, Any]:
     """The arguments that tie a widget to an attribute, which outlives the widget and the page."""
+    return tied(key or name, getattr(owner, name), partial(setattr, owner, name))
+
+
+def tied(key: str, value: object, store: Callable[[Any], None]) -> dict[str, Any]:
+    """The arguments that make a widget show `value`, and give each change to `store`."""
     # A widget remembers its option by the label, so each language needs its own.
-    key = f"{key or name}_{current_visit().settings.lang}"
-    if st.session_state.get(key, _UNSET) != getattr(owner, name):
-        st.session_state[key] = getattr(owner, name)
-    return {"key": key, "on_change": lambda: setattr(owner, name, st.session_state[key])}
+    key = f"{key}_{current_visit().settings.lang}"
+    if st.session_state.get(key, _UNSET) != value:
+        st.session_state[key] = value
+    return {"key": key, "on_change": lambda: store(st.session_state[key])}
 
 
 def _browser_language() -> str:

@@ -1,77 +1,95 @@
-"""The sidebar's controls for the strategy and the system prompt."""
+"""One control for any setting of a strategy, chosen from its type and its range."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
-from memoire.strategies import STRATEGIES, takes
+from memoire.strategies.settings import LIMITS, Setting, Value
 from memoire.ui.state.settings import Settings
-from memoire.ui.state.visit import bound
-from memoire.ui.widgets.text import figure, strategy_word, t
-from memoire.words import catalogue
+from memoire.ui.state.strategies import is_shared
+from memoire.ui.state.visit import tied
+from memoire.ui.widgets.text import escaped, figure, own_words, t
 
-_LARGE = (2500, 3000, 4000, 6000, 8000, 16000, 32000)
-BUDGETS = (100, 150, *range(200, 1000, 100), *range(1000, 2001, 200), *_LARGE)
-_COUNTS = (*range(13), 14, 16, 20, 30, 50)
-_SHARES = (0.25, 0.5, 0.75, 0.9, 1.0)
-_LONGEST_SYSTEM = 20_000
+_SHARES = tuple(percent / 100 for percent in range(5, 101, 5))
+_LONGEST_TEXT = 2000
+_LARGEST_EXACT = 2**53 - 1  # in a browser
 
 
-def strategy_controls(settings: Settings) -> None:
-    st.radio(
-        t("strategy"),
-        list(STRATEGIES),
-        format_func={name: strategy_word(name) for name in STRATEGIES}.__getitem__,
-        captions=[t(f"help_{n}") if f"help_{n}" in catalogue() else "" for n in STRATEGIES],
-        **bound(settings, "strategy"),
-    )
-    limit_controls(settings, settings.strategy)
-    with st.expander(t("more_settings"), icon=":material/tune:"):
-        st.text_area(
-            t("system_prompt"),
-            placeholder=t("system_placeholder"),
-            max_chars=_LONGEST_SYSTEM,
-            **bound(settings, "system"),
-        )
-        st.caption(t("help_system"))
-        ignored = not takes(settings.strategy, "whole_turns")
-        st.toggle(t("whole_turns"), disabled=ignored, **bound(settings, "whole_turns"))
-        st.caption(t("window_only" if ignored else "help_whole_turns"))
-        eviction_control(settings, disabled=not takes(settings.strategy, "evict_to"))
+def label_of(setting: Setting) -> str:
+    return own_words(setting.label) if setting.label else escaped(setting.name)
 
 
-def eviction_control(owner: Any, key: str | None = None, disabled: bool = False) -> None:
-    labels = {share: figure(share, ".0%") for share in sorted({*_SHARES, owner.evict_to})}
-    st.select_slider(
-        t("evict_to"),
-        list(labels),
-        format_func=labels.__getitem__,
-        disabled=disabled,
-        **bound(owner, "evict_to", key),
-    )
-    st.caption(t("window_only" if disabled else "help_evict_to"))
+def limit_controls(settings: Settings) -> None:
+    for limit in LIMITS.values():
+        sidebar_control(settings, settings.strategy, limit)
 
 
-def limit_controls(settings: Settings, strategy: str | None = None) -> None:
-    """The limits that `strategy` ignores are disabled."""
-    for name, steps in (("max_tokens", BUDGETS), ("k", _COUNTS)):
-        options: list[int | None] = [*with_value(steps, getattr(settings, name))]
-        options += [None] if name == "k" else []
-        labels = {step: t("no_limit") if step is None else figure(step) for step in options}
-        ignored = strategy is not None and not takes(strategy, name)
-        with st.container(gap=None):
-            st.select_slider(
-                t(name),
-                options,
-                format_func=labels.__getitem__,
-                disabled=ignored,
-                **bound(settings, name),
-            )
-            word = strategy_word(settings.strategy)
-            st.caption(t("ignored", strategy=word) if ignored else t(f"help_{name}"))
+def sidebar_control(settings: Settings, strategy: str, setting: Setting) -> None:
+    key = f"{strategy}.{setting.name}"
+    if is_shared(setting):  # only a limit that starts lifted can be lifted again
+        key, setting = setting.name, replace(setting, optional=setting.default is None)
+    value = settings.value(strategy, setting)
+    setting_control(setting, key, value, partial(settings.set, strategy, setting))
 
 
-def with_value(steps: Iterable[int], value: int | None) -> list[int]:
-    """A slider's steps, and the value that an address may have set between two of them."""
-    return sorted({*steps, value} if value is not None else steps)
+def setting_control(
+    setting: Setting, key: str, value: Value, store: Callable[[Value], None]
+) -> None:
+    label = label_of(setting)
+    with st.container(gap=None if setting.choices and setting.kind is not str else "xsmall"):
+        if setting.kind is bool and not setting.optional:
+            st.toggle(label, **tied(key, value, store))
+        elif setting.choices or setting.share or setting.kind is bool:
+            _choice(setting, label, value, tied(key, value, store))
+        elif setting.kind is str:
+            empty = None if setting.optional else ""
+            tie = tied(key, value or "", lambda text: store(text or empty))
+            st.text_input(label, max_chars=max(_LONGEST_TEXT, len(str(value))), **tie)
+        else:
+            _number(setting, label, tied(key, _as_shown(setting, value), store))
+        if setting.help:
+            st.caption(own_words(setting.help))
+
+
+def _choice(setting: Setting, label: str, value: Value, tie: dict[str, Any]) -> None:
+    usual = setting.choices or (_SHARES if setting.share else (True, False))
+    # An address, or the launch, may have set a value between two of the usual ones.
+    options: list[Any] = [each for each in dict.fromkeys([*usual, value]) if each is not None]
+    ordered = len(options) > 1 and all(type(each) in (int, float) for each in options)
+    options = sorted(options) if ordered else options
+    options += [None] if setting.optional or value is None else []
+    words = {option: _word(setting, option) for option in options}
+    if ordered:
+        st.select_slider(label, options, format_func=words.__getitem__, **tie)
+    else:
+        st.selectbox(label, options, format_func=words.__getitem__, placeholder=t("not_set"), **tie)
+
+
+def _word(setting: Setting, value: Value) -> str:
+    if value is None:
+        return t("no_limit" if setting.name in LIMITS else "not_set")
+    if isinstance(value, bool):
+        return t("flag_on" if value else "flag_off")
+    if isinstance(value, str):
+        return value
+    if setting.share:
+        return figure(value, ".0%" if round(value, 2) == value else ".2%")
+    return figure(value)
+
+
+def _number(setting: Setting, label: str, tie: dict[str, Any]) -> None:
+    low, high = (_as_shown(setting, bound) for bound in (setting.least, setting.most))
+    step: Any = 1 if setting.kind is int else 0.1
+    empty: Any = None if setting.optional else "min"
+    digits = "%d" if setting.kind is int else "%g"
+    st.number_input(label, low, high, empty, step, digits, placeholder=t("not_set"), **tie)
+
+
+def _as_shown(setting: Setting, number: Any) -> Any:
+    """Streamlit wants a value and its bounds to be of one type, and finite."""
+    if number is None:
+        return None
+    return setting.kind(max(-_LARGEST_EXACT, min(number, _LARGEST_EXACT)))

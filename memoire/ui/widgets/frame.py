@@ -7,6 +7,7 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from memoire.errors import MemoireError
+from memoire.strategies.checks import strategy_errors
 from memoire.ui.hosting import host, preload
 from memoire.ui.state.visit import Visit, apply_settings, bound, current_visit, follow_address
 from memoire.ui.widgets.model_picker import stand_in_notice
@@ -32,7 +33,8 @@ def run() -> None:
     preload.start()
     _this_run.framed = True
     try:
-        _navigation().run()
+        with strategy_errors():
+            _navigation().run()
     except MemoireError as error:  # such as a store that is down
         st.error(told(error), icon=":material/error:")
         with st.container(horizontal=True):

@@ -16,7 +16,6 @@ from memoire.ui.state.providers import (
     offered,
 )
 from memoire.ui.state.visit import Visit, bound
-from memoire.ui.widgets.controls import with_value
 from memoire.ui.widgets.text import escaped, language, t, told
 
 WINDOWS = (2048, 4096, 8192, 16384, 32768, 131072, 1048576)
@@ -107,7 +106,7 @@ def _window(visit: Visit) -> None:
     labels: dict[int | None, str] = {
         None: t("window_default", count=READER_WINDOW) if reading else t("window_own")
     }
-    for size in with_value(WINDOWS, visit.settings.window):
+    for size in sorted({*WINDOWS, visit.settings.window or WINDOWS[0]}):  # an address sets any
         labels[size] = t("n_tokens", count=size)
     st.selectbox(
         t("simulated_window"),

@@ -30,5 +30,9 @@ def with_progress(work: Callable[[Progress], object]) -> None:
             due = time.monotonic() + 0.3
             slot.progress(min(share, 1.0), t("running", share=figure(share, ".0%")))
 
-    work(show)
+    try:
+        work(show)
+    except Exception:
+        slot.empty()
+        raise
     slot.empty()

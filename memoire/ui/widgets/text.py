@@ -6,8 +6,9 @@ from typing import Any
 import streamlit as st
 
 from memoire.errors import MemoireError, Note
-from memoire.lab.wording import strategy_name
+from memoire.strategies import title_of
 from memoire.ui.excerpts import one_line
+from memoire.ui.hosting.host import offered_strategies
 from memoire.ui.state.visit import current_visit
 from memoire.words import number, say
 
@@ -37,7 +38,15 @@ def figure(value: float, spec: str = ",") -> str:
 
 
 def strategy_word(name: str) -> str:
-    return strategy_name(name, language())
+    return title_of(offered_strategies()[name], language())
+
+
+def own_words(text: str) -> str:
+    """A setting's label or help, which is a key of the catalogue or its author's own text."""
+    try:
+        return told(Note(text))
+    except KeyError:  # by chance, it is also the key of a sentence with blanks
+        return escaped(text)
 
 
 def told(note: Note | MemoireError) -> str:

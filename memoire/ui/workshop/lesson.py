@@ -1,5 +1,6 @@
 """The steps that every lesson has: predict, run, see, read the code, go on."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from memoire.reader import Reader
 from memoire.strategies import STRATEGIES
 from memoire.ui.state.jobs import RunJob
 from memoire.ui.state.settings import Settings
+from memoire.ui.state.strategies import settings_in
 from memoire.ui.state.visit import Visit, bound
 from memoire.ui.state.workshop import Attempt, Counted, WorkshopState, expected_calls
 from memoire.ui.widgets.frame import page
@@ -134,12 +136,20 @@ def finding(visit: Visit, result: Result[Any]) -> None:
     (st.success if right else st.info)(text, icon=f":material/{'check' if right else 'science'}:")
 
 
+def _adopt(visit: Visit, wanted: Mapping[str, Any]) -> None:
+    """The lesson's settings, and the defaults for the rest."""
+    visit.settings = settings = Settings(lang=language(), system=visit.settings.system)
+    strategy = wanted.get("strategy", settings.strategy)
+    its_own = {name: wanted[name] for name in settings_in(strategy) if name in wanted}
+    vars(settings).update({name: wanted[name] for name in wanted if name not in its_own})
+    settings.choose(strategy, **its_own)
+
+
 def conclusion(visit: Visit, lesson: Lesson[Any], setup: Setup, result: Result[Any]) -> None:
     st.markdown(f":material/lightbulb: {t(f'{lesson.key}_moral')}")
     with st.container(horizontal=True):
         if st.button(t("open_in_chat"), icon=":material/forum:"):
-            plain = vars(Settings(lang=language(), system=visit.settings.system))
-            vars(visit.settings).update(plain, **result.settings)
+            _adopt(visit, result.settings)
             visit.open(replace(result.conversation, title=t(f"{lesson.key}_title")))
             st.switch_page(page("chat"))
         for following in list(LESSONS)[list(LESSONS).index(visit.workshop.lesson) + 1 :][:1]:

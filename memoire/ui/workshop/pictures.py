@@ -18,7 +18,7 @@ from memoire.ui.widgets import palette
 from memoire.ui.widgets.advice import rules_of_thumb, trade_off
 from memoire.ui.widgets.sources import searched
 from memoire.ui.widgets.tables import table
-from memoire.ui.widgets.text import figure, language, reply_text, t, told
+from memoire.ui.widgets.text import escaped, figure, language, reply_text, t, told
 from memoire.ui.widgets.usage import usage_line
 from memoire.ui.workshop.saturation import saturation
 from memoire.workshop.lesson import Result, Setup
@@ -97,7 +97,7 @@ def _choosing(setup: Setup, result: Result[Advice]) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
         if advice.best:
-            setting = wording.described(advice.best.strategy, language())
+            setting = escaped(wording.described(advice.best.strategy, language()))
             st.subheader(t("advice_use", setting=setting), anchor=False)
         st.markdown("\n".join(f"- {told(note)}" for note in advice.reasons + advice.provisional))
         rules_of_thumb(advice)

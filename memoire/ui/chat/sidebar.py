@@ -1,0 +1,42 @@
+"""The sidebar's controls for the strategy, its settings and the system prompt."""
+
+import streamlit as st
+
+from memoire.strategies import help_of, is_built_in
+from memoire.strategies.settings import LIMITS
+from memoire.ui.hosting.host import offered_strategies
+from memoire.ui.state.settings import Settings
+from memoire.ui.state.strategies import settings_in
+from memoire.ui.state.visit import bound
+from memoire.ui.widgets.controls import sidebar_control
+from memoire.ui.widgets.text import escaped, language, strategy_word, t
+
+_LONGEST_SYSTEM = 20_000
+
+
+def strategy_controls(settings: Settings) -> None:
+    offered, chosen = offered_strategies(), settings.strategy
+    st.radio(
+        t("strategy"),
+        list(offered),
+        format_func={name: escaped(strategy_word(name)) for name in offered}.__getitem__,
+        captions=[escaped(help_of(each, language())) for each in offered.values()],
+        **bound(settings, "strategy"),
+    )
+    declared = settings_in(chosen)
+    limits = [declared[name] for name in LIMITS if name in declared]
+    others = [setting for name, setting in declared.items() if name not in LIMITS]
+    # Our options are details. Those of the user's own strategy are what they came to try.
+    folded = is_built_in(offered[chosen])
+    for setting in limits if folded else limits + others:
+        sidebar_control(settings, chosen, setting)
+    with st.expander(t("more_settings"), icon=":material/tune:", key="more_settings"):
+        st.text_area(
+            t("system_prompt"),
+            placeholder=t("system_placeholder"),
+            max_chars=_LONGEST_SYSTEM,
+            **bound(settings, "system"),
+        )
+        st.caption(t("help_system"))
+        for setting in others if folded else ():
+            sidebar_control(settings, chosen, setting)
