@@ -36,7 +36,9 @@ def chromium():
 class App:
     """`streamlit run app.py`, or `memoire app` if personal, on a free port of loopback."""
 
-    def __init__(self, personal=False, python=sys.executable, cwd=ROOT, port=None, options=(), **environment):
+    def __init__(
+        self, personal=False, python=sys.executable, cwd=ROOT, port=None, options=(), **environment
+    ):
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         shared = "streamlit run app.py --server.headless true --server.address 127.0.0.1"

@@ -164,7 +164,14 @@ def test_settings_of_one_name_stay_apart_and_survive_a_reload(launched):
     assert "Obey" not in str(address(app))
     for each in (app, opened(**address(app))):
         settings = each.session_state["visit"].settings
-        wanted = {"tail": -2.5, "k": 3, "window": 5, "lang": "b_b", "evict_to": True, "maybe": False}
+        wanted = {
+            "tail": -2.5,
+            "k": 3,
+            "window": 5,
+            "lang": "b_b",
+            "evict_to": True,
+            "maybe": False,
+        }
         assert settings_of(settings.built()).items() >= wanted.items()
         assert (settings.window, settings.lang, settings.k) == (4096, "en", None)
         assert settings.built("keepfirst").tail == 7

@@ -27,7 +27,7 @@ def swept(visit: Visit, cases: list[Case]) -> tuple[View, Advice]:
         **bound(visit.comparison, "keep"),
     )
     with visit.comparison.lock:
-        strategies = candidates(free_study(visit), cases)
+        strategies = candidates(free_study(visit), cases, visit.settings.own_strategies())
     view = viewed(visit, cases, strategies, advising=True)
     return view, advise(
         view.study, cases, view.strategies, view.tariff, visit.comparison.keep / 100

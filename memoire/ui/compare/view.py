@@ -1,5 +1,6 @@
 """Replay the conversations with the reader, and offer the same run on the visitor's model."""
 
+from memoire.ui.widgets.text import strategy_left_out
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -147,8 +148,7 @@ def _run(study: Study, cases: list[Case], strategies: list[Strategy]) -> list[St
     for name, (strategy, cause) in failed.items():
         partly = name in map(name_of, working)
         title = wording.described(strategy, language()) if partly else strategy_word(name)
-        left_out = t("strategy_left_out", strategy=escaped(title))
-        st.error(f"{left_out} {told(cause)}", icon=":material/error:")
+        strategy_left_out(title, cause)
     failure(working)  # the study never forgets its latest run
     return working
 

@@ -1,5 +1,7 @@
 """A visitor's settings, for the app and for each strategy."""
 
+from memoire.strategies import name_of
+from memoire.ui.hosting import host
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -41,6 +43,10 @@ class Settings:
         self.strategy, settings = strategy, LIMITS | settings_in(strategy)
         for name, value in values.items():
             self.set(strategy, settings[name], value)
+
+    def own_strategies(self) -> list[Strategy]:
+        """The host's, as the visitor has set them."""
+        return [self.built(name_of(each)) for each in host.strategies]
 
     def built(self, strategy: str | None = None, /, **instead: Any) -> Strategy:
         """The same values give the same object, so that what was replayed for it is found again."""

@@ -1,5 +1,8 @@
 """Where a visitor stands in the Workshop, and how an experiment is run for them."""
 
+from dataclasses import replace
+from memoire.errors import MemoireError, Note
+from memoire.strategies import name_of
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from types import SimpleNamespace
@@ -22,6 +25,12 @@ class Attempt:
     result: Result[Any] | None = None
     """That of `setup`."""
     forecast: tuple[Setup, list[Usage]] | None = None
+    failed: dict[str, dict[str, Note]] = field(default_factory=dict)
+    """For each position of the knobs, the strategies that are left out of it."""
+
+    @property
+    def left_out(self) -> dict[str, Note]:
+        return self.failed.setdefault(repr(self.knobs), {})
 
 
 @dataclass
@@ -58,5 +67,16 @@ class Counted:
 
 def expected_calls(lesson: Lesson[Any], setup: Setup) -> list[Usage]:
     model = Counted(Understudy.of(setup.model))
-    lesson.run(Setup(setup.language, model, setup.knobs))
+    lesson.run(replace(setup, model=model))
     return model.spent
+
+
+def failures(lesson: Lesson[Any], setup: Setup) -> dict[str, Note]:
+    """Which of the user's own strategies fail in this experiment, by name, and why."""
+    found = {}
+    for strategy in setup.own:
+        try:
+            expected_calls(lesson, replace(setup, own=[strategy]))
+        except MemoireError as error:
+            found[name_of(strategy)] = error.note
+    return found

@@ -54,6 +54,11 @@ def told(note: Note | MemoireError) -> str:
     return escaped(note.translated(language()))
 
 
+def strategy_left_out(title: str, cause: Note) -> None:
+    left_out = t("strategy_left_out", strategy=escaped(title))
+    st.error(f"{left_out} {told(cause)}", icon=":material/error:")
+
+
 def escaped(text: str) -> str:
     """Markdown that shows as this very text, on one line: no image, formula, HTML or icon."""
     joined = _SWAPPED.sub("\u2060", one_line(text))

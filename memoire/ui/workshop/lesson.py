@@ -1,5 +1,10 @@
 """The steps that every lesson has: predict, run, see, read the code, go on."""
 
+from memoire.errors import MemoireError
+from memoire.strategies import name_of
+from memoire.ui.hosting.host import offered_strategies
+from memoire.ui.state.workshop import failures
+from memoire.ui.widgets.text import strategy_left_out
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -46,6 +51,10 @@ def _title(name: str) -> str:
 
 def introduction(visit: Visit, lesson: Lesson[Any]) -> Setup:
     attempt = visit.workshop.attempt
+    model = visit.choice.model(None)
+    model = Reader(priced_as=priced_as(model)) if is_simulated(model) else model
+    own = [s for s in visit.settings.own_strategies() if name_of(s) not in attempt.left_out]
+    setup = Setup(language(), model, dict(vars(attempt.knobs)), own)
     st.header(_title(visit.workshop.lesson), anchor=False)
     st.markdown(t(f"{lesson.key}_intro"))
     with st.container(border=True):
@@ -59,7 +68,7 @@ def introduction(visit: Visit, lesson: Lesson[Any]) -> Setup:
                     required=True,
                     **bound(attempt.knobs, name, f"{lesson.key}_{name}"),
                 )
-        choices = {choice: _prediction(choice) for choice in lesson.predictions}
+        choices = {choice: _prediction(choice) for choice in lesson.predictions_for(setup)}
         st.radio(
             f"**{t('predict')}** {t(f'{lesson.key}_predict')}",
             list(choices),
@@ -68,24 +77,36 @@ def introduction(visit: Visit, lesson: Lesson[Any]) -> Setup:
             horizontal=True,
             **bound(attempt, "prediction", f"{lesson.key}_prediction"),
         )
-    model = visit.choice.model(None)
-    model = Reader(priced_as=priced_as(model)) if is_simulated(model) else model
-    return Setup(language(), model, dict(vars(attempt.knobs)))
+    for name, cause in attempt.left_out.items():
+        strategy_left_out(strategy_word(name), cause)
+    return setup
 
 
 def _option(knob: str, option: object) -> str:
     if isinstance(option, int):
         return figure(option / 100, ".0%") if knob == "keep" else figure(option)
-    if option in STRATEGIES:
+    if option in offered_strategies():
         return strategy_word(str(option))
     return t(f"option_{option}") if f"option_{option}" in catalogue() else str(option)
 
 
 def _prediction(choice: str) -> str:
-    return strategy_word(choice) if choice in STRATEGIES else t(f"predict_{choice}")
+    known = choice in offered_strategies()
+    return escaped(strategy_word(choice)) if known else t(f"predict_{choice}")
 
 
 def experiment(visit: Visit, lesson: Lesson[Any], setup: Setup) -> Result[Any] | None:
+    """If one of the user's own strategies fails in it, it runs again without that one."""
+    try:
+        return _experiment(visit, lesson, setup)
+    except MemoireError:
+        if not (found := failures(lesson, setup)):
+            raise
+        visit.workshop.attempt.left_out.update(found)
+        st.rerun()
+
+
+def _experiment(visit: Visit, lesson: Lesson[Any], setup: Setup) -> Result[Any] | None:
     """Once started, a free experiment follows its settings. A paid one waits for each click."""
     attempt, comparison = visit.workshop.attempt, visit.comparison
     if job := comparison.running:
@@ -132,7 +153,7 @@ def finding(visit: Visit, result: Result[Any]) -> None:
     prediction = visit.workshop.attempt.prediction
     right = prediction == result.outcome
     opening = t("predicted_right" if right else "predicted_wrong") if prediction else ""
-    text = f"{opening} **{escaped(_prediction(result.outcome))}** · {told(result.finding)}"
+    text = f"{opening} **{_prediction(result.outcome)}** · {told(result.finding)}"
     (st.success if right else st.info)(text, icon=f":material/{'check' if right else 'science'}:")
 
 

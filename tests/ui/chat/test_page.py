@@ -34,10 +34,9 @@ def test_a_wrong_value_in_the_address_gives_the_default(wrong):
     assert memory_of(app).strategy == Window()
 
 
-def test_a_control_that_the_strategy_ignores_is_disabled_with_the_reason():
-    app = opened(strategy="full")
-    assert [slider.disabled for slider in app.select_slider] == [True, True, True]
-    assert "has no such limit" in words(app)
+@pytest.mark.parametrize(("strategy", "sliders"), [("full", 0), ("summary", 2), ("window", 3)])
+def test_a_control_shows_only_for_a_strategy_that_has_the_setting(strategy, sliders):
+    assert len(opened(strategy=strategy).select_slider) == sliders
 
 
 @pytest.mark.parametrize("language", ["en", "fr"])
