@@ -6,7 +6,7 @@ import streamlit as st
 
 from memoire.errors import MemoireError
 from memoire.lab.curve import Curve
-from memoire.lab.forecast import Understudy
+from memoire.lab.forecast import DryRun
 from memoire.lab.wording import described_settings
 from memoire.messages import Message
 from memoire.models.base import context_window, is_simulated
@@ -14,6 +14,7 @@ from memoire.prompt.record import Record
 from memoire.strategies import BASELINE, key_of, name_of
 from memoire.strategies.checks import strategy_errors
 from memoire.ui.chat.gauge import gauge, hint, last_search
+from memoire.ui.hosting import host
 from memoire.ui.state.chat import Chat
 from memoire.ui.state.preview import Preview
 from memoire.ui.state.providers import READER
@@ -60,7 +61,7 @@ def _behind(messages: Sequence[Message], position: int) -> None:
     if record is None:
         st.info(t("no_record"))
         return
-    settings = described_settings(record.strategy, record.settings, language())
+    settings = described_settings(record.strategy, record.settings, language(), host.strategies)
     model = t("the_reader") if record.model == READER else record.model
     st.caption(escaped(f"{settings} · {model}"))
     request = record.request(messages, position)
@@ -80,7 +81,7 @@ def _tokens_per_turn(chat: Chat, estimated: bool) -> None:
             key_of(strategy),
             memory.system,
             memory.model.name,
-            Understudy.of(memory.model),
+            DryRun.of(memory.model),
             estimated,
             cleared,
         )

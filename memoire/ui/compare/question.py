@@ -7,7 +7,7 @@ import streamlit as st
 from memoire.assistant import Assistant
 from memoire.errors import MemoireError
 from memoire.lab import wording
-from memoire.lab.forecast import Understudy
+from memoire.lab.forecast import DryRun
 from memoire.memory import Memory
 from memoire.models.base import Model, Usage, is_simulated
 from memoire.strategies.base import Strategy
@@ -98,7 +98,7 @@ def _expected(memory: Memory, strategies: list[Strategy], model: Model, text: st
     calls = []
     for strategy in strategies:
         with suppress(MemoireError), strategy_errors():  # one that fails makes no call
-            calls += _assistant(copy, strategy, Understudy.of(model)).ask(text).calls
+            calls += _assistant(copy, strategy, DryRun.of(model)).ask(text).calls
     return [call.usage for call in calls]
 
 

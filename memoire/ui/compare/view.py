@@ -1,6 +1,5 @@
 """Replay the conversations with the reader, and offer the same run on the visitor's model."""
 
-from memoire.ui.widgets.text import strategy_left_out
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +14,7 @@ from memoire.lab.forecast import expected_calls
 from memoire.lab.study import Case, Study
 from memoire.models.base import context_window, is_simulated, priced_as
 from memoire.models.prices import window_of
-from memoire.strategies import BASELINE, key_of, name_of, summarizes
+from memoire.strategies import BASELINE, key_of, name_of
 from memoire.strategies.base import Strategy
 from memoire.strategies.checks import strategy_errors
 from memoire.ui.state.comparison import CHAT
@@ -23,7 +22,7 @@ from memoire.ui.state.jobs import RunJob
 from memoire.ui.state.visit import Visit
 from memoire.ui.widgets import palette
 from memoire.ui.widgets.progress import watch, with_progress
-from memoire.ui.widgets.text import escaped, language, strategy_word, t, told
+from memoire.ui.widgets.text import escaped, language, strategy_left_out, strategy_word, t, told
 
 
 @dataclass(frozen=True)
@@ -113,7 +112,7 @@ def viewed(
     study, paid = free_study(visit), comparison.paid_study(model, visit.settings.system)
     with comparison.lock:
         strategies = _run(study, cases, strategies)
-        summarizing = [each for each in strategies if _calls_the_model(study, cases, each)]
+        summarizing = [each for each in strategies if study.summarizes(cases, each)]
         if paid and paid.spent and paid.has(cases, summarizing):  # what is left makes no call
             study, strategies = paid, _run(paid, cases, strategies)
     free_study(visit).forget_old()
@@ -151,11 +150,6 @@ def _run(study: Study, cases: list[Case], strategies: list[Strategy]) -> list[St
         strategy_left_out(title, cause)
     failure(working)  # the study never forgets its latest run
     return working
-
-
-def _calls_the_model(study: Study, cases: list[Case], strategy: Strategy) -> bool:
-    steps = (step for case in cases for step in study.trial(case, strategy).replay.steps)
-    return summarizes(strategy) or any(step.summaries for step in steps)
 
 
 def paid_run(view: View, *, ask: bool) -> None:

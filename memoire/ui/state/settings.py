@@ -1,13 +1,12 @@
 """A visitor's settings, for the app and for each strategy."""
 
-from memoire.strategies import name_of
-from memoire.ui.hosting import host
 from dataclasses import dataclass, field
 from typing import Any
 
-from memoire.strategies import DEFAULT
+from memoire.strategies import DEFAULT, name_of
 from memoire.strategies.base import Strategy
 from memoire.strategies.settings import LIMITS, Setting, Value
+from memoire.ui.hosting import host
 from memoire.ui.state.strategies import build, is_shared, settings_in
 
 LARGEST = 2_000_000

@@ -1,17 +1,16 @@
 """Where a visitor stands in the Workshop, and how an experiment is run for them."""
 
-from dataclasses import replace
-from memoire.errors import MemoireError, Note
-from memoire.strategies import name_of
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 from typing import Any
 
-from memoire.lab.forecast import Understudy
+from memoire.errors import MemoireError, Note
+from memoire.lab.forecast import DryRun
 from memoire.lab.study import Progress
 from memoire.models.base import Model, Request, Usage, context_window, priced_as
 from memoire.models.calls import Metered
+from memoire.strategies import name_of
 from memoire.workshop import LESSONS
 from memoire.workshop.lesson import Lesson, Result, Setup
 
@@ -66,7 +65,7 @@ class Counted:
 
 
 def expected_calls(lesson: Lesson[Any], setup: Setup) -> list[Usage]:
-    model = Counted(Understudy.of(setup.model))
+    model = Counted(DryRun.of(setup.model))
     lesson.run(replace(setup, model=model))
     return model.spent
 

@@ -1,29 +1,34 @@
 """The steps that every lesson has: predict, run, see, read the code, go on."""
 
-from memoire.errors import MemoireError
-from memoire.strategies import name_of
-from memoire.ui.hosting.host import offered_strategies
-from memoire.ui.state.workshop import failures
-from memoire.ui.widgets.text import strategy_left_out
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import streamlit as st
 
+from memoire.errors import MemoireError
 from memoire.lab import wording
 from memoire.lab.study import Progress
 from memoire.models.base import is_simulated, priced_as
 from memoire.reader import Reader
-from memoire.strategies import STRATEGIES
+from memoire.strategies import name_of
+from memoire.ui.hosting.host import offered_strategies
 from memoire.ui.state.jobs import RunJob
 from memoire.ui.state.settings import Settings
 from memoire.ui.state.strategies import settings_in
 from memoire.ui.state.visit import Visit, bound
-from memoire.ui.state.workshop import Attempt, Counted, WorkshopState, expected_calls
+from memoire.ui.state.workshop import Attempt, Counted, WorkshopState, expected_calls, failures
 from memoire.ui.widgets.frame import page
 from memoire.ui.widgets.progress import watch
-from memoire.ui.widgets.text import escaped, figure, language, strategy_word, t, told
+from memoire.ui.widgets.text import (
+    escaped,
+    figure,
+    language,
+    strategy_left_out,
+    strategy_word,
+    t,
+    told,
+)
 from memoire.words import catalogue
 from memoire.workshop import LESSONS
 from memoire.workshop.lesson import Lesson, Result, Setup

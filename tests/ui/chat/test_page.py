@@ -4,7 +4,7 @@ from memoire import Full, Memory, Summary, Window
 from memoire import words as catalogue
 from memoire.lab.curve import Curve
 from memoire.lab.examples import TOPICS, example
-from memoire.lab.forecast import Understudy
+from memoire.lab.forecast import DryRun
 from memoire.ui.hosting import host
 from memoire.ui.state import providers
 from tests.fakes import Scripted, chatter
@@ -97,7 +97,7 @@ def test_a_typed_key_does_not_follow_to_another_address(monkeypatch, server):
 @pytest.mark.parametrize("strategy", [Full(), Window(max_tokens=300), Summary(max_tokens=400)])
 def test_the_chart_shows_what_a_chat_would_have_sent(strategy):
     memory = Memory(strategy, model=Scripted(reply=lambda request: "and " * request.max_tokens))
-    curve, sent = Curve(strategy, "", Understudy.of(memory.model)), []
+    curve, sent = Curve(strategy, "", DryRun.of(memory.model)), []
     for message in chatter(60):
         sent += [memory.context(message.content).tokens] if message.role == "user" else []
         memory.extend([message])
