@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import pytest
 
-from memoire import Selection
+from memoire import Memory, Selection
 from memoire.strategies import STRATEGIES, create, settings_of
 from memoire.strategies.settings import Setting
 from memoire.ui.hosting import host
@@ -122,7 +122,7 @@ def test_compare_says_at_which_turn_a_message_left(plugged):
         app.text_input(key="probe_question").set_value(question)
         app.selectbox(key="probe_evidence").set_value(position)
         app.session_state["compare_tab_en"] = app.tabs[3].label
-        press(app, "Add")
+        press(app, "Add this probe")
     name, city = (
         re.search(rf"{start}.*?<td>([^<]*)</td></tr>", html(app), re.DOTALL)[1]
         for start in ("What is my name", "Where do I live")
@@ -136,8 +136,16 @@ def test_compare_says_at_which_turn_a_message_left(plugged):
 
 def test_advice_sweeps_it_and_takes_it_to_the_chat(launched):
     launched(create(KeepFirst, tail=1))
+    memory = Memory(KeepFirst())
+    memory.add("user", "My name is Alice.")
+    memory.add("assistant", "Hello.")
+    for _ in range(6):
+        memory.add("user", "Go on. " * 25)
+        memory.add("assistant", "Yes.")
     app = opened("advice")
-    ran(app.slider[0].set_value(0))
+    app.session_state["memory"] = memory
+    ran(app)
+    ran(app.slider[0].set_value(100))
     assert "KeepFirst(tail=1)" in app.code[0].value
     press(app, "chat")
     assert app.session_state["memory"].strategy == KeepFirst(tail=1)
