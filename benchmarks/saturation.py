@@ -23,7 +23,7 @@ def main() -> None:
         cores=os.cpu_count() or 0,
     )
     RECORDING.write_text(json.dumps(asdict(labelled), indent=1) + "\n", encoding="utf-8")
-    print(*labelled.soundings, sep="\n")
+    print(*labelled.measures, sep="\n")
 
 
 if __name__ == "__main__":

@@ -121,7 +121,7 @@ def _print_heading(inputs: Inputs) -> None:
 
 def _print_worst(inputs: Inputs, strategies: Sequence[Strategy]) -> None:
     lines = [
-        f"--conversation {case.number}  {_title(case.title)}: {wording.hard_line(case, 'en')}"
+        f"--conversation {case.number}  {_title(case.title)}: {wording.worst_line(case, 'en')}"
         for case in worst(inputs.study, inputs.cases, strategies)
     ]
     _print_notes(lines, say("worst"))

@@ -49,10 +49,10 @@ def figures(study: Study, cases: Sequence[Case], strategy: Strategy, tariff: Tar
     steps = [step for trial in trials for step in trial.replay.steps]
     others = [usage for step in steps for usage in step.other_calls]
     peaks = sorted(max((s.tokens for s in t.replay.steps), default=0) for t in trials)
-    checks = [(t, check) for case, t in zip(cases, trials, strict=True) for check in case.checks]
-    kept = sum(trial.outcomes[check].kept for trial, check in checks)
-    answers = [trial.answers[check] for trial, check in checks if check in trial.answers]
-    asked = checks and len(answers) == len(checks)
+    probes = [(t, probe) for case, t in zip(cases, trials, strict=True) for probe in case.probes]
+    kept = sum(trial.outcomes[probe].kept for trial, probe in probes)
+    answers = [trial.answers[probe] for trial, probe in probes if probe in trial.answers]
+    asked = probes and len(answers) == len(probes)
     sent = sum(step.tokens for step in steps) + sum(usage.input_tokens for usage in others)
     spent = sum(map(tariff.spent, steps))
     return Figures(
@@ -64,9 +64,9 @@ def figures(study: Study, cases: Sequence[Case], strategy: Strategy, tariff: Tar
         cached_share=sum(map(tariff.cached, steps)) / sent if sent else None,
         cost=spent if tariff.price else None,
         spent=spent,
-        probes=len(checks),
+        probes=len(probes),
         probes_kept=kept,
-        evidence_kept=kept / len(checks) if checks else None,
+        evidence_kept=kept / len(probes) if probes else None,
         answered=sum(answer.right for answer in answers) / len(answers) if asked else None,
         cost_per_1000=1000 * spent / len(cases) if tariff.price else None,
         median_peak=round(statistics.median(peaks)),
@@ -119,7 +119,7 @@ def worst(study: Study, cases: Sequence[Case], strategies: Sequence[Strategy]) -
     for number, case in enumerate(cases, start=1):
         steps = study.trial(case, BASELINE).replay.steps
         trials = [study.trial(case, strategy) for strategy in strategies]
-        misses = sum(not trial.outcomes[check].kept for trial in trials for check in case.checks)
+        misses = sum(not trial.outcomes[probe].kept for trial in trials for probe in case.probes)
         peak = max((step.tokens for step in steps), default=0)
         found.append(WorstCase(number, case.conversation.title, len(steps), peak, misses))
     return sorted(found, key=lambda each: (-each.misses, -each.peak_tokens))[:_WORST]
@@ -127,7 +127,7 @@ def worst(study: Study, cases: Sequence[Case], strategies: Sequence[Strategy]) -
 
 def caveats(study: Study, cases: Sequence[Case], rows: Sequence[Figures]) -> list[Note]:
     """What the figures rest on, where a reader could take them for more."""
-    origins = [check.origin for case in cases for check in case.checks]
+    origins = [probe.origin for case in cases for probe in case.probes]
     notes = [] if origins else [Note("no_probes")]
     if count := origins.count("automatic"):
         notes.append(Note("automatic_probes", count=count, total=len(origins)))

@@ -70,7 +70,7 @@ def _heading(title: str, study: Study, cases: Sequence[Case], tariff: Tariff) ->
         "price": tariff.price and asdict(tariff.price.rate) | {"source": tariff.price.source},
         "cache": tariff.cache,
         "window": tariff.window,
-        "probes": dict(Counter(check.origin for case in cases for check in case.checks)),
+        "probes": dict(Counter(probe.origin for case in cases for probe in case.probes)),
     }
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from memoire.errors import MemoireError
 from memoire.formats.conversation import Conversation
 from memoire.lab import probes
-from memoire.lab.probes import Check, Outcome
+from memoire.lab.probes import Outcome, ReadyProbe
 from memoire.lab.probes.judge import holds
 from memoire.lab.replay import Replay, replay, require_summary
 from memoire.memory import Memory
@@ -38,8 +38,8 @@ class Trial:
     """One conversation under one strategy."""
 
     replay: Replay
-    outcomes: dict[Check, Outcome] = field(default_factory=dict)
-    answers: dict[Check, Answer] = field(default_factory=dict)
+    outcomes: dict[ReadyProbe, Outcome] = field(default_factory=dict)
+    answers: dict[ReadyProbe, Answer] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -47,7 +47,15 @@ class Case:
     """A conversation and its probes: the file's, or else automatic ones."""
 
     conversation: Conversation
-    checks: list[Check]
+    probes: list[ReadyProbe]
+
+    @property
+    def checks(self) -> list[ReadyProbe]:
+        return self.probes
+
+    @checks.setter
+    def checks(self, probes: list[ReadyProbe]) -> None:
+        self.probes = probes
 
     @classmethod
     def of(cls, conversation: Conversation) -> "Case":
@@ -80,7 +88,7 @@ class Study:
     def has(self, cases: Sequence[Case], strategies: Sequence[Strategy], ask: bool = False) -> bool:
         trials = [(c, self._trials.get((c, key_of(s)))) for c in cases for s in strategies]
         return all(
-            trial and all(check in (trial.answers if ask else trial.outcomes) for check in c.checks)
+            trial and all(probe in (trial.answers if ask else trial.outcomes) for probe in c.probes)
             for c, trial in trials
         )
 
@@ -93,7 +101,7 @@ class Study:
         progress: Progress = lambda _: None,
     ) -> None:
         """Replay and probe what isn't yet. With `ask`, the model also answers each probe."""
-        total = len(strategies) * sum(_turns(case) + len(case.checks) for case in cases)
+        total = len(strategies) * sum(_turns(case) + len(case.probes) for case in cases)
         done, self._latest = 0, len(cases) * len(strategies)
 
         def step(context: Context) -> None:
@@ -104,7 +112,7 @@ class Study:
 
         for case in cases:
             for strategy in strategies:
-                goal = done + _turns(case) + len(case.checks)
+                goal = done + _turns(case) + len(case.probes)
                 key = case, key_of(strategy)
                 with strategy_errors():
                     if key not in self._trials:
@@ -132,17 +140,17 @@ class Study:
 
     def _probe(self, case: Case, trial: Trial, ask: bool, step: Callable[[Context], None]) -> None:
         replies: dict[object, str | None] = {}
-        for check in list(case.checks):
-            if check in (trial.answers if ask else trial.outcomes):
+        for probe in list(case.probes):
+            if probe in (trial.answers if ask else trial.outcomes):
                 continue
-            context = probes.request_for(check, trial.replay)
+            context = probes.request_for(probe, trial.replay)
             step(context)
             require_summary(context)
-            trial.outcomes.setdefault(check, probes.outcome(check, context, trial.replay))
+            trial.outcomes.setdefault(probe, probes.outcome(probe, context, trial.replay))
             if ask:
-                asked = check.question, check.asked_at
+                asked = probe.question, probe.asked_at
                 text = replies[asked] = replies.get(asked) or self._reply(context)
-                trial.answers[check] = Answer(text or "", holds(text or "", check.answer))
+                trial.answers[probe] = Answer(text or "", holds(text or "", probe.answer))
 
     def _reply(self, context: Context) -> str | None:
         """`None` if the request overflows, which is a result and no failure."""

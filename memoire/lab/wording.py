@@ -82,9 +82,12 @@ def table(rows: Sequence[Figures], many: bool, language: str) -> list[list[str]]
     return [header, *lines]
 
 
-def hard_line(case: WorstCase, language: str) -> str:
+def worst_line(case: WorstCase, language: str) -> str:
     turns = say("n_turns", language, count=case.turns)
     return say("worst_line", language, turns=turns, peak=case.peak_tokens, count=case.misses)
+
+
+hard_line = worst_line
 
 
 def price_line(tariff: Tariff, model: str) -> Note:

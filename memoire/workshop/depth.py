@@ -25,7 +25,7 @@ _EXCHANGE = 50
 
 
 @dataclass(frozen=True)
-class Sounding:
+class Measure:
     size: int
     """The tokens aimed at."""
     depth: float
@@ -39,14 +39,18 @@ class Sounding:
 @dataclass(frozen=True)
 class Survey:
     model: str
-    soundings: list[Sounding]
+    measures: list[Measure]
     day: str = ""
     cores: int = 0
 
+    @property
+    def soundings(self) -> list[Measure]:
+        return self.measures
+
     def waits(self) -> list[tuple[int, float]]:
         """For each size, the median tokens and seconds."""
-        sizes = sorted({each.size for each in self.soundings})
-        groups = [[each for each in self.soundings if each.size == size] for size in sizes]
+        sizes = sorted({each.size for each in self.measures})
+        groups = [[each for each in self.measures if each.size == size] for size in sizes]
         return [
             (round(statistics.median(s.tokens for s in g)), statistics.median(s.seconds for s in g))
             for g in groups
@@ -57,25 +61,25 @@ def survey(
     model: Model, language: str, sizes: Sequence[int] = SIZES, limit: int | None = None
 ) -> Survey:
     """Sizes that overflow the model's window are left out."""
-    soundings = []
+    measures = []
     for size in sizes:
         try:
-            soundings += [_sound(model, language, size, depth, limit) for depth in DEPTHS]
+            measures += [_measure(model, language, size, depth, limit) for depth in DEPTHS]
         except MemoireError as error:
             if error.code != "context_overflow":
                 raise
             break
-    return Survey(model.name, soundings)
+    return Survey(model.name, measures)
 
 
 @cache
 def recorded() -> Survey:
     """The survey that ships with the app. benchmarks/saturation.py makes it."""
     data = json.loads(files("memoire").joinpath("data", "saturation.json").read_bytes())
-    return Survey(**data | {"soundings": [Sounding(**each) for each in data["soundings"]]})
+    return Survey(**data | {"measures": [Measure(**each) for each in data["measures"]]})
 
 
-def _sound(model: Model, language: str, size: int, depth: float, limit: int | None) -> Sounding:
+def _measure(model: Model, language: str, size: int, depth: float, limit: int | None) -> Measure:
     # Shuffled anew each time, so that no server can answer from its cache.
     chance = random.Random()
     code = str(chance.randrange(1000, 10_000))
@@ -95,7 +99,7 @@ def _sound(model: Model, language: str, size: int, depth: float, limit: int | No
         waits.append(time.perf_counter() - started)
     assert metered.call is not None
     tokens = metered.call.usage.input_tokens
-    return Sounding(size, depth, tokens, round(waits[0], 3), code in metered.text)
+    return Measure(size, depth, tokens, round(waits[0], 3), code in metered.text)
 
 
 def _exchange(said: str, reply: str) -> list[ChatMessage]:

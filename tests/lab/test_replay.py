@@ -144,10 +144,10 @@ def test_an_automatic_probe_is_the_users_own_question_at_its_turn():
     messages = [Message("user", "My order is ZX-4471."), *chatter(8)[1:]]
     messages += [Message("user", "Any news?"), Message("assistant", "ZX-4471 has left.")]
     study, case = studied(messages, [Window(k=2)])
-    [check] = [check for check in case.checks if check.answer == "ZX-4471"]
-    assert (check.question, check.origin, check.asked_at) == ("Any news?", "automatic", 8)
-    assert not study.trial(case, Window(k=2)).outcomes[check].kept
-    assert study.trial(case, Full()).outcomes[check].kept
+    [probe] = [probe for probe in case.probes if probe.answer == "ZX-4471"]
+    assert (probe.question, probe.origin, probe.asked_at) == ("Any news?", "automatic", 8)
+    assert not study.trial(case, Window(k=2)).outcomes[probe].kept
+    assert study.trial(case, Full()).outcomes[probe].kept
 
 
 def test_the_forecast_calls_no_server_and_is_near_the_run(server):
@@ -182,4 +182,4 @@ def test_an_assistants_stock_phrases_are_no_probes():
         Message(role, stock if role == "assistant" else "Any news?")
         for role in ["user", "assistant"] * 3
     ]
-    assert {check.answer for check in Case.of(Conversation("", messages)).checks} == {"RF-20931"}
+    assert {probe.answer for probe in Case.of(Conversation("", messages)).probes} == {"RF-20931"}

@@ -64,13 +64,13 @@ def test_depth_and_wait_are_measured_on_a_connected_model():
         return " ".join(message["content"] for message in request.messages[-3:])[:300]
 
     setup = setup_of("saturation", model=Scripted(reply=reads_only_the_end), window=2048)
-    soundings = LESSONS["saturation"].run(setup).data.survey.soundings
-    assert {each.depth for each in soundings if each.found} == {1.0}
-    assert all(0.8 < each.tokens / each.size < 1.3 for each in soundings)
+    measures = LESSONS["saturation"].run(setup).data.survey.measures
+    assert {each.depth for each in measures if each.found} == {1.0}
+    assert all(0.8 < each.tokens / each.size < 1.3 for each in measures)
 
 
 def test_the_recording_is_labelled_with_its_model():
-    assert len(recorded().soundings) == len(DEPTHS) * len(recorded().waits())
+    assert len(recorded().measures) == len(DEPTHS) * len(recorded().waits())
     assert recorded().model in words(press(opened("workshop", lesson="5"), "Run the experiment"))
 
 
