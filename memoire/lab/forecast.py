@@ -25,9 +25,6 @@ class DryRun:
         yield "and " * (request.max_tokens or USUAL_REPLY)
 
 
-Understudy = DryRun
-
-
 def expected_calls(
     study: Study, cases: Sequence[Case], strategies: Sequence[Strategy], *, ask: bool
 ) -> list[Usage]:

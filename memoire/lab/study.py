@@ -49,14 +49,6 @@ class Case:
     conversation: Conversation
     probes: list[ReadyProbe]
 
-    @property
-    def checks(self) -> list[ReadyProbe]:
-        return self.probes
-
-    @checks.setter
-    def checks(self, probes: list[ReadyProbe]) -> None:
-        self.probes = probes
-
     @classmethod
     def of(cls, conversation: Conversation) -> "Case":
         return cls(conversation, probes.from_file(conversation) or probes.automatic(conversation))

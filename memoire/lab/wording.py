@@ -87,9 +87,6 @@ def worst_line(case: WorstCase, language: str) -> str:
     return say("worst_line", language, turns=turns, peak=case.peak_tokens, count=case.misses)
 
 
-hard_line = worst_line
-
-
 def price_line(tariff: Tariff, model: str) -> Note:
     return tariff.price.source if tariff.price else Note("price_unknown", model=model)
 

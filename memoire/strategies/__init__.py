@@ -67,11 +67,6 @@ def takes(strategy: Strategy | type | str, setting: str) -> bool:
     return setting in settings_for(STRATEGIES[strategy] if isinstance(strategy, str) else strategy)
 
 
-def summarizes(strategy: Strategy) -> bool:
-    """Whether its turns can call the model, and so cost more than their requests."""
-    return hasattr(strategy, "summary_tokens")
-
-
 def create(model: Strategy | type | str, /, **settings: Any) -> Strategy:
     """A strategy by name, by class, or like this one, with those of the settings that it has."""
     model = STRATEGIES[model] if isinstance(model, str) else model

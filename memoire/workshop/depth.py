@@ -43,10 +43,6 @@ class Survey:
     day: str = ""
     cores: int = 0
 
-    @property
-    def soundings(self) -> list[Measure]:
-        return self.measures
-
     def waits(self) -> list[tuple[int, float]]:
         """For each size, the median tokens and seconds."""
         sizes = sorted({each.size for each in self.measures})

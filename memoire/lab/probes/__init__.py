@@ -30,9 +30,6 @@ class ReadyProbe:
     """Other messages that hold the answer, any of which will do."""
 
 
-Check = ReadyProbe
-
-
 @dataclass(frozen=True, slots=True)
 class Outcome:
     kept: bool

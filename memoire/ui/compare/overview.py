@@ -34,17 +34,17 @@ def basis(view: View) -> str:
 
 def worst_conversations(view: View, strategies: Sequence[Strategy]) -> None:
     st.subheader(t("worst"), anchor=False)
-    for hard in worst(view.study, view.cases, strategies):
+    for case in worst(view.study, view.cases, strategies):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.button(
-                escaped(f"{hard.number}. {excerpt(hard.title, 50)}"),
-                key=f"worst_{hard.number}",
+                escaped(f"{case.number}. {excerpt(case.title, 50)}"),
+                key=f"worst_{case.number}",
                 icon=":material/open_in_new:",
                 size="small",
                 on_click=setattr,
-                args=(view.visit.comparison, "picked", hard.number),
+                args=(view.visit.comparison, "picked", case.number),
             )
-            st.caption(wording.hard_line(hard, language()))
+            st.caption(wording.worst_line(case, language()))
 
 
 def comparison_downloads(view: View) -> None:

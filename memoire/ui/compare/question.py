@@ -29,7 +29,7 @@ _READER_SECONDS = 2
 def one_question(view: View, live: Live) -> None:
     comparison, case = view.visit.comparison, view.cases[0]
     model, memory = view.visit.chat.memory.model, _copy(view)
-    suggested = next((check.question for check in case.checks if check.asked_at is None), "")
+    suggested = next((probe.question for probe in case.probes if probe.asked_at is None), "")
     suggested = comparison.asked[0].question if comparison.asked else suggested
     with st.form("one_question", border=False):
         row = st.container(horizontal=True, vertical_alignment="bottom")

@@ -9,7 +9,7 @@ from memoire.errors import MemoireError
 from memoire.formats import native
 from memoire.formats.conversation import Probe
 from memoire.lab import probes
-from memoire.lab.probes import Check
+from memoire.lab.probes import ReadyProbe
 from memoire.lab.study import Case, Trial
 from memoire.ui.compare.view import View
 from memoire.ui.excerpts import excerpt, file_stem
@@ -28,14 +28,14 @@ def survival(view: View) -> None:
     trials = [view.study.trial(case, strategy) for strategy in view.strategies]
     st.markdown(t("survival_help"))
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.session_state["automatic"] = any(check.origin == "automatic" for check in case.checks)
+        st.session_state["automatic"] = any(probe.origin == "automatic" for probe in case.probes)
         st.toggle(t("use_automatic"), key="automatic", on_change=_switch, args=(case,))
         misses_only = st.toggle(t("misses_only"))
         ask_reader(view)
     shown = [
-        check
-        for check in sorted(case.checks, key=lambda check: check.origin != "user")
-        if not (misses_only and all(trial.outcomes[check].kept for trial in trials))
+        probe
+        for probe in sorted(case.probes, key=lambda probe: probe.origin != "user")
+        if not (misses_only and all(trial.outcomes[probe].kept for trial in trials))
     ]
     if len(shown) > _PER_PAGE:
         starts = range(0, len(shown), _PER_PAGE)
@@ -46,10 +46,10 @@ def survival(view: View) -> None:
         start = st.selectbox(t("probes"), starts, format_func=spans.__getitem__, width=260)
         shown = shown[start : start + _PER_PAGE]
     if shown:
-        rows = [[_probe(check), *(_outcome(check, trial) for trial in trials)] for check in shown]
+        rows = [[_probe(probe), *(_outcome(probe, trial) for trial in trials)] for probe in shown]
         table([[t("probe"), *view.labels], *rows], figures=False)
     else:
-        st.caption(t("no_miss" if case.checks else "no_probes"))
+        st.caption(t("no_miss" if case.probes else "no_probes"))
     from_chat = view.visit.comparison.source_for(view.visit.chat) == CHAT
     _new_probe(case, view.visit.chat if from_chat else None)
 
@@ -64,23 +64,23 @@ def ask_reader(view: View) -> None:
 
 
 def _switch(case: Case) -> None:
-    case.checks = [check for check in case.checks if check.origin != "automatic"]
+    case.probes = [probe for probe in case.probes if probe.origin != "automatic"]
     if st.session_state["automatic"]:
-        case.checks += probes.automatic(case.conversation)
-        if not any(check.origin == "automatic" for check in case.checks):
+        case.probes += probes.automatic(case.conversation)
+        if not any(probe.origin == "automatic" for probe in case.probes):
             st.toast(t("no_automatic"))
 
 
-def _probe(check: Check) -> str:
-    numbers = ", ".join(f"#{position + 1}" for position in check.evidence)
-    origin = t(f"origin_{check.origin}", number=(check.asked_at or 0) + 1)
-    return f"{excerpt(check.question)}\n→ {excerpt(check.answer, 60)} ({numbers}) · {origin}"
+def _probe(probe: ReadyProbe) -> str:
+    numbers = ", ".join(f"#{position + 1}" for position in probe.evidence)
+    origin = t(f"origin_{probe.origin}", number=(probe.asked_at or 0) + 1)
+    return f"{excerpt(probe.question)}\n→ {excerpt(probe.answer, 60)} ({numbers}) · {origin}"
 
 
-def _outcome(check: Check, trial: Trial) -> str:
-    outcome = trial.outcomes[check]
+def _outcome(probe: ReadyProbe, trial: Trial) -> str:
+    outcome = trial.outcomes[probe]
     text = f"{'✓' if outcome.kept else '✗'} {outcome.why.translated(language())}"
-    if answer := trial.answers.get(check):
+    if answer := trial.answers.get(probe):
         verdict = "answer_right" if answer.right else "answer_wrong"
         said = t(verdict, text=excerpt(answer.text, 120)) if answer.text else t("answer_overflow")
         text += f"\n{said}"
@@ -89,7 +89,7 @@ def _outcome(check: Check, trial: Trial) -> str:
 
 def _new_probe(case: Case, chat: Chat | None) -> None:
     messages = case.conversation.messages
-    with st.expander(t("add_probe"), icon=":material/add:", expanded=not case.checks):
+    with st.expander(t("add_probe"), icon=":material/add:", expanded=not case.probes):
         with st.form("probe", border=False, clear_on_submit=True):
             st.text_input(t("probe_question"), key="probe_question", max_chars=1000)
             labels = [f"#{n} {excerpt(m.text, 70)}" for n, m in enumerate(messages, start=1)]
@@ -101,7 +101,7 @@ def _new_probe(case: Case, chat: Chat | None) -> None:
             )
             st.text_input(t("probe_answer"), key="probe_answer", max_chars=300)
             st.form_submit_button(t("add_this_probe"), on_click=_add, args=(case, chat))
-        if any(check.origin == "user" for check in case.checks):
+        if any(probe.origin == "user" for probe in case.probes):
             with st.container(horizontal=True):
                 st.download_button(
                     t("download_with_probes"),
@@ -120,13 +120,13 @@ def _add(case: Case, chat: Chat | None) -> None:
         return
     probe = Probe(question, answer or None, [state["probe_evidence"]])
     if probe not in case.conversation.probes:
-        case.checks.append(probes.given(case.conversation, probe, "user"))
+        case.probes.append(probes.given(case.conversation, probe, "user"))
         _set_probes(case, chat, [*case.conversation.probes, probe])
 
 
 def _remove(case: Case, chat: Chat | None) -> None:
-    for check in [check for check in case.checks if check.origin == "user"][-1:]:
-        case.checks.remove(check)
+    for probe in [probe for probe in case.probes if probe.origin == "user"][-1:]:
+        case.probes.remove(probe)
         _set_probes(case, chat, case.conversation.probes[:-1])
 
 

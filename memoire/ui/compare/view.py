@@ -171,7 +171,7 @@ def paid_run(view: View, *, ask: bool) -> None:
         len(study.spent),
         ask,
         *map(key_of, view.strategies),
-        *((c, *c.checks) for c in view.cases),
+        *((c, *c.probes) for c in view.cases),
     )
     if key not in comparison.forecasts:
         comparison.forecasts = {key: expected_calls(study, view.cases, view.strategies, ask=ask)}

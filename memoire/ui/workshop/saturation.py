@@ -58,9 +58,9 @@ def _survey(survey: Survey) -> None:
         st.markdown(f"**{t('chart_depth')}**")
         rows = [["Tokens", *(figure(depth, ".0%") for depth in DEPTHS)]]
         for start, (tokens, _) in zip(
-            range(0, len(survey.soundings), len(DEPTHS)), waits, strict=True
+            range(0, len(survey.measures), len(DEPTHS)), waits, strict=True
         ):
-            found = [each.found for each in survey.soundings[start : start + len(DEPTHS)]]
+            found = [each.found for each in survey.measures[start : start + len(DEPTHS)]]
             rows.append([figure(tokens), *("✓" if each else "✗" for each in found)])
         table(rows)
         st.caption(t("depth_legend"))
