@@ -13,7 +13,7 @@ from memoire.lab.replay import Replay, replay, require_summary
 from memoire.memory import Memory
 from memoire.models.base import Model, Request, Usage, is_simulated
 from memoire.models.calls import Metered
-from memoire.models.patient import Patient
+from memoire.models.retrying import Retrying
 from memoire.prompt.context import Context
 from memoire.strategies import key_of
 from memoire.strategies.base import Strategy
@@ -57,7 +57,7 @@ class Case:
 class Study:
     def __init__(self, model: Model, system: str = "") -> None:
         self.model, self.system = model, system
-        self._patient = Patient(model)
+        self._retrying = Retrying(model)
         self.spent: list[Usage] = []
         """Every call made to the model."""
         self._trials: OrderedDict[tuple[Case, object], Trial] = OrderedDict()
@@ -124,7 +124,7 @@ class Study:
 
     def _memory(self, case: Case, strategy: Strategy) -> Memory:
         # Strategies share a search index, but each pays for its own summaries.
-        memory = Memory(strategy, system=self.system, model=self._patient)
+        memory = Memory(strategy, system=self.system, model=self._retrying)
         memory.extend(case.conversation.messages)
         stored = memory.log.read()
         stored.derived = self._derived.setdefault(case, stored.derived)
@@ -146,7 +146,7 @@ class Study:
 
     def _reply(self, context: Context) -> str | None:
         """`None` if the request overflows, which is a result and no failure."""
-        metered = Metered(self._patient, Request(context.messages), context.tokens)
+        metered = Metered(self._retrying, Request(context.messages), context.tokens)
         try:
             return metered.finish()
         except MemoireError as error:

@@ -169,7 +169,7 @@ def test_a_failed_summary_stops_the_run_at_once(server):
 
 
 def test_a_passing_refusal_does_not_cost_a_paid_run(server, monkeypatch):
-    monkeypatch.setattr("memoire.models.patient.PAUSES", (0, 0))
+    monkeypatch.setattr("memoire.models.retrying.PAUSES", (0, 0))
     server.queue("A summary.", error(429), error(503))
     model = OpenAIModel("gpt-4o-mini", base_url=server.url)
     study, _ = studied(chatter(200), [Summary()], model=model)

@@ -9,7 +9,7 @@ from memoire.models.base import Model, Request, Usage, context_window, priced_as
 PAUSES = (1.0, 4.0, 15.0)
 
 
-class Patient:
+class Retrying:
     def __init__(self, model: Model) -> None:
         self._model = model
         self.name, self.priced_as = model.name, priced_as(model)
