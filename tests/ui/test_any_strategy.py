@@ -1,5 +1,6 @@
 """A strategy that the pages have never heard of, on every page."""
 
+from memoire.formats.conversation import Probe
 import inspect
 import re
 from dataclasses import dataclass
@@ -144,7 +145,7 @@ def test_advice_sweeps_it_and_takes_it_to_the_chat(launched):
         memory.add("assistant", "Yes.")
     app = opened("advice")
     app.session_state["memory"] = memory
-    ran(app)
+    ran(app).session_state["visit"].chat.probes = [Probe("What is my name?", "Alice", [0])]
     ran(app.slider[0].set_value(100))
     assert "KeepFirst(tail=1)" in app.code[0].value
     press(app, "chat")
@@ -252,3 +253,15 @@ def test_the_others_still_show_beside_those_that_fail(launched, page):
     app = opened(page)
     assert ["test_any_strategy.py, line" in e.value.replace("\\", "") for e in app.error] == [1, 1]
     assert all(name in html(app) for name in ("Full", "Window", "Summary", "KeepFirst"))
+
+
+def test_advice_goes_on_when_a_class_refuses_one_of_the_budgets(launched):
+    @dataclass
+    class Picky(KeepFirst):
+        max_tokens: int = 1200
+
+        def __post_init__(self):
+            assert self.max_tokens > 300
+
+    launched(create(Picky))
+    assert "Window" in html(opened("advice"))

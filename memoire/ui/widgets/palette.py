@@ -4,6 +4,7 @@ from memoire.ui.hosting.host import offered_strategies
 
 ORANGE, BLUE, VIOLET, GREEN = "#E0762B", "#3B82D6", "#9466D8", "#2F9E5B"
 GREY, SLATE, AMBER, PINK, RED = "#9A9DA3", "#64748B", "#C99A1C", "#D6568F", "#DC4A4A"
+TEAL, BROWN, OLIVE = "#14A3A8", "#A9714B", "#86A81E"
 
 PARTS = {
     "system": SLATE,
@@ -21,8 +22,10 @@ _BADGES = {
     "summarized": "violet-badge[:material/compress:",
     "dropped": "gray-badge[:material/visibility_off:",
 }
-_SYMBOLS = ("diamond", "circle", "rect", "triangle", "arrow", "pin", "roundRect")
-_IN_TURN = (ORANGE, BLUE, VIOLET, GREEN, PINK, AMBER, "#14A3A8", SLATE, "#A9714B", "#86A81E")
+# ECharts has no more symbols that are centred on their point.
+_POINTING_DOWN, _CROSS = "path://M0 0H2L1 2Z", "path://M1 0H2V1H3V2H2V3H1V2H0V1H1Z"
+_SYMBOLS = ("diamond", "circle", "rect", "triangle", _POINTING_DOWN, _CROSS)
+_IN_TURN = (ORANGE, BLUE, VIOLET, GREEN, PINK, TEAL, SLATE, AMBER, BROWN, OLIVE)
 
 
 def strategy_symbol(name: str) -> str:

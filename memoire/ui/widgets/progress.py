@@ -32,7 +32,5 @@ def with_progress(work: Callable[[Progress], object]) -> None:
 
     try:
         work(show)
-    except Exception:
+    finally:
         slot.empty()
-        raise
-    slot.empty()
