@@ -43,7 +43,7 @@ class Caps:
     reply: int = 2000
 
 
-class Purse:
+class Spending:
     """One visitor's spending, in millionths of a dollar."""
 
     def __init__(self) -> None:
@@ -61,7 +61,7 @@ class Purse:
 class Capped:
     model: OpenAIModel
     caps: Caps
-    purse: Purse
+    spending: Spending
     counters: Counters
 
     @property
@@ -103,22 +103,22 @@ class Capped:
         return max(0, math.ceil(dollars * _MILLIONTHS))
 
     def _reserve(self, day: str, amount: int) -> None:
-        with self.purse.lock:
+        with self.spending.lock:
             refusal = None
             try:
-                if self.purse.spent + amount > self.caps.visitor * _MILLIONTHS:
+                if self.spending.spent + amount > self.caps.visitor * _MILLIONTHS:
                     refusal = ModelError("cap_visitor")
                 elif self.counters.count(day, amount, int(self.caps.day * _MILLIONTHS)) is None:
                     refusal = ModelError("cap_day")
             except MemoireError:
                 refusal = ModelError("cap_uncounted")
             if refusal:
-                self.purse.refusal = refusal.note
+                self.spending.refusal = refusal.note
                 raise refusal
-            self.purse.spent += amount
+            self.spending.spent += amount
 
     def _settle(self, day: str, difference: int) -> None:
-        with self.purse.lock:
-            self.purse.spent += difference
+        with self.spending.lock:
+            self.spending.spent += difference
         with suppress(MemoireError):  # the day then keeps what was set aside
             self.counters.count(day, difference)

@@ -1,6 +1,5 @@
 """A strategy that the pages have never heard of, on every page."""
 
-from memoire.formats.conversation import Probe
 import inspect
 import re
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Annotated, Literal
 import pytest
 
 from memoire import Memory, Selection
+from memoire.formats.conversation import Probe
 from memoire.strategies import STRATEGIES, create, settings_of
 from memoire.strategies.settings import Setting
 from memoire.ui.hosting import host

@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 
 from memoire.errors import MemoireError, Note
 from memoire.models.base import Model
-from memoire.models.caps import Capped, Caps, Purse
+from memoire.models.caps import Capped, Caps, Spending
 from memoire.models.openai import OpenAIModel
 from memoire.models.prices import window_of
 from memoire.stores.opening import open_store
@@ -25,7 +25,7 @@ _checking = threading.Lock()
 class Access:
     """One visitor's access."""
 
-    spending: Purse = field(default_factory=Purse)
+    spending: Spending = field(default_factory=Spending)
     code: str = field(default="", repr=False)
     """The class code that was accepted."""
     code_problem: Note | None = None

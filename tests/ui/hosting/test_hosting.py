@@ -16,7 +16,7 @@ from memoire import (
     count_tokens,
     open_store,
 )
-from memoire.models.caps import Capped, Caps, Purse
+from memoire.models.caps import Capped, Caps, Spending
 from memoire.models.prices import price_of
 from memoire.ui.hosting import caps
 from memoire.ui.state import providers
@@ -42,7 +42,7 @@ def hosting(server, monkeypatch):
 
 def capped(server, counters=None, name="gpt-4o-mini", **caps):
     model = OpenAIModel(name, base_url=server.url, api_key=KEY)
-    return Capped(model, Caps(**caps), Purse(), counters or open_store("memory://"))
+    return Capped(model, Caps(**caps), Spending(), counters or open_store("memory://"))
 
 
 def billed(server):
