@@ -28,9 +28,10 @@ def strategy_controls(settings: Settings) -> None:
     others = [setting for name, setting in declared.items() if name not in LIMITS]
     # Our options are details. Those of the user's own strategy are what they came to try.
     folded = is_built_in(offered[chosen])
-    for setting in limits if folded else limits + others:
-        sidebar_control(settings, chosen, setting)
-    with st.expander(t("more_settings"), icon=":material/tune:", key="more_settings"):
+    with st.container():  # one place however many there are, so that the panels below stay open
+        for setting in limits if folded else limits + others:
+            sidebar_control(settings, chosen, setting)
+    with st.expander(t("more_settings"), icon=":material/tune:"):
         st.text_area(
             t("system_prompt"),
             placeholder=t("system_placeholder"),
