@@ -7,7 +7,7 @@ from memoire.errors import MemoireError
 from memoire.formats.conversation import Conversation, Probe
 from memoire.memory import Memory
 from memoire.stores.store import Listing, Store
-from memoire.strategies.full import Full
+from memoire.strategies import BASELINE
 from memoire.ui.excerpts import excerpt
 from memoire.ui.hosting import host
 from memoire.ui.state.chat import Chat
@@ -77,12 +77,12 @@ def delete(chat: Chat) -> None:
 
 
 def _unsaved() -> Chat:
-    return Chat(Memory(Full()))
+    return Chat(Memory(BASELINE))
 
 
 def _saved(held: Store, token: str) -> Chat:
     history = held.history(_PREFIX + token, owner=_OWNER if host.personal else None)
-    memory = Memory(Full(), history=history)
+    memory = Memory(BASELINE, history=history)
     memory.preview()  # so that a store that is down fails now
     return Chat(memory, token=token)
 
