@@ -18,7 +18,7 @@ from memoire.strategies import BASELINE, key_of, name_of
 from memoire.strategies.base import Strategy
 from memoire.strategies.checks import strategy_errors
 from memoire.ui.state.comparison import CHAT
-from memoire.ui.state.jobs import RunJob
+from memoire.ui.state.runs import RunJob
 from memoire.ui.state.visit import Visit
 from memoire.ui.widgets import palette
 from memoire.ui.widgets.progress import watch, with_progress

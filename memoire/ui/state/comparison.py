@@ -18,7 +18,7 @@ from memoire.strategies.settings import Value
 from memoire.ui.excerpts import excerpt
 from memoire.ui.hosting.host import offered_strategies
 from memoire.ui.state.chat import Asking, Chat
-from memoire.ui.state.jobs import RunJob
+from memoire.ui.state.runs import RunJob
 from memoire.ui.state.settings import Settings
 from memoire.ui.state.strategies import is_shared, settings_in
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from memoire.lab.study import Progress
-from memoire.ui.state.jobs import RunJob
+from memoire.ui.state.runs import RunJob
 from memoire.ui.widgets.text import figure, t
 
 

@@ -13,7 +13,7 @@ from memoire.models.base import is_simulated, priced_as
 from memoire.reader import Reader
 from memoire.strategies import name_of
 from memoire.ui.hosting.host import offered_strategies
-from memoire.ui.state.jobs import RunJob
+from memoire.ui.state.runs import RunJob
 from memoire.ui.state.settings import Settings
 from memoire.ui.state.strategies import settings_in
 from memoire.ui.state.visit import Visit, bound
