@@ -8,6 +8,7 @@ from memoire.lab.wording import dollars
 from memoire.ui.hosting import caps, host
 from memoire.ui.state.providers import (
     HOST,
+    LONGEST_NAME,
     PRESETS,
     READER,
     READER_WINDOW,
@@ -91,12 +92,14 @@ def _login(choice: ModelChoice) -> None:
         example = "http://127.0.0.1:8080/v1"
         st.text_input(t("address"), placeholder=example, **bound(choice, "typed_address"))
     place = zlib.crc32(choice.address.encode(errors="replace"))
-    st.text_input(t("model_name"), max_chars=200, **bound(choice.login, "name", f"name_{place}"))
+    st.text_input(
+        t("model_name"), max_chars=LONGEST_NAME, **bound(choice, "name", f"name_{choice.provider}")
+    )
     st.text_input(
         t("api_key"),
         type="password",
         autocomplete="off",
-        **bound(choice.login, "key", f"key_{place}"),
+        **bound(choice, "key", f"key_{place}"),
     )
     st.caption(t("help_api_key"))
 

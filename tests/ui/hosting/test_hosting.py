@@ -183,7 +183,7 @@ def test_a_visitor_can_choose_neither_an_address_nor_the_hosts_model(hosting):
     app = opened(model="gpt-5", base_url="http://127.0.0.1:1/v1")
     assert not {"Another compatible server", "Ollama"} & set(app.selectbox("provider_en").options)
     choice = app.session_state["visit"].choice
-    choice.login.name = "gpt-5"
+    choice.name = "gpt-5"
     settled(say(app, "Hello"))
     assert [request.body["model"] for request in hosting.requests] == ["gpt-4o-mini"]
     choice.provider, choice.typed_address = "typed", hosting.url
