@@ -9,17 +9,22 @@ from datetime import datetime
 from memoire.documents import Documents
 from memoire.documents.follow_up.courtesy import is_courtesy
 from memoire.documents.follow_up.step import Standalone, standalone
-from memoire.errors import BadArgumentError, Note, require_count, require_text, require_type
+from memoire.errors import (
+    BadArgumentError,
+    MemoireError,
+    Note,
+    require_count,
+    require_text,
+    require_type,
+)
 from memoire.memory import Memory
 from memoire.messages import NOTHING_FOUND, Message, Passage
 from memoire.models.base import Request, Usage
 from memoire.models.calls import Call, Metered
+from memoire.models.stopping import Stop, is_stop
 from memoire.prompt.context import Context
 from memoire.prompt.record import Record
-
-# Tokenizers differ, but none needs this much less than OpenAI's for the same text.
-_SUSPICIOUS_SHARE = 0.7
-_SUSPICIOUS_GAP = 100
+from memoire.prompt.truncation import was_truncated
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +42,11 @@ class Reply:
     """Who wrote the standalone question, if anyone did."""
 
     @property
+    def cut(self) -> bool:
+        """Whether the model's output limit ended it."""
+        return self.calls[-1].end == "cut"
+
+    @property
     def record(self) -> Record:
         return Record.of(self.context, self.calls, self.standalone, self.rewriter)
 
@@ -46,30 +56,40 @@ class ReplyStream:
 
     def __init__(self, pieces: Generator[str, None, Reply], store: Callable[[Reply], None]) -> None:
         self._pieces, self._store = pieces, store
-        self._cancelled = False
+        self._stop = Stop()
         self._ending = threading.Lock()
         self.reply: Reply | None = None
+
+    @property
+    def waiting(self) -> Note | None:
+        """What holds the answer up, such as a summary that is being written."""
+        return self._stop.waiting
 
     def __iter__(self) -> Iterator[str]:
         return self
 
     def __next__(self) -> str:
-        if self._cancelled:
+        if self._stop.is_set():
             self._pieces.close()
         try:
-            return next(self._pieces)
+            with self._stop.applied():
+                return next(self._pieces)
         except StopIteration as end:
             with self._ending:
-                if end.value and not self._cancelled:
+                if end.value and not self._stop.is_set():
                     self._store(end.value)
                     self.reply = end.value
-            raise StopIteration from None
+        except MemoireError as error:
+            if not (is_stop(error) and self._stop.is_set()):
+                raise
+        raise StopIteration
 
     def cancel(self) -> bool:
-        """From any thread: store nothing, and hang up at the next piece. False if too late."""
+        """From any thread: store nothing, hang up, and end the iteration. False if too late."""
         with self._ending:
-            self._cancelled = self.reply is None
-            return self._cancelled
+            if self.reply is None:
+                self._stop.set()
+            return self.reply is None
 
     def close(self) -> None:
         """Abandon the reply and hang up now. Nothing is stored."""
@@ -130,28 +150,29 @@ class Assistant:
         memory: Memory, question: str, documents: Documents | None, rewrite: bool
     ) -> Generator[str, None, Reply]:
         context, searched, sources = memory.context(question), Standalone(question), []
-        if documents is not None and not is_courtesy(question):
-            if rewrite:
-                searched = standalone(question, context, memory.model, documents)
-            sources = documents.search(searched.text, earlier=searched.earlier)
-            context = context.with_passages(sources or [NOTHING_FOUND])
-        request = Request(context.request())
-        metered = Metered(memory.model, request, context.tokens)
-        paid = [*context.calls, *searched.calls]
+        metered = None
         try:
+            if documents is not None and not is_courtesy(question):
+                if rewrite:
+                    searched = standalone(question, context, memory.model, documents)
+                sources = documents.search(searched.text, earlier=searched.earlier)
+                context = context.with_passages(sources or [NOTHING_FOUND])
+            metered = Metered(memory.model, Request(context.request()), context.tokens)
             yield from metered
         except BaseException:
-            memory.unbilled.extend(paid)  # they go on the next reply's bill
+            failed = [metered.call] if metered and metered.call else []
+            memory.unbilled.extend([*context.calls, *searched.calls, *failed])  # for the next bill
             raise
         assert metered.call is not None
-        usage = metered.call.usage
+        paid = [*context.calls, *searched.calls, metered.call]
+        warnings = [*context.warnings, *_warnings(metered.call, context)]
         return Reply(
             text=metered.text,
-            context=_checked_against(usage, context),
+            context=replace(context, warnings=warnings),
             standalone=searched.text,
             sources=sources,
-            usage=usage,
-            calls=[*(memory.unbilled.pop(0) for _ in list(memory.unbilled)), *paid, metered.call],
+            usage=metered.call.usage,
+            calls=[*(memory.unbilled.pop(0) for _ in list(memory.unbilled)), *paid],
             rewriter=searched.by,
         )
 
@@ -164,13 +185,11 @@ def _cleared_since(context: Context, memory: Memory) -> bool:
     return [m.text for m in before] != [m.text for m in now.messages[: len(before)]]
 
 
-def _checked_against(usage: Usage, context: Context) -> Context:
-    """Warn if the server read far less than was sent: Ollama drops a long prompt's start."""
-    read, sent = usage.input_tokens, context.tokens
-    if usage.estimated or read > sent * _SUSPICIOUS_SHARE or sent - read < _SUSPICIOUS_GAP:
-        return context
-    warning = Note("server_read_less", read=read, sent=sent)
-    return replace(context, warnings=[*context.warnings, warning])
+def _warnings(call: Call, context: Context) -> Iterator[Note]:
+    if was_truncated(call, context):
+        yield Note("server_read_less", read=call.usage.input_tokens, sent=context.tokens)
+    if call.end == "cut":
+        yield Note("reply_cut")
 
 
 def _now() -> datetime:

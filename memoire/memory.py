@@ -1,6 +1,7 @@
 """One conversation: a history, the strategy that views it, and the model that summarizes it."""
 
 import copy
+import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -10,6 +11,7 @@ from memoire.errors import BadArgumentError, Note, require_count, require_text, 
 from memoire.messages import Message, Passage, RollingSummary, well_formed
 from memoire.models.base import Model, priced_as
 from memoire.models.calls import Call, cause_of
+from memoire.models.stopping import holding, is_stop, waiting_for
 from memoire.prompt import build
 from memoire.prompt.context import Context
 from memoire.prompt.summarizer import Summarizer
@@ -116,8 +118,7 @@ class Memory:
         like_the_last = latest.past.tokenizer.message(latest.question) if latest.question else 0
         budget = latest.budget or 0
         reserve = min(max(like_the_last, budget // 12), budget // 4)
-        with self.log.summarizing:
-            self.unbilled.extend(self._build("", reserve).calls)
+        self._build("", reserve, bill=self.unbilled)
 
     def as_of(self, position: int) -> "Memory":
         """A read-only view of the first `position` messages, with settings of its own.
@@ -141,8 +142,18 @@ class Memory:
                 other.log.add_summary(other.log.read(), summary)
         return other
 
-    def _build(self, question: str | None, reserve: int = 0, *, call: bool = True) -> Context:
-        """Ask the strategy, write the summary if one is lacking, then complete the request."""
+    def _build(
+        self,
+        question: str | None,
+        reserve: int = 0,
+        *,
+        call: bool = True,
+        bill: list[Call] | None = None,
+    ) -> Context:
+        """Ask the strategy, write the summary if one is lacking, then complete the request.
+
+        The calls go to `bill` if there is one, or else with the context.
+        """
         if question is not None:
             require_text("question", question)
         # Read once, since another thread may switch them while a summary is being written.
@@ -164,13 +175,22 @@ class Memory:
             return build.complete(context, summaries)
         calls: list[Call] = []
         failure = None
-        with self.log.summarizing:
-            known, summaries, context = choose()  # another thread may have just written it
-            while build.lacks_summary(context, summaries):
-                failure = self._write_summary(known, context, model, calls)
-                if self.log.read() is known:
-                    break
-                (known, summaries, context), failure = choose(), None  # cleared meanwhile
+        writer = model.name, getattr(model, "base_url", None), cap
+        lock = self.log.summarizing.setdefault(writer, threading.RLock())
+        with waiting_for(Note("waiting_summary")), holding(lock):
+            try:
+                known, summaries, context = choose()  # another thread may have just written it
+                while build.lacks_summary(context, summaries):
+                    failure = self._write_summary(known, context, model, calls)
+                    if self.log.read() is known:
+                        break
+                    (known, summaries, context), failure = choose(), None  # cleared meanwhile
+            except BaseException:
+                bill = self.unbilled
+                raise
+            finally:
+                if bill is not None:
+                    bill += calls
         return build.complete(replace(context, calls=calls), summaries, failure)
 
     def _write_summary(
@@ -186,6 +206,8 @@ class Memory:
                 try:
                     summary = next(rounds, None)
                 except Exception as error:  # whatever the model raises, the turn must go out
+                    if is_stop(error):
+                        raise
                     return cause_of(error)
                 if summary is None or not self.log.add_summary(known, summary):
                     return None

@@ -11,7 +11,7 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from memoire.errors import BadArgumentError
 from memoire.langchain.conversion import from_langchain
 from memoire.models.base import Request, Usage, overflow
-from memoire.models.openai.thinking import without_thinking
+from memoire.models.thinking import without_thinking
 
 
 class ChatModel:

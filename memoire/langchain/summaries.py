@@ -63,7 +63,7 @@ class LooseTurn(Log):
     def __init__(self, cache: SummaryCache, messages: list[Message]) -> None:
         self._cache = cache
         self._current = Generation(messages=messages)
-        self.summarizing = threading.RLock()
+        self.summarizing = {}
         for summary in cache.find(self._digests) if cache else ():
             self._current.hold(summary)
 

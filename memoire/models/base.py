@@ -1,7 +1,7 @@
 """The model seam: what a model is asked, and what it gives back."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from memoire.errors import ModelError, Note
@@ -25,6 +25,8 @@ class Usage:
     cached_tokens: int = 0
     estimated: bool = False
     """True when these are our own counts, not the server's."""
+    cut: bool = field(default=False, kw_only=True, compare=False, repr=False)
+    """True when the output limit ended the reply."""
 
     def __post_init__(self) -> None:
         for name in ("input_tokens", "output_tokens", "cached_tokens"):  # clients give None for 0

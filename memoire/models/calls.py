@@ -1,13 +1,26 @@
-"""Run one request on any model, and account for it."""
+"""Run one request on any model. Out come its answer, how it ended, and what it cost."""
 
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Literal
 
 from memoire.errors import MemoireError, ModelError, Note, note_on
 from memoire.messages import well_formed
-from memoire.models.base import Model, Purpose, Request, Usage, priced_as
+from memoire.models.base import Model, Purpose, Request, Usage, is_simulated, priced_as
+from memoire.models.stopping import check_stop
+from memoire.models.thinking import answer_in
 from memoire.text.tokens import tokenizer_for
+
+End = Literal["whole", "cut", "refused", "limited", "stopped", "failed"]
+"""`cut` is by the output limit; `limited` is by a rate limit, the credit or a cap."""
+
+_ENDS: dict[str, End] = {
+    "out_of_room": "cut",
+    "model_refused": "refused",
+    "stopped": "stopped",
+    **dict.fromkeys(("rate_limit", "no_credit", "cap_visitor", "cap_day"), "limited"),
+}
 
 
 @dataclass(frozen=True)
@@ -19,60 +32,85 @@ class Call:
     usage: Usage
     seconds: float
     request: Request = field(repr=False)
+    end: End = "whole"
 
 
 class Metered:
-    """Iterate for the text as it comes. `call` is set once there is something to bill."""
+    """Iterate for the text as it comes. However that ends, `end` is then set.
+
+    So is `call`, if there is something to bill. `text` is the answer alone: it is shorter than
+    the pieces when only a closing tag showed that the first of them were reasoning.
+    """
 
     def __init__(self, model: Model, request: Request, input_tokens: int | None = None) -> None:
         self._model, self._request, self._input_tokens = model, request, input_tokens
+        self._pieces: list[str] = []
+        self._usage: Usage | None = None
         self.text = ""
+        self.end: End | None = None
         self.call: Call | None = None
 
     def __iter__(self) -> Iterator[str]:
         started = time.perf_counter()
-        pieces: list[str] = []
-        usage = None
-        given: object = self._model.stream(self._request)
-        stream = iter(given) if isinstance(given, Iterable) else iter([given])
+        end: End = "stopped"  # unless the caller reads to the end
         try:
-            for item in stream:
-                if isinstance(item, Usage):
-                    usage = item if item.input_tokens else None  # some servers report only zeros
-                elif not isinstance(item, str):
-                    if item is not None or given is None:
-                        name, got = type(self._model).__name__, type(item).__name__
-                        raise ModelError("bad_stream", model=name, got=got)
-                elif item:
-                    pieces.append(item)
-                    yield item
-        except MemoireError as error:
-            if billed := error.details.get("usage"):
-                self._bill(billed, started)
+            yield from self._read()
+            end = self._judge()
+        except Exception as error:
+            end = "failed"
+            if isinstance(error, MemoireError):
+                end = _ENDS.get(error.code, end)
+                self._usage = error.details.get("usage") or self._usage
             raise
         finally:
-            getattr(stream, "close", lambda: None)()
-        self.text = well_formed("".join(pieces))
-        usage = usage or self._own_count()
-        self._bill(usage, started)
-        if not self.text.strip():
-            limit = self._request.max_tokens
-            spent = limit is not None and not usage.estimated and usage.output_tokens >= limit
-            raise ModelError("out_of_room" if spent else "empty_reply")
+            self.end = end
+            if self._usage or self._pieces:
+                usage, seconds = self._usage or self._own_count(), time.perf_counter() - started
+                request = self._request
+                self.call = Call(request.purpose, self._model.name, usage, seconds, request, end)
 
     def finish(self) -> str:
         for _ in self:
             pass
         return self.text
 
-    def _own_count(self) -> Usage:
+    def _read(self) -> Iterator[str]:
+        check_stop()
+        given: object = self._model.stream(self._request)
+        stream = iter(given) if isinstance(given, Iterable) else iter([given])
+        try:
+            for item in stream:
+                if isinstance(item, Usage):
+                    self._usage = item
+                elif not isinstance(item, str):
+                    if item is not None or given is None:
+                        name, got = type(self._model).__name__, type(item).__name__
+                        raise ModelError("bad_stream", model=name, got=got)
+                elif item:
+                    if self._pieces:  # a reply that came in one piece is paid for: keep it
+                        check_stop()
+                    self._pieces.append(item)
+                    yield item
+        finally:
+            getattr(stream, "close", lambda: None)()
+
+    def _judge(self) -> End:
+        """For a stream that ended without an error. One with no answer in it raises."""
+        text = well_formed("".join(self._pieces))
+        self.text = text if is_simulated(self._model) else answer_in(text)
+        given, limit = self._usage, self._request.max_tokens
+        cut = bool(given and given.cut)
+        # Some servers report only zeros.
+        usage = self._usage = given if given and given.input_tokens else self._own_count(cut)
+        cut |= limit is not None and not usage.estimated and usage.output_tokens >= limit
+        if not self.text.strip():
+            raise ModelError("out_of_room" if cut else "empty_reply")
+        return "cut" if cut else "whole"
+
+    def _own_count(self, cut: bool = False) -> Usage:
         tokenizer = tokenizer_for(priced_as(self._model))
         sent = self._input_tokens or tokenizer.chat(self._request.messages)
-        return Usage(sent, tokenizer.count(self.text), estimated=True)
-
-    def _bill(self, usage: Usage, started: float) -> None:
-        seconds = time.perf_counter() - started
-        self.call = Call(self._request.purpose, self._model.name, usage, seconds, self._request)
+        return Usage(sent, tokenizer.count("".join(self._pieces)), estimated=True, cut=cut)
 
 
 def cause_of(error: Exception) -> Note:

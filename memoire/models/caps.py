@@ -69,6 +69,10 @@ class Capped:
         return self.model.name
 
     @property
+    def base_url(self) -> str:
+        return self.model.base_url
+
+    @property
     def context_window(self) -> int | None:
         return self.model.context_window
 
@@ -89,7 +93,8 @@ class Capped:
         except MemoireError as error:
             billed = error.details.get("usage")
             refused = not begun and (error.code in _FREE_FAILURES or error.details.get("status"))
-            cost = self._cost(billed) if billed else 0 if refused else cost
+            # Our own count misses any reasoning that the server didn't send.
+            cost = self._cost(billed) if billed and not billed.estimated else 0 if refused else cost
             raise
         finally:
             self._settle(day, cost - reserved)

@@ -20,6 +20,10 @@ class Narrowed:
     def priced_as(self) -> str:
         return priced_as(self.model)
 
+    @property
+    def base_url(self) -> str | None:
+        return getattr(self.model, "base_url", None)
+
     def stream(self, request: Request) -> Iterator[str | Usage]:
         tokens = tokenizer_for(self.priced_as).chat(request.messages)
         if tokens > self.context_window:

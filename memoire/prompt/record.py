@@ -37,6 +37,8 @@ class Record:
     """Who wrote the standalone question, if anyone did."""
     shortened: list[list[Any]] = field(default_factory=list)
     """Positions, each with the text that was sent in its place."""
+    cut: bool = False
+    """Whether the model's output limit ended the reply."""
 
     @classmethod
     def of(
@@ -56,21 +58,23 @@ class Record:
             standalone=standalone,
             tokens=context.tokens,
             calls=[
-                {"purpose": call.purpose, "seconds": round(call.seconds, 3), **asdict(call.usage)}
+                {"purpose": call.purpose, "seconds": round(call.seconds, 3)}
+                | {key: getattr(call.usage, key) for key in _USAGE}
                 for call in calls
             ],
             check=_checksum(context.request()),
             rewriter=rewriter,
             shortened=[[position, text] for position, text in context.shortened.items()],
+            cut=calls[-1].end == "cut",
         )
 
     def to_json(self) -> dict[str, Any]:
-        return {key: v for key, v in asdict(self).items() if v or key != "shortened"}
+        return {key: v for key, v in asdict(self).items() if v or key not in _OPTIONAL}
 
     @classmethod
     def read(cls, message: Message) -> "Record | None":
         """A reply's record; `None` if it has none, or if an edited file has spoilt it."""
-        data = {"shortened": [], **(message.record or {})}
+        data = {"shortened": [], "cut": False, **(message.record or {})}
         if not _matches(data, _SHAPE) or not data["calls"]:
             return None
         return cls(**{key: data[key] for key in _SHAPE}, rewriter=str(data.get("rewriter", "")))
@@ -90,7 +94,7 @@ class Record:
 
     def usage(self, index: int = -1) -> Usage:
         call = self.calls[index]
-        return Usage(*(call[key] for key in Usage.__dataclass_fields__))
+        return Usage(*(call[key] for key in _USAGE))
 
     def usages(self, purpose: str) -> tuple[Usage, ...]:
         return tuple(
@@ -117,14 +121,9 @@ class Record:
         return request if _checksum(request) == self.check else None
 
 
-_CALL = {
-    "purpose": str,
-    "seconds": int | float,
-    "input_tokens": int,
-    "output_tokens": int,
-    "cached_tokens": int,
-    "estimated": bool,
-}
+_USAGE = {"input_tokens": int, "output_tokens": int, "cached_tokens": int, "estimated": bool}
+_CALL = {"purpose": str, "seconds": int | float, **_USAGE}
+_OPTIONAL = {"shortened": [(int, str)], "cut": bool}
 _SHAPE = {
     "strategy": str,
     "settings": dict,
@@ -138,7 +137,7 @@ _SHAPE = {
     "tokens": int,
     "calls": [_CALL],
     "check": int,
-    "shortened": [(int, str)],
+    **_OPTIONAL,
 }
 
 

@@ -34,8 +34,8 @@ class Log:
         self._journal = history if isinstance(history, Journal) else MirroredHistory(history)
         self._current = Generation()
         self._lock = threading.RLock()
-        self.summarizing = threading.RLock()
-        """Held while a summary is written, so that a second thread waits and doesn't pay again."""
+        self.summarizing: dict[object, threading.RLock] = {}
+        """A lock for each writer of summaries: a second thread waits, and doesn't pay again."""
 
     def read(self) -> Generation:
         with self._lock:

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from memoire.errors import BadArgumentError, ModelError
 from memoire.models.base import Request, Usage
 from memoire.models.openai import OpenAIModel, connection, endpoint
-from memoire.models.openai.thinking import without_thinking
+from memoire.models.thinking import without_thinking
 from memoire.text.tokens import count_tokens
 from tests import recording_server as say
 from tests.local_model import NAME, local_model

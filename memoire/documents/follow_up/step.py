@@ -1,15 +1,17 @@
 """Rewrite a follow-up for the search: by the model if there is one, or else by the rules."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from memoire.documents import Documents
 from memoire.documents.follow_up import checks, rules
-from memoire.errors import MemoireError
+from memoire.errors import Note
 from memoire.messages import Message
 from memoire.models.base import Model, Request, is_simulated
 from memoire.models.calls import Call, Metered
+from memoire.models.stopping import waiting_for
 from memoire.prompt.context import Context
 from memoire.text import blocks
 from memoire.text.language import detect
@@ -56,16 +58,14 @@ def _by_rules(
 
 
 def _written(model: Model, request: Request, calls: list[Call]) -> str:
-    """Blank if the model fails: the turn goes on, and meets a lasting error when it answers."""
+    """Blank if the model fails or is stopped: the answering call then meets the same end."""
     for limit in (request.max_tokens, (request.max_tokens or 0) + _ROOM_TO_REASON):
         metered = Metered(model, replace(request, max_tokens=limit))
-        try:
-            return metered.finish()
-        except Exception as error:
-            if not (isinstance(error, MemoireError) and error.code == "out_of_room"):
-                break
-        finally:
-            calls += [metered.call] if metered.call else []
+        with suppress(Exception), waiting_for(Note("waiting_rewrite")):
+            metered.finish()
+        calls += [metered.call] if metered.call else []
+        if metered.end != "cut":
+            return metered.text
     return ""
 
 

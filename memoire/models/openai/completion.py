@@ -7,28 +7,31 @@ from memoire.messages import well_formed
 from memoire.models.base import Usage
 from memoire.models.openai.server_errors import RawError
 
+_AT_THE_LIMIT = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
 _CUT_SHORT = ("error", "abort", "cancelled", "insufficient_system_resource")
 
 
 class Completion:
-    """Iterate over it for the text. The attributes are final once that has ended."""
+    """Gives a completion's text. The attributes are final once that has ended."""
 
-    def __init__(self, chunks: Iterable[Any]) -> None:
+    def __init__(self) -> None:
         self.finish_reason: str | None = None
         self.usage: Usage | None = None
         self.refusal = False
-        self._chunks = chunks
-        self._written: list[str] = []
+        self.written: list[str] = []
+        """All that the model wrote and is billed for, its reasoning included."""
 
     @property
-    def written(self) -> str:
-        """All that the model wrote and is billed for, its reasoning included."""
-        return "".join(self._written)
+    def cut(self) -> bool:
+        return (self.finish_reason or "").lower() in _AT_THE_LIMIT
 
-    def __iter__(self) -> Iterator[str]:
+    def progress(self) -> int | None:
+        return None if self.finish_reason else len(self.written)
+
+    def text(self, chunks: Iterable[Any]) -> Iterator[str]:
         half = ""  # of an emoji, which a server may split over two chunks
         try:
-            for chunk in self._chunks:
+            for chunk in chunks:
                 text = half + self._read(chunk)
                 half = text[-1] if "\ud800" <= text[-1:] <= "\udbff" else ""
                 yield well_formed(text.removesuffix(half))
@@ -54,7 +57,9 @@ class Completion:
         delta = _at(choice, "delta") or _at(choice, "message")
         self.refusal |= bool(_at(delta, "refusal"))
         text = _text(_at(delta, "content"))
-        self._written += _text(_at(delta, "reasoning_content") or _at(delta, "reasoning")), text
+        reasoning = _text(_at(delta, "reasoning_content") or _at(delta, "reasoning"))
+        if reasoning or _at(delta, "content"):
+            self.written.append(reasoning + text)
         return text
 
 
@@ -81,6 +86,8 @@ def _usage(usage: Any) -> Usage | None:
     # No prompt is empty: zeros come from a server that doesn't count.
     if not isinstance(sent, int) or not isinstance(written, int) or sent <= 0 or written < 0:
         return None
+    if isinstance(total := _at(usage, "total_tokens"), int):
+        written = max(written, total - sent)  # Gemini and xAI count reasoning only in the total
     cached = _at(usage, "prompt_tokens_details", "cached_tokens")
     cached = cached or _at(usage, "prompt_cache_hit_tokens")
     return Usage(sent, written, min(max(cached, 0), sent) if isinstance(cached, int) else 0)

@@ -1,14 +1,16 @@
 """Send a request with the openai client. Out come the reply's JSON chunks, or a `RawError`."""
 
+import time
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
 from typing import Any, cast
 from urllib.parse import urlsplit
 
 import httpx2
 import openai
 
+from memoire.models.openai import exchange
 from memoire.models.openai.endpoint import PLACEHOLDER_KEY, Endpoint
 from memoire.models.openai.server_errors import RawError
 
@@ -16,12 +18,16 @@ CONNECT_SECONDS = 5.0
 SILENCE_SECONDS = 120.0
 LOCAL_SILENCE_SECONDS = 600.0
 """A model on a laptop's processor says nothing for minutes while it reads a long prompt."""
+LONGEST_SECONDS = 1800.0
+"""For a whole call, since a model may write the same line for ever."""
+USAGE_SECONDS = 10.0
+"""From the end of a reply to its usage, and for a list of models."""
 
 
 class Connection:
     def __init__(self, endpoint: Endpoint) -> None:
-        silence = LOCAL_SILENCE_SECONDS if endpoint.is_local else SILENCE_SECONDS
-        self._path = "chat/completions" + (f"?{endpoint.query}" if endpoint.query else "")
+        self._silence = LOCAL_SILENCE_SECONDS if endpoint.is_local else SILENCE_SECONDS
+        self._query = f"?{endpoint.query}" if endpoint.query else ""
         on_loopback = urlsplit(endpoint.url).hostname in ("localhost", "127.0.0.1", "::1")
         try:
             http = openai.DefaultHttpxClient(
@@ -29,14 +35,16 @@ class Connection:
                 follow_redirects=False,
                 # A company proxy can't reach this machine's own server.
                 trust_env=not (on_loopback and endpoint.url.startswith("http:")),
-                event_hooks={"request": [_keep_query_out_of_logs]},
+                event_hooks={"request": [_prepare]},
+                # Each call opens its own socket, which is how it can hang up.
+                limits=httpx2.Limits(max_keepalive_connections=0),
             )
             weakref.finalize(self, http.close)
             self._client = _Client(
                 base_url=endpoint.url,
                 api_key=PLACEHOLDER_KEY,
                 http_client=http,
-                timeout=openai.Timeout(silence, connect=CONNECT_SECONDS),
+                timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
                 max_retries=0,
             )
         except (httpx2.InvalidURL, ImportError, OSError, ValueError) as error:
@@ -44,48 +52,67 @@ class Connection:
             raise RawError("server_unreachable") from error
         self._client.own_headers = dict(endpoint.headers)
 
-    def post(self, body: dict[str, Any]) -> "Response":
-        """Return as soon as the response's headers have arrived."""
+    def post(
+        self, body: dict[str, Any], written: Callable[[], int | None]
+    ) -> Generator[Any, None, None]:
+        """Each chunk as it arrives. A reply that was not streamed is one chunk.
+
+        `written` tells how much the model has written, or `None` once it has finished. Only a
+        change in it puts off the deadline: comments and empty chunks don't.
+        """
+        started = changed = time.monotonic()
+        last = written()
+
+        def deadline() -> float:
+            nonlocal changed, last
+            if written() != last:
+                changed, last = time.monotonic(), written()
+            patience = USAGE_SECONDS if last is None else self._silence
+            return min(changed + patience, started + LONGEST_SECONDS)
+
+        return exchange.received(lambda: self._chunks(body), deadline)
+
+    def models(self) -> Any:
+        def get() -> Iterator[Any]:
+            with _client_errors():
+                yield self._client.get("models" + self._query, cast_to=httpx2.Response).json()
+
+        deadline = time.monotonic() + USAGE_SECONDS
+        try:
+            [listed] = exchange.received(get, lambda: deadline)
+        except (ValueError, RecursionError) as error:
+            raise RawError("not_an_api") from error
+        return listed
+
+    def _chunks(self, body: dict[str, Any]) -> Iterator[Any]:
         with _client_errors():
             stream = self._client.post(
-                self._path,
+                "chat/completions" + self._query,
                 body=body,
                 cast_to=object,  # plain JSON: few servers follow OpenAI's types exactly
                 options={"synthesize_event_and_data": True},  # each event with its name
                 stream=True,
                 stream_cls=openai.Stream[Any],
             )
-        return Response(stream)
-
-
-class Response:
-    def __init__(self, stream: openai.Stream[Any]) -> None:
-        self._stream = stream
-        self._http = stream.response
-        self._http.stream = self._body = _Body(self._http)
-
-    def chunks(self) -> Iterator[Any]:
-        """Each chunk as it arrives. A reply that was not streamed is one chunk."""
-        content_type = self._http.headers.get("content-type", "").lower()
+        http = stream.response
+        http.stream = content = _Body(http)
+        content_type = http.headers.get("content-type", "").lower()
         is_api = "event-stream" in content_type
-        with _client_errors():
+        with closing(stream), _client_errors():
             try:
-                if "/json" in content_type and self._http.read().lstrip().startswith(b"{"):
-                    yield _unstreamed(self._http.json())
+                if "/json" in content_type and http.read().lstrip().startswith(b"{"):
+                    yield _unstreamed(http.json())
                     return
-                for event in self._stream:
+                for event in stream:
                     if event["event"] == "error":
                         raise RawError(body=event["data"])
                     is_api = True
                     yield event["data"]
-                if not self._body.ended:  # the client stopped at [DONE]
+                if not content.ended:  # the client stopped at [DONE]
                     return
             except (ValueError, RecursionError):  # not JSON, or not UTF-8
                 pass
         raise RawError("stream_broken" if is_api else "not_an_api")
-
-    def close(self) -> None:
-        self._stream.close()
 
 
 class _Body(httpx2.SyncByteStream):
@@ -120,7 +147,8 @@ class _URLWithoutQuery(httpx2.URL):
         return super().__str__().partition("?")[0]
 
 
-def _keep_query_out_of_logs(request: httpx2.Request) -> None:
+def _prepare(request: httpx2.Request) -> None:
+    request.extensions["trace"] = exchange.trace
     # httpx logs every address, and some servers take the key in the query string.
     if request.url.query:
         request.url = _URLWithoutQuery(request.url)
@@ -141,7 +169,7 @@ def _client_errors() -> Iterator[None]:
         response = error.response
         if response.has_redirect_location:
             raise RawError("server_moved", response.headers["location"]) from error
-        raise RawError(body=response.text, status=response.status_code) from error
+        raise RawError(None, response.text, response.status_code, response.headers) from error
     except openai.APIConnectionError as error:
         raise _network_error(error.__cause__) from error
     except openai.APIError as error:  # sent in the middle of a stream
@@ -151,8 +179,6 @@ def _client_errors() -> Iterator[None]:
 
 
 def _network_error(cause: BaseException | None) -> RawError:
-    if isinstance(cause, httpx2.ReadTimeout | httpx2.WriteTimeout):
-        return RawError("server_timeout")
     if isinstance(cause, httpx2.ReadError | httpx2.RemoteProtocolError | httpx2.DecodingError):
         return RawError("stream_broken")
     return RawError("server_unreachable")
