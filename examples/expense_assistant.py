@@ -57,7 +57,7 @@ def main() -> None:
     store = open_store(parser.parse_args().address)
 
     assistant = RunnableWithMessageHistory(
-        expense_chain(ChatOpenAI(model="gpt-4o-mini")),
+        expense_chain(ChatOpenAI(model="gpt-5.6-luna")),
         lambda session_id: ChatHistory(store.history(session_id)),
         input_messages_key="question",
         history_messages_key="history",

@@ -20,12 +20,12 @@ from memoire.stores.base import History
 from memoire.stores.log import Generation, Log
 from memoire.stores.process import ProcessHistory
 from memoire.strategies.base import Strategy
-from memoire.text.tokens import tokenizer_for
+from memoire.text.tokens import DEFAULT_MODEL, tokenizer_for
 from memoire.transcript import Transcript
 
 _SEAMS = {
     "strategy": (("select",), "Window()"),
-    "model": (("name", "stream"), 'OpenAIModel("gpt-4o-mini")'),
+    "model": (("name", "stream"), f'OpenAIModel("{DEFAULT_MODEL}")'),
     "history": (("add_message", "messages", "clear"), "None"),
 }
 

@@ -13,6 +13,7 @@ from memoire.errors import BadArgumentError, MemoireError
 from memoire.lab.advice import DEFAULT_KEEP
 from memoire.strategies import STRATEGIES, name_of
 from memoire.strategies.loading import is_own, load
+from memoire.text.tokens import DEFAULT_MODEL
 
 _OWN = "FILE.py:CLASS"
 
@@ -91,7 +92,7 @@ def _replay_options(command: argparse.ArgumentParser) -> None:
     add("--column", metavar="FIELD=NAME", help="a table's column, as in content=Texte", **pairs)
     add("--role", metavar="WORD=ROLE", help="a role's meaning, as in Visiteur=user", **pairs)
     add("--system", metavar="FILE", help="the system prompt")
-    add("--price-as", metavar="NAME", help="default: the model, or gpt-4o-mini")
+    add("--price-as", metavar="NAME", help=f"default: the model, or {DEFAULT_MODEL}")
     add("--no-cache", action="store_true", help="bill without the provider's prompt cache")
     add("--model", metavar="NAME", help="call this model; without it, no server is called")
     add("--base-url", metavar="URL", help="default: OPENAI_BASE_URL, or OpenAI's")

@@ -12,6 +12,7 @@ from memoire.models.openai.endpoint import OPENAI_URL
 from memoire.strategies import arguments_of
 from memoire.strategies.base import Strategy
 from memoire.strategies.settings import arguments
+from memoire.text.tokens import DEFAULT_MODEL
 
 _OUR_NAMES = ("Assistant", "Memory", "OpenAIModel")
 
@@ -38,7 +39,7 @@ def snippet(
         key = "add api_key= if it needs one" if own else "reads OPENAI_API_KEY"
         lines.append(f"model=OpenAIModel({model.name!r}{address}),  # {key}")
     else:
-        lines.append('# For a real model, import it and add: model=OpenAIModel("gpt-4o-mini")')
+        lines.append(f'# For a real model, import it and add: model=OpenAIModel("{DEFAULT_MODEL}")')
     given = "".join(f"    {line}\n" for line in lines)
     return (
         f"{standard}from memoire import {', '.join(sorted(names))}\n{theirs}\n"

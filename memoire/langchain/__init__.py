@@ -1,6 +1,6 @@
 """Mémoire in LangChain: any history as a chat history, and any strategy as a step in a chain.
 
-chain = prompt | memory_step(Window(max_tokens=1200)) | ChatOpenAI(model="gpt-4o-mini")
+chain = prompt | memory_step(Window(max_tokens=1200)) | chat_model
 RunnableWithMessageHistory(chain, lambda session: ChatHistory(store.history(session)), ...)
 """
 

@@ -12,6 +12,7 @@ from memoire.errors import BadArgumentError
 from memoire.langchain.conversion import from_langchain
 from memoire.models.base import Request, Usage, overflow
 from memoire.models.thinking import without_thinking
+from memoire.text.tokens import DEFAULT_MODEL
 
 
 class ChatModel:
@@ -22,7 +23,8 @@ class ChatModel:
             # What `bind`, `with_retry`, `with_fallbacks` and `configurable_fields` wrap it in.
             wrapped = (vars(inner).get(field) for field in ("bound", "runnable", "default"))
             if (inner := next(filter(None, wrapped), None)) is None:
-                raise BadArgumentError("langchain_bad_model", got=type(runnable).__name__)
+                got = type(runnable).__name__
+                raise BadArgumentError("langchain_bad_model", got=got, example=DEFAULT_MODEL)
         names = (getattr(inner, field, None) for field in ("model_name", "model", "model_id"))
         self.name: str = next((n for n in names if n and isinstance(n, str)), type(inner).__name__)
         self._takes_limit = "max_tokens" in type(inner).model_fields

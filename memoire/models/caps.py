@@ -115,8 +115,8 @@ class Capped:
                     refusal = ModelError("cap_visitor")
                 elif self.counters.count(day, amount, int(self.caps.day * _MILLIONTHS)) is None:
                     refusal = ModelError("cap_day")
-            except MemoireError:
-                refusal = ModelError("cap_uncounted")
+            except MemoireError as error:
+                refusal = ModelError("cap_uncounted", cause=error.note)
             if refusal:
                 self.spending.refusal = refusal.note
                 raise refusal

@@ -14,7 +14,8 @@ from memoire.messages import Message, call_parts, well_formed
 from memoire.text import vocabulary
 from memoire.text.estimate import estimate
 
-DEFAULT_MODEL = "gpt-4o-mini"
+DEFAULT_MODEL = "gpt-5.6-luna"
+"""For the presets, the host, the reader's prices and all code shown. The docs repeat it."""
 PER_MESSAGE = 3
 PER_REPLY = 3
 _PER_TOOL_CALL = 3

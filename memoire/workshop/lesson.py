@@ -10,6 +10,7 @@ from memoire.errors import Note
 from memoire.formats.conversation import Conversation
 from memoire.models.base import Model
 from memoire.strategies.base import Strategy
+from memoire.text.tokens import DEFAULT_MODEL
 from memoire.words import say
 
 T = TypeVar("T")
@@ -68,6 +69,6 @@ class Lesson(Generic[T]):
         path = files("memoire").joinpath("data", "lessons", f"{self.key}.{library}.txt")
         if not path.is_file():
             return None
-        values = {**setup.knobs, **self.blanks(setup)}
+        values = {"default_model": DEFAULT_MODEL, **setup.knobs, **self.blanks(setup)}
         template = Template(path.read_text(encoding="utf-8"))
         return template.substitute({name: repr(value) for name, value in values.items()})

@@ -13,7 +13,7 @@ from memoire.models.openai.completion import Completion
 from memoire.models.openai.endpoint import Endpoint
 from memoire.models.openai.server_errors import RawError, explain, refused_options
 from memoire.models.thinking import without_thinking
-from memoire.text.tokens import tokenizer_for
+from memoire.text.tokens import DEFAULT_MODEL, tokenizer_for
 
 if TYPE_CHECKING:
     from memoire.models.openai.connection import Connection
@@ -31,7 +31,7 @@ class OpenAIModel:
     ) -> None:
         require_text("name", name)
         if not name.strip():
-            raise BadArgumentError("blank_model")
+            raise BadArgumentError("blank_model", example=DEFAULT_MODEL)
         self.name = well_formed(name.strip())
         self.context_window: int | None = None
         """Unknown until it is assigned, or until the server states it in an overflow."""

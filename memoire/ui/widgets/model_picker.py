@@ -5,6 +5,7 @@ import zlib
 import streamlit as st
 
 from memoire.lab.wording import dollars
+from memoire.text.tokens import DEFAULT_MODEL
 from memoire.ui.hosting import caps, host
 from memoire.ui.state.providers import (
     HOST,
@@ -21,10 +22,10 @@ from memoire.ui.widgets.text import escaped, language, t, told
 
 WINDOWS = (2048, 4096, 8192, 16384, 32768, 131072, 1048576)
 _PRICED = (
-    "gpt-4o-mini",
-    "gpt-4.1",
-    "gpt-5-mini",
-    "gpt-5",
+    DEFAULT_MODEL,
+    "gpt-5.4-mini",
+    "gpt-5.6-terra",
+    "gpt-5.6-sol",
     "claude-sonnet-4-5",
     "mistral-small-latest",
 )

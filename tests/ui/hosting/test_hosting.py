@@ -18,6 +18,7 @@ from memoire import (
 )
 from memoire.models.caps import Capped, Caps, Spending
 from memoire.models.prices import price_of
+from memoire.text.tokens import DEFAULT_MODEL
 from memoire.ui.hosting import caps
 from memoire.ui.state import providers
 from tests.browser import App, Tab, expect
@@ -40,13 +41,13 @@ def hosting(server, monkeypatch):
     return server
 
 
-def capped(server, counters=None, name="gpt-4o-mini", **caps):
+def capped(server, counters=None, name=DEFAULT_MODEL, **caps):
     model = OpenAIModel(name, base_url=server.url, api_key=KEY)
     return Capped(model, Caps(**caps), Spending(), counters or open_store("memory://"))
 
 
 def billed(server):
-    price, reply = price_of("gpt-4o-mini"), count_tokens(LONG_REPLY)
+    price, reply = price_of(DEFAULT_MODEL), count_tokens(LONG_REPLY)
     return sum(price.of(count_tokens(r.body["messages"]), reply) for r in server.requests)
 
 
@@ -185,7 +186,7 @@ def test_a_visitor_can_choose_neither_an_address_nor_the_hosts_model(hosting):
     choice = app.session_state["visit"].choice
     choice.name = "gpt-5"
     settled(say(app, "Hello"))
-    assert [request.body["model"] for request in hosting.requests] == ["gpt-4o-mini"]
+    assert [request.body["model"] for request in hosting.requests] == [DEFAULT_MODEL]
     choice.provider, choice.typed_address = "typed", hosting.url
     assert choice.model(None).name == "reader"
 
