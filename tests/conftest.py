@@ -4,6 +4,7 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import HealthCheck, settings
 
+from memoire.lab.kept import KeptCalls
 from tests.browser import chromium
 from tests.outside import SHARED
 from tests.recording_server import RecordingServer
@@ -19,10 +20,13 @@ if (SHARED / "data" / "tiktoken").is_dir():
 
 
 @pytest.fixture(autouse=True)
-def _no_settings_from_the_machine(monkeypatch):
+def _no_settings_from_the_machine(monkeypatch, tmp_path):
     for name in list(os.environ):
         if name.startswith(("OPENAI_", "MEMOIRE_")):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("MEMOIRE_CALLS", str(tmp_path / "kept calls"))
+    # A later test's server may get the port of an earlier one.
+    monkeypatch.setattr("memoire.lab.inputs._OF_SERVERS", KeptCalls())
 
 
 @pytest.fixture(scope="module")

@@ -96,6 +96,7 @@ def _replay_options(command: argparse.ArgumentParser) -> None:
     add("--no-cache", action="store_true", help="bill without the provider's prompt cache")
     add("--model", metavar="NAME", help="call this model; without it, no server is called")
     add("--base-url", metavar="URL", help="default: OPENAI_BASE_URL, or OpenAI's")
+    add("--fresh", action="store_true", help="use no call kept by an earlier run, and keep none")
     add("--json", action="store_true", help="print JSON")
 
 

@@ -1,6 +1,7 @@
 """`memoire compare` and `memoire advise`: call the library's functions, and print the results."""
 
 import json
+import os
 import sys
 import textwrap
 import time
@@ -10,12 +11,24 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from memoire.lab import comparing, wording
-from memoire.lab.figures import NEARLY_ALL, against_full, caveats, share_within, worst
-from memoire.lab.inputs import Inputs
+from platformdirs import user_cache_path
+
+from memoire.errors import MemoireError
+from memoire.lab import comparing, report, wording
+from memoire.lab.figures import (
+    NEARLY_ALL,
+    against_full,
+    caveats,
+    figures,
+    incomplete,
+    share_within,
+    worst,
+)
+from memoire.lab.inputs import Inputs, Unfinished
 from memoire.lab.rules_of_thumb import USUAL_BUDGET
 from memoire.messages import printable
 from memoire.models.base import priced_as
+from memoire.strategies import BASELINE
 from memoire.strategies.base import Strategy
 from memoire.text.tokens import tokenizer_for
 from memoire.words import say
@@ -48,7 +61,7 @@ def compare(options: Namespace) -> None:
         if (share := share_within(study, cases, budget)) >= NEARLY_ALL:
             _print_notes([say("full_is_enough", share=share, budget=budget)])
         _print_worst(inputs, list(result.strategies.values()))
-    _print_notes([*caveats(study, cases, rows), *_basis(inputs)])
+    _print_notes([*incomplete(cases), *caveats(study, cases, rows), *_basis(inputs)])
 
 
 def advise(options: Namespace) -> None:
@@ -74,7 +87,7 @@ def advise(options: Namespace) -> None:
             inputs, [row.strategy for row in ([found.best] if found.best else found.sweep)]
         )
     offer = [say("offer_model")] if found.provisional and inputs.study.simulated else []
-    _print_notes([*found.provisional, *offer, *_basis(inputs)])
+    _print_notes([*incomplete(inputs.cases), *found.provisional, *offer, *_basis(inputs)])
     if code := result.python:
         print("\n" + textwrap.indent(code, "    "), end="")
 
@@ -83,11 +96,14 @@ def advise(options: Namespace) -> None:
 def _keywords(options: Namespace) -> Iterator[dict[str, Any]]:
     """The options that both functions take. Meanwhile, what a strategy prints goes to stderr."""
     progress = _Progress()
+    ended: list[Unfinished] = []
     keywords = {name: getattr(options, name) for name in _SAME_NAME} | {
         "columns": dict(options.column),
         "roles": dict(options.role),
         "system": Path(options.system) if options.system else "",
         "progress": progress,
+        "keep_calls": False if options.fresh else _calls_folder(),
+        "unfinished": ended.append,
     }
     if sys.stderr.isatty():  # elsewhere, a failure must be the one line on stderr
         keywords["forecast"] = lambda line: print(line, file=sys.stderr)
@@ -96,6 +112,38 @@ def _keywords(options: Namespace) -> Iterator[dict[str, Any]]:
             yield keywords
     finally:
         progress.erase()
+        for inputs, strategies, error in ended:
+            _print_unfinished(inputs, strategies, error, options.json)
+
+
+def _calls_folder() -> Path:
+    return Path(os.environ.get("MEMOIRE_CALLS") or user_cache_path("memoire") / "calls")
+
+
+def _print_unfinished(
+    inputs: Inputs, strategies: Sequence[Strategy], error: BaseException, as_json: bool
+) -> None:
+    """The conversations that are done or, if none is, the settings that are done on the first."""
+    study = inputs.study
+    if isinstance(error, MemoireError) and study.simulated:
+        return  # a strategy failed, and nothing was paid for
+    cases = [case for case in inputs.cases if study.can_show([case], strategies)]
+    cases = cases or inputs.cases[:1]
+    done = [strategy for strategy in strategies if study.can_show(cases, [strategy])]
+    if not (done or study.spent):
+        return
+    totals = {"all_cases": len(inputs.cases), "all_strategies": len(strategies)}
+    note = say("unfinished", cases=len(cases) if done else 0, strategies=len(done), **totals)
+    study.run(cases, [BASELINE])
+    if as_json:
+        found = report.comparison(inputs.title, study, cases, wording.named(done), inputs.tariff)
+        _print_json(report.plain(found | {"left_out": inputs.left_out(), "unfinished": note}))
+        return
+    rows = [figures(study, cases, strategy, inputs.tariff) for strategy in done]
+    _print_heading(inputs)
+    if rows:
+        _print_table(wording.table(rows, len(cases) > 1, "en"))
+    _print_notes([note, *incomplete(cases), *caveats(study, cases, rows), *_basis(inputs)])
 
 
 def _basis(inputs: Inputs) -> list[str]:
@@ -109,6 +157,8 @@ def _basis(inputs: Inputs) -> list[str]:
     if not study.simulated:
         cost = wording.dollars(inputs.tariff.cost_of(study.spent), "en")
         lines.append(say("calls_made", model=study.model.name, count=len(study.spent), cost=cost))
+        if (kept := study.keeping.kept).folder:
+            lines.append(kept.problem or say("calls_kept_in", folder=str(kept.folder)))
     return [*lines, *filter(None, [tokenizer_for(priced_as(study.model)).doubt])]
 
 

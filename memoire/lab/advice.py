@@ -1,9 +1,10 @@
 """Sweep strategies and budgets, and recommend the cheapest setting that keeps enough."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
-from memoire.errors import Note
+from memoire.errors import MemoireError, Note
 from memoire.lab.bill import Tariff
 from memoire.lab.figures import NEARLY_ALL, Figures, caveats, figures, share_within
 from memoire.lab.rules_of_thumb import (
@@ -29,7 +30,7 @@ from memoire.strategies.base import Strategy
 
 BUDGETS = (300, 600, 1200, 2000, 4000, 8000, 16000, 32000)
 DEFAULT_KEEP = 0.9
-_DOUBTS = ("no_probes", "automatic_probes", "readers_summaries")
+_DOUBTS = ("no_probes", "automatic_probes", "readers_summaries", "probes_waiting")
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,8 @@ def _variants(strategy: Strategy, budgets: Sequence[int]) -> Iterator[Strategy]:
         suited = [s for s in settings if limit.get("max_tokens", s.tries_from) >= s.tries_from]
         for change in ({}, *({s.name: value} for s in suited for value in s.tries)):
             changes = limit | change
-            yield strategy if changes.items() <= current else create(strategy, **changes)
+            with suppress(MemoireError):  # a user's class may refuse these values
+                yield strategy if changes.items() <= current else create(strategy, **changes)
 
 
 def advise(

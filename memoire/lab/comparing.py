@@ -81,7 +81,7 @@ def compare(
     and `k` apply to those that are not objects.
 
     The other options are `conversation`, `columns`, `roles`, `system`, `price_as`, `no_cache`,
-    `model`, `base_url`, `progress` and `forecast`.
+    `model`, `base_url`, `keep_calls`, `progress` and `forecast`.
     """
     limits = {"max_tokens": max_tokens, "k": k}
     limits = {name: value for name, value in limits.items() if value is not None}

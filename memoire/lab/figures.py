@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from memoire.errors import Note
 from memoire.lab.bill import Tariff
+from memoire.lab.kept import NO_ANSWER
 from memoire.lab.study import Case, Study
 from memoire.strategies import BASELINE
 from memoire.strategies.base import Strategy
@@ -32,7 +33,7 @@ class Figures:
     probes_kept: int
     evidence_kept: float | None
     answered: float | None
-    """`None` until the probes have been put to a model."""
+    """Of the probes that have been put to a model. `None` until one has."""
     cost_per_1000: float | None
     median_peak: int
     p95_peak: int
@@ -52,7 +53,6 @@ def figures(study: Study, cases: Sequence[Case], strategy: Strategy, tariff: Tar
     probes = [(t, probe) for case, t in zip(cases, trials, strict=True) for probe in case.probes]
     kept = sum(trial.outcomes[probe].kept for trial, probe in probes)
     answers = [trial.answers[probe] for trial, probe in probes if probe in trial.answers]
-    asked = probes and len(answers) == len(probes)
     sent = sum(step.tokens for step in steps) + sum(usage.input_tokens for usage in others)
     spent = sum(map(tariff.spent, steps))
     return Figures(
@@ -67,7 +67,7 @@ def figures(study: Study, cases: Sequence[Case], strategy: Strategy, tariff: Tar
         probes=len(probes),
         probes_kept=kept,
         evidence_kept=kept / len(probes) if probes else None,
-        answered=sum(answer.right for answer in answers) / len(answers) if asked else None,
+        answered=sum(answer.right for answer in answers) / len(answers) if answers else None,
         cost_per_1000=1000 * spent / len(cases) if tariff.price else None,
         median_peak=round(statistics.median(peaks)),
         p95_peak=peaks[math.ceil(0.95 * len(peaks)) - 1],
@@ -137,6 +137,7 @@ def caveats(study: Study, cases: Sequence[Case], rows: Sequence[Figures]) -> lis
         notes.append(Note("readers_summaries"))
     if count := max((row.over_budget for row in rows), default=0):
         notes.append(Note("questions_over_budget", count=count))
+    notes += _unanswered(study, cases, [row.strategy for row in rows])
     past_budget = (
         type(row.strategy).__name__
         for row in rows
@@ -144,3 +145,39 @@ def caveats(study: Study, cases: Sequence[Case], rows: Sequence[Figures]) -> lis
         if any(step.kept_too_much for step in study.trial(case, row.strategy).replay.steps)
     )
     return notes + [Note("kept_too_much", strategy=name) for name in dict.fromkeys(past_budget)]
+
+
+def _unanswered(study: Study, cases: Sequence[Case], strategies: Sequence[Strategy]) -> list[Note]:
+    """The probes that the model declined, and those that it has yet to be asked."""
+    trials = [(case, study.trial(case, strategy)) for case in cases for strategy in strategies]
+    pairs = [(case, p, trial, trial.answers.get(p)) for case, trial in trials for p in case.probes]
+    declined = {(c, p): p.question for c, p, _, said in pairs if said and said.failure in NO_ANSWER}
+    notes = []
+    if declined:
+        questions = [f"“{' '.join(q.split())[:80]}”" for q in declined.values()]
+        notes.append(Note("probes_declined", count=len(declined), questions=_first_of(questions)))
+    unasked = {(case, probe) for case, probe, _, said in pairs if not said}
+    if unasked and any(said for *_, said in pairs):
+        notes.append(Note("probes_unasked", count=len(unasked)))
+    if waiting := {(case, probe) for case, probe, trial, _ in pairs if probe in trial.waiting}:
+        notes.append(Note("probes_waiting", count=len(waiting)))
+    return notes
+
+
+def incomplete(cases: Sequence[Case]) -> list[Note]:
+    """The conversations in which the user or the assistant says nothing."""
+    lacking: dict[str, list[int]] = {}
+    for number, case in enumerate(cases, start=1):
+        heard = {m.role for m in case.conversation.messages if m.text.strip() or m.tool_calls}
+        if silent := [role for role in ("user", "assistant") if role not in heard]:
+            lacking.setdefault("text" if silent[1:] else silent[0], []).append(number)
+    if len(cases) == 1:
+        return [Note(f"without_{kind}") for kind in lacking]
+    return [
+        Note(f"some_without_{kind}", count=len(numbers), numbers=_first_of(numbers))
+        for kind, numbers in lacking.items()
+    ]
+
+
+def _first_of(listed: Sequence[object]) -> str:
+    return ", ".join(map(str, listed[:_WORST])) + "…" * (len(listed) > _WORST)

@@ -1,8 +1,10 @@
 """Estimate the calls that a run would make, by running it first on a model that calls nothing."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from memoire.lab.kept import Keeping, KeptCalls
 from memoire.lab.study import Case, Study
 from memoire.models.base import Model, Request, Usage, context_window, priced_as
 from memoire.strategies.base import Strategy
@@ -25,13 +27,20 @@ class DryRun:
         yield "and " * (request.max_tokens or USUAL_REPLY)
 
 
+def dry(model: Keeping) -> Keeping:
+    """A copy that makes up the calls that are not kept. Its `spent` is then the forecast."""
+    other = copy.copy(model)
+    other.model, other.kept, other.spent = DryRun.of(model), KeptCalls(behind=model.kept), []
+    return other
+
+
 def expected_calls(
     study: Study, cases: Sequence[Case], strategies: Sequence[Strategy], *, ask: bool
 ) -> list[Usage]:
-    """About what `study.run` would spend on what it has not done yet."""
-    dry = Study(DryRun.of(study.model), study.system)
+    """About what `study.run` would spend on the calls that are not kept."""
+    rehearsal = Study(dry(study.keeping), study.system)
     for strategy in strategies:
         left = [case for case in cases if not study.has([case], [strategy], ask)]
-        dry.run(left, [strategy], ask=ask)
-        dry.forget_old()
-    return dry.spent
+        rehearsal.run(left, [strategy], ask=ask)
+        rehearsal.forget_old()
+    return rehearsal.spent

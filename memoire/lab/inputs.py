@@ -5,16 +5,24 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from memoire.errors import BadArgumentError, Note, UnreadWarning, require_text, require_type
+from memoire.errors import (
+    BadArgumentError,
+    MemoireError,
+    Note,
+    UnreadWarning,
+    require_text,
+    require_type,
+)
 from memoire.formats.conversation import Conversation, Conversations, FileError, Probe
 from memoire.formats.reading import read_conversations
 from memoire.lab import wording
 from memoire.lab.bill import Tariff
 from memoire.lab.forecast import expected_calls
+from memoire.lab.kept import Keeping, KeptCalls
 from memoire.lab.study import Case, Progress, Study
 from memoire.memory import require_seam
 from memoire.messages import Message
-from memoire.models.base import Model, priced_as
+from memoire.models.base import Model, is_simulated, priced_as
 from memoire.models.openai import OpenAIModel
 from memoire.models.prices import window_of
 from memoire.reader import Reader
@@ -24,6 +32,13 @@ from memoire.text.tokens import DEFAULT_MODEL
 from memoire.words import say
 
 Source = str | os.PathLike[str] | Conversation | Iterable[Conversation]
+Unfinished = tuple["Inputs", Sequence[Strategy], BaseException]
+"""A run that ended early: what it was to do, and why it ended."""
+
+# What this process has paid for, from one call of `compare` or `advise` to the next.
+_OF_SERVERS = KeptCalls()
+_OF_OBJECTS: dict[int, tuple[Model, KeptCalls]] = {}
+_OBJECTS_HELD = 8
 
 
 class Inputs:
@@ -41,8 +56,12 @@ class Inputs:
         base_url: str | None = None,
         progress: Progress = lambda _: None,
         forecast: Callable[[str], None] | None = None,
+        keep_calls: bool | str | os.PathLike[str] = True,
+        unfinished: Callable[[Unfinished], None] | None = None,
     ) -> None:
-        self.study = Study(_model(model, base_url, price_as), _system(system))
+        chosen = _model(model, base_url, price_as)
+        self.study = Study(Keeping(chosen, _kept(chosen, keep_calls)), _system(system))
+        self._unfinished = unfinished
         self.priced_as = price_as or priced_as(self.study.model)
         self.tariff = Tariff.of(self.priced_as, cache=not no_cache)
         self._progress, self._forecast = progress, forecast
@@ -70,7 +89,12 @@ class Inputs:
         if self._forecast and not self.study.simulated:
             calls = expected_calls(self.study, self.cases, strategies, ask=ask)
             self._forecast(wording.forecast(calls, self.tariff, "en"))
-        self.study.run(self.cases, strategies, ask=ask, progress=self._progress)
+        try:
+            self.study.run(self.cases, strategies, ask=ask, progress=self._progress)
+        except (MemoireError, KeyboardInterrupt) as error:
+            if self._unfinished:
+                self._unfinished((self, strategies, error))
+            raise
 
     def problems_by_kind(self) -> list[list[Note]]:
         """What could not be read."""
@@ -118,6 +142,21 @@ def _model(model: Model | str | None, base_url: str | None, price_as: str | None
         return Reader(priced_as=price_as or DEFAULT_MODEL)
     require_seam("model", model)
     return model
+
+
+def _kept(model: Model, where: bool | str | os.PathLike[str]) -> KeptCalls:
+    if isinstance(where, str | os.PathLike):
+        return KeptCalls(Path(where))
+    require_type("keep_calls", where, bool)
+    if not where or is_simulated(model):
+        return KeptCalls()
+    if type(model) is OpenAIModel:
+        return _OF_SERVERS
+    # Only the object itself tells a user's model from another. Holding it keeps its id unique.
+    held = _OF_OBJECTS[id(model)] = _OF_OBJECTS.pop(id(model), (model, KeptCalls()))
+    for oldest in list(_OF_OBJECTS)[:-_OBJECTS_HELD]:
+        del _OF_OBJECTS[oldest]
+    return held[1]
 
 
 def _system(system: str | os.PathLike[str]) -> str:

@@ -7,7 +7,7 @@ reply has a record of them. Only summaries are asked of the model.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from memoire.errors import ModelError
+from memoire.errors import ModelError, Note
 from memoire.memory import Memory
 from memoire.messages import Message, turn_bounds
 from memoire.models.base import Usage
@@ -96,9 +96,12 @@ def replay(memory: Memory, each_turn: Callable[[Context], None] = lambda _: None
 
 def require_summary(context: Context) -> None:
     """Stop if a summary failed. A chat goes on without it, but the figures would be wrong."""
-    for warning in context.warnings:
-        if warning.code == "summary_failed":
-            raise ModelError("replay_failed", cause=warning.details["cause"])
+    if cause := summary_failure(context):
+        raise ModelError("replay_failed", cause=cause)
+
+
+def summary_failure(context: Context) -> Note | None:
+    return next((w.details["cause"] for w in context.warnings if w.code == "summary_failed"), None)
 
 
 def _written(exchange: Sequence[Message], tokenizer: Tokenizer) -> int:

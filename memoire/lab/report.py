@@ -9,7 +9,7 @@ from typing import Any
 from memoire.formats.tables.cells import csv_file
 from memoire.lab.advice import Advice
 from memoire.lab.bill import Tariff
-from memoire.lab.figures import Figures, caveats, figures, worst
+from memoire.lab.figures import Figures, caveats, figures, incomplete, worst
 from memoire.lab.study import Case, Study
 from memoire.strategies import BASELINE, name_of, settings_of
 from memoire.strategies.base import Strategy
@@ -32,7 +32,7 @@ def comparison(
     return _heading(title, study, cases, tariff) | {
         "strategies": listed,
         "worst": [asdict(each) for each in worst(study, cases, list(named.values()))],
-        "notes": caveats(study, cases, rows),
+        "notes": [*incomplete(cases), *caveats(study, cases, rows)],
     }
 
 
@@ -44,7 +44,7 @@ def recommendation(
         "reasons": advice.reasons,
         "rules": [{"rule": rule.said, "agrees": rule.agrees} for rule in advice.rules],
         "provisional": bool(advice.provisional),
-        "notes": advice.provisional,
+        "notes": [*incomplete(cases), *advice.provisional],
         "strategies": [_row(row) for row in advice.sweep],
     }
 

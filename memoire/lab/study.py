@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from memoire.errors import MemoireError
 from memoire.formats.conversation import Conversation
 from memoire.lab import probes
+from memoire.lab.kept import NO_ANSWER, Keeping
 from memoire.lab.probes import Outcome, ReadyProbe
 from memoire.lab.probes.judge import holds
-from memoire.lab.replay import Replay, replay, require_summary
+from memoire.lab.replay import Replay, replay, require_summary, summary_failure
 from memoire.memory import Memory
 from memoire.models.base import Model, Request, Usage, is_simulated
 from memoire.models.calls import Metered
@@ -31,6 +32,8 @@ class Answer:
     text: str
     right: bool
     """Whether the expected answer is in its text."""
+    failure: str | None = None
+    """Why there is no text: `context_overflow`, or one of `NO_ANSWER`."""
 
 
 @dataclass
@@ -40,6 +43,11 @@ class Trial:
     replay: Replay
     outcomes: dict[ReadyProbe, Outcome] = field(default_factory=dict)
     answers: dict[ReadyProbe, Answer] = field(default_factory=dict)
+    waiting: set[ReadyProbe] = field(default_factory=set)
+    """Probes that need one more summary. Until it is paid for, the last one stands in."""
+
+    def has(self, probe: ReadyProbe, ask: bool) -> bool:
+        return probe in (self.answers if ask else self.outcomes) and probe not in self.waiting
 
 
 @dataclass(eq=False)
@@ -53,13 +61,24 @@ class Case:
     def of(cls, conversation: Conversation) -> "Case":
         return cls(conversation, probes.from_file(conversation) or probes.automatic(conversation))
 
+    def grown(self, conversation: Conversation) -> "Case":
+        """The case of a chat that has changed. If it only went on, its probes stay as they are."""
+        held = self.conversation
+        if conversation.probes != held.probes or not held.probes:
+            return Case.of(conversation)
+        if conversation.messages[: len(held.messages)] != held.messages:
+            return Case.of(conversation)
+        stay = [probe for probe in self.probes if probe.origin != "automatic"]
+        automatic = probes.automatic(conversation) if stay != self.probes else []
+        return Case(conversation, automatic + stay)
+
 
 class Study:
     def __init__(self, model: Model, system: str = "") -> None:
-        self.model, self.system = model, system
-        self._retrying = Retrying(model)
-        self.spent: list[Usage] = []
-        """Every call made to the model."""
+        """Given a `Keeping`, it shares that one's calls. Otherwise it keeps its own."""
+        self.keeping, self.system = Keeping.of(model), system
+        self.model = self.keeping.model
+        self._called = self.model if self.simulated else Retrying(self.keeping)
         self._trials: OrderedDict[tuple[Case, object], Trial] = OrderedDict()
         self._derived: dict[Case, Derived] = {}
         self._latest = 0
@@ -67,6 +86,11 @@ class Study:
     @property
     def simulated(self) -> bool:
         return is_simulated(self.model)
+
+    @property
+    def spent(self) -> list[Usage]:
+        """Every call that was really made to a paid model."""
+        return self.keeping.spent
 
     def trial(self, case: Case, strategy: Strategy) -> Trial:
         """As `run` left it."""
@@ -79,10 +103,12 @@ class Study:
 
     def has(self, cases: Sequence[Case], strategies: Sequence[Strategy], ask: bool = False) -> bool:
         trials = [(c, self._trials.get((c, key_of(s)))) for c in cases for s in strategies]
-        return all(
-            trial and all(probe in (trial.answers if ask else trial.outcomes) for probe in c.probes)
-            for c, trial in trials
-        )
+        return all(trial and all(trial.has(p, ask) for p in c.probes) for c, trial in trials)
+
+    def can_show(self, cases: Sequence[Case], strategies: Sequence[Strategy]) -> bool:
+        """Whether there are figures for all these, though some probes may be waiting."""
+        trials = [(c, self._trials.get((c, key_of(s)))) for c in cases for s in strategies]
+        return all(trial and trial.outcomes.keys() >= {*c.probes} for c, trial in trials)
 
     def run(
         self,
@@ -96,9 +122,8 @@ class Study:
         total = len(strategies) * sum(_turns(case) + len(case.probes) for case in cases)
         done, self._latest = 0, len(cases) * len(strategies)
 
-        def step(context: Context) -> None:
+        def step(_: Context) -> None:
             nonlocal done
-            self.spent += [call.usage for call in context.calls]
             done += 1
             progress(done / total)
 
@@ -106,7 +131,7 @@ class Study:
             for strategy in strategies:
                 goal = done + _turns(case) + len(case.probes)
                 key = case, key_of(strategy)
-                with strategy_errors():
+                with strategy_errors(), self.keeping.run():
                     if key not in self._trials:
                         self._trials[key] = Trial(replay(self._memory(case, strategy), step))
                     self._trials.move_to_end(key)
@@ -123,38 +148,42 @@ class Study:
         self._derived = {case: held for case, held in self._derived.items() if case in cases}
 
     def _memory(self, case: Case, strategy: Strategy) -> Memory:
-        # Strategies share a search index, but each pays for its own summaries.
-        memory = Memory(strategy, system=self.system, model=self._retrying)
+        # Strategies share a search index, but each is billed for its own summaries.
+        memory = Memory(strategy, system=self.system, model=self._called)
         memory.extend(case.conversation.messages)
         stored = memory.log.read()
         stored.derived = self._derived.setdefault(case, stored.derived)
         return memory
 
     def _probe(self, case: Case, trial: Trial, ask: bool, step: Callable[[Context], None]) -> None:
-        replies: dict[object, str | None] = {}
         for probe in list(case.probes):
-            if probe in (trial.answers if ask else trial.outcomes):
+            if trial.has(probe, ask):
                 continue
             context = probes.request_for(probe, trial.replay)
             step(context)
+            if (failure := summary_failure(context)) and failure.code == "not_kept":
+                trial.waiting.add(probe)
+                context = trial.replay.memory.preview(probe.question)
+                trial.outcomes[probe] = probes.outcome(probe, context, trial.replay)
+                continue
             require_summary(context)
-            trial.outcomes.setdefault(probe, probes.outcome(probe, context, trial.replay))
-            if ask:
-                asked = probe.question, probe.asked_at
-                text = replies[asked] = replies.get(asked) or self._reply(context)
-                trial.answers[probe] = Answer(text or "", holds(text or "", probe.answer))
+            if not trial.has(probe, ask=False):
+                trial.outcomes[probe] = probes.outcome(probe, context, trial.replay)
+                trial.waiting.discard(probe)
+            if ask and (answer := self._answer(probe, context)):
+                trial.answers[probe] = answer
 
-    def _reply(self, context: Context) -> str | None:
-        """`None` if the request overflows, which is a result and no failure."""
-        metered = Metered(self._retrying, Request(context.messages), context.tokens)
+    def _answer(self, probe: ReadyProbe, context: Context) -> Answer | None:
+        """A refusal or an overflow is a result, and no failure. `None` under `kept_only`."""
         try:
-            return metered.finish()
+            text = Metered(self._called, Request(context.messages), context.tokens).finish()
         except MemoireError as error:
-            if error.code != "context_overflow":
-                raise
-            return None
-        finally:
-            self.spent += [metered.call.usage] if metered.call else []
+            if error.code in ("context_overflow", *NO_ANSWER):
+                return Answer("", False, error.code)
+            if error.code == "not_kept":
+                return None
+            raise
+        return Answer(text, holds(text, probe.answer))
 
 
 def _turns(case: Case) -> int:

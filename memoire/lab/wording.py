@@ -46,6 +46,15 @@ def described_settings(
     return " · ".join(words)
 
 
+def named(strategies: Sequence[Strategy]) -> dict[str, Strategy]:
+    """By the name of their row in a report: with their settings, where two have one name."""
+    names = [name_of(strategy) for strategy in strategies]
+    return {
+        name if names.count(name) == 1 else described(strategy, "en"): strategy
+        for name, strategy in zip(names, strategies, strict=True)
+    }
+
+
 def _class_named(name: str, own: Sequence[Strategy]) -> type | None:
     return next((type(each) for each in own if name_of(each) == name), STRATEGIES.get(name))
 

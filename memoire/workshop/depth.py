@@ -3,7 +3,6 @@
 import json
 import random
 import statistics
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -12,6 +11,7 @@ from itertools import cycle
 
 from memoire.errors import MemoireError
 from memoire.lab.examples import example
+from memoire.lab.kept import Keeping
 from memoire.messages import ChatMessage
 from memoire.models.base import Model, Request, priced_as
 from memoire.models.calls import Metered
@@ -57,10 +57,10 @@ def survey(
     model: Model, language: str, sizes: Sequence[int] = SIZES, limit: int | None = None
 ) -> Survey:
     """Sizes that overflow the model's window are left out."""
-    measures = []
+    measures, keeping = [], Keeping.of(model)
     for size in sizes:
         try:
-            measures += [_measure(model, language, size, depth, limit) for depth in DEPTHS]
+            measures += [_measure(keeping, language, size, depth, limit) for depth in DEPTHS]
         except MemoireError as error:
             if error.code != "context_overflow":
                 raise
@@ -75,9 +75,9 @@ def recorded() -> Survey:
     return Survey(**data | {"measures": [Measure(**each) for each in data["measures"]]})
 
 
-def _measure(model: Model, language: str, size: int, depth: float, limit: int | None) -> Measure:
-    # Shuffled anew each time, so that no server can answer from its cache.
-    chance = random.Random()
+def _measure(model: Keeping, language: str, size: int, depth: float, limit: int | None) -> Measure:
+    # Shuffled anew for each measure and each person, so that no server can answer from its cache.
+    chance = random.Random(f"{model.kept.seed} {size} {depth}")
     code = str(chance.randrange(1000, 10_000))
     told = [s for m in example("trip", language).messages for s in sentences(m.text)]
     chance.shuffle(told)
@@ -90,12 +90,10 @@ def _measure(model: Model, language: str, size: int, depth: float, limit: int | 
     messages = [message for exchange in exchanges for message in exchange]
     messages.append({"role": "user", "content": say("planted_question", language)})
 
-    metered, started, waits = Metered(model, Request(messages, limit)), time.perf_counter(), []
-    for _ in metered:
-        waits.append(time.perf_counter() - started)
-    assert metered.call is not None
-    tokens = metered.call.usage.input_tokens
-    return Measure(size, depth, tokens, round(waits[0], 3), code in metered.text)
+    text = Metered(model, Request(messages, limit)).finish()
+    assert model.last and model.last.usage
+    tokens, wait = model.last.usage.input_tokens, model.last.wait
+    return Measure(size, depth, tokens, round(wait, 3), code in text)
 
 
 def _exchange(said: str, reply: str) -> list[ChatMessage]:

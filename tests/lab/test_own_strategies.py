@@ -100,7 +100,7 @@ def test_a_shortened_message_counts_only_if_it_holds_the_answer():
     assert found == [(True, "hit_shortened"), (False, "miss_shortened")]
 
 
-def test_each_strategy_that_folds_is_forecast_and_pays_for_its_own_summaries(server):
+def test_each_strategy_that_folds_is_forecast_and_is_billed_for_its_own_summaries(server):
     server.reply = lambda body: "and " * 300
     study = Study(OpenAIModel("gpt-4o-mini", base_url=server.url))
     cases, both = [Case.of(example("trip", "en"))], [Folding(), Folding()]
@@ -108,7 +108,7 @@ def test_each_strategy_that_folds_is_forecast_and_pays_for_its_own_summaries(ser
     study.run(cases, [Full(), *both])
     first, second = (figures(study, cases, each, tariff()).summary_calls for each in both)
     assert first == second > 0
-    assert len(expected) == len(server.requests) >= first + second
+    assert len(expected) == len(server.requests) < first + second  # the same requests, made once
     assert [study.summarizes(cases, each) for each in (Full(), *both)] == [False, True, True]
 
 

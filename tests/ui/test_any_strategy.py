@@ -264,4 +264,7 @@ def test_advice_goes_on_when_a_class_refuses_one_of_the_budgets(launched):
             assert self.max_tokens > 300
 
     launched(create(Picky))
-    assert "Window" in html(opened("advice"))
+    app = opened("advice")
+    assert "Picky · 600" in html(app)
+    assert "Picky · 300" not in html(app)
+    assert not app.error

@@ -9,7 +9,6 @@ import streamlit as st
 from memoire.lab import report, wording
 from memoire.lab.figures import NEARLY_ALL, caveats, share_within, worst
 from memoire.models.base import priced_as
-from memoire.strategies import name_of
 from memoire.strategies.base import Strategy
 from memoire.text.tokens import tokenizer_for
 from memoire.ui.compare.view import View
@@ -48,12 +47,7 @@ def worst_conversations(view: View, strategies: Sequence[Strategy]) -> None:
 
 
 def comparison_downloads(view: View) -> None:
-    names = [name_of(strategy) for strategy in view.strategies]
-    named = {
-        name if names.count(name) == 1 else wording.described(strategy, "en"): strategy
-        for name, strategy in zip(names, view.strategies, strict=True)
-    }
-    title = view.title
+    title, named = view.title, wording.named(view.strategies)
     downloads(view, lambda: report.comparison(title, view.study, view.cases, named, view.tariff))
 
 

@@ -7,7 +7,8 @@ import streamlit as st
 from memoire.assistant import Assistant
 from memoire.errors import MemoireError
 from memoire.lab import wording
-from memoire.lab.forecast import DryRun
+from memoire.lab.forecast import dry
+from memoire.lab.kept import Keeping
 from memoire.memory import Memory
 from memoire.models.base import Model, Usage, is_simulated
 from memoire.strategies.base import Strategy
@@ -18,6 +19,7 @@ from memoire.ui.state.chat import Asking
 from memoire.ui.state.comparison import CHAT
 from memoire.ui.state.jobs import ReplyJob
 from memoire.ui.widgets.live import Live
+from memoire.ui.widgets.progress import over_cap
 from memoire.ui.widgets.request import parts_bar, show_request
 from memoire.ui.widgets.text import escaped, language, reply_text, t, told
 from memoire.ui.widgets.usage import usage_line
@@ -40,20 +42,29 @@ def one_question(view: View, live: Live) -> None:
             key=f"one_question_{id(case)}_{language()}",
         )
         asked = row.form_submit_button(t("ask_all"), type="primary", icon=":material/send:")
+    too_dear = ""
     if is_simulated(model):
         st.caption(t("answered_by_reader"))
     else:
-        calls = _expected(memory, view.strategies, model, question or "?")
+        for asking, used in zip(comparison.asked, comparison.asked_models, strict=True):
+            if asking.job.error and isinstance(used, Keeping):
+                used.forget_failure()
+        calls = _expected(memory, view.strategies, _column_model(view), question or "?")
         forecast = escaped(wording.forecast(calls, view.tariff, language()))
         st.caption(f"{t('answered_by', model=escaped(model.name))} {forecast}")
+        if too_dear := over_cap(model, calls):
+            st.warning(too_dear)
     if comparison.asked and [each.strategy for each in comparison.asked] != view.strategies:
         if is_simulated(model):  # free, so the answers follow the settings
             asked, question = True, question if asked else comparison.asked[0].question
         elif not asked:
             st.caption(f":material/history: {t('answers_stale')}")
-    if asked and question.strip():
+    if asked and question.strip() and not too_dear:
         _stop(view)
-        jobs = [ReplyJob(_assistant(memory, s, model).stream(question)) for s in view.strategies]
+        models = [model if is_simulated(model) else _column_model(view) for _ in view.strategies]
+        columns = zip(view.strategies, models, strict=True)
+        jobs = [ReplyJob(_assistant(memory, *column).stream(question)) for column in columns]
+        comparison.asked_models = models
         end = len(case.conversation.messages)
         comparison.asked = [
             Asking(question, end, *pair) for pair in zip(view.strategies, jobs, strict=True)
@@ -82,7 +93,7 @@ def _copy(view: View) -> Memory:
             memory = Memory(view.strategies[0])
             memory.extend(case.conversation.messages)
         _stop(view)
-        comparison.asked_of, comparison.asked = (case, memory), []
+        comparison.asked_of, comparison.asked, comparison.asked_models = (case, memory), [], []
     comparison.asked_of[1].system = view.visit.settings.system
     return comparison.asked_of[1]
 
@@ -93,13 +104,16 @@ def _assistant(memory: Memory, strategy: Strategy, model: Model) -> Assistant:
     return Assistant(column)
 
 
-def _expected(memory: Memory, strategies: list[Strategy], model: Model, text: str) -> list[Usage]:
-    copy = memory.detached()
-    calls = []
+def _column_model(view: View) -> Keeping:
+    return view.visit.comparison.keeping(view.visit.chat.memory.model)
+
+
+def _expected(memory: Memory, strategies: list[Strategy], model: Keeping, text: str) -> list[Usage]:
+    copy, rehearsal = memory.detached(), dry(model)
     for strategy in strategies:
         with suppress(MemoireError), strategy_errors():  # one that fails makes no call
-            calls += _assistant(copy, strategy, DryRun.of(model)).ask(text).calls
-    return [call.usage for call in calls]
+            _assistant(copy, strategy, rehearsal).ask(text)
+    return rehearsal.spent
 
 
 def _stop(view: View) -> None:

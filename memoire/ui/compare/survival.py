@@ -14,8 +14,8 @@ from memoire.lab.study import Case, Trial
 from memoire.ui.compare.view import View
 from memoire.ui.excerpts import excerpt, file_stem
 from memoire.ui.state import saved
-from memoire.ui.state.chat import Chat
 from memoire.ui.state.comparison import CHAT
+from memoire.ui.state.visit import Visit
 from memoire.ui.widgets.progress import with_progress
 from memoire.ui.widgets.tables import table
 from memoire.ui.widgets.text import language, t
@@ -50,8 +50,7 @@ def survival(view: View) -> None:
         table([[t("probe"), *view.labels], *rows], figures=False)
     else:
         st.caption(t("no_miss" if case.probes else "no_probes"))
-    from_chat = view.visit.comparison.source_for(view.visit.chat) == CHAT
-    _new_probe(case, view.visit.chat if from_chat else None)
+    _new_probe(case, view.visit)
 
 
 def ask_reader(view: View) -> None:
@@ -82,12 +81,13 @@ def _outcome(probe: ReadyProbe, trial: Trial) -> str:
     text = f"{'✓' if outcome.kept else '✗'} {outcome.why.translated(language())}"
     if answer := trial.answers.get(probe):
         verdict = "answer_right" if answer.right else "answer_wrong"
-        said = t(verdict, text=excerpt(answer.text, 120)) if answer.text else t("answer_overflow")
+        failure = "answer_overflow" if answer.failure == "context_overflow" else "answer_declined"
+        said = t(failure) if answer.failure else t(verdict, text=excerpt(answer.text, 120))
         text += f"\n{said}"
     return text
 
 
-def _new_probe(case: Case, chat: Chat | None) -> None:
+def _new_probe(case: Case, visit: Visit) -> None:
     messages = case.conversation.messages
     with st.expander(t("add_probe"), icon=":material/add:", expanded=not case.probes):
         with st.form("probe", border=False, clear_on_submit=True):
@@ -100,7 +100,7 @@ def _new_probe(case: Case, chat: Chat | None) -> None:
                 key="probe_evidence",
             )
             st.text_input(t("probe_answer"), key="probe_answer", max_chars=300)
-            st.form_submit_button(t("add_this_probe"), on_click=_add, args=(case, chat))
+            st.form_submit_button(t("add_this_probe"), on_click=_add, args=(case, visit))
         if any(probe.origin == "user" for probe in case.probes):
             with st.container(horizontal=True):
                 st.download_button(
@@ -109,10 +109,10 @@ def _new_probe(case: Case, chat: Chat | None) -> None:
                     file_name=f"{file_stem(case.conversation.title)}.json",
                     on_click="ignore",
                 )
-                st.button(t("remove_last_probe"), on_click=_remove, args=(case, chat))
+                st.button(t("remove_last_probe"), on_click=_remove, args=(case, visit))
 
 
-def _add(case: Case, chat: Chat | None) -> None:
+def _add(case: Case, visit: Visit) -> None:
     state = st.session_state
     question, answer = state["probe_question"].strip(), state["probe_answer"].strip()
     if not question:
@@ -121,19 +121,22 @@ def _add(case: Case, chat: Chat | None) -> None:
     probe = Probe(question, answer or None, [state["probe_evidence"]])
     if probe not in case.conversation.probes:
         case.probes.append(probes.given(case.conversation, probe, "user"))
-        _set_probes(case, chat, [*case.conversation.probes, probe])
+        _set_probes(case, visit, [*case.conversation.probes, probe])
 
 
-def _remove(case: Case, chat: Chat | None) -> None:
+def _remove(case: Case, visit: Visit) -> None:
     for probe in [probe for probe in case.probes if probe.origin == "user"][-1:]:
         case.probes.remove(probe)
-        _set_probes(case, chat, case.conversation.probes[:-1])
+        _set_probes(case, visit, case.conversation.probes[:-1])
 
 
-def _set_probes(case: Case, chat: Chat | None, listed: list[Probe]) -> None:
+def _set_probes(case: Case, visit: Visit, listed: list[Probe]) -> None:
     """The chat's own are saved and exported with it."""
     case.conversation = replace(case.conversation, probes=listed)
-    if chat:
+    chat, source = visit.chat, visit.comparison.source_for(visit.chat)
+    if source != CHAT:  # or an example would give way to the chat, at its first message
+        visit.comparison.source = source
+    else:
         chat.probes = listed
         with suppress(MemoireError):  # tried again whenever the chat is shown
             saved.describe(chat)

@@ -2,20 +2,18 @@
 
 import streamlit as st
 
-from memoire.errors import MemoireError
 from memoire.lab import report, wording
 from memoire.lab.advice import Advice, advise, candidates
 from memoire.lab.snippet import snippet
 from memoire.lab.study import Case
 from memoire.strategies import name_of, settings_of
-from memoire.strategies.base import Strategy
 from memoire.ui.compare.overview import basis, downloads
 from memoire.ui.compare.view import View, free_study, viewed
 from memoire.ui.state.visit import Visit, bound
 from memoire.ui.widgets import palette
 from memoire.ui.widgets.frame import page
 from memoire.ui.widgets.tables import table
-from memoire.ui.widgets.text import escaped, language, strategy_left_out, strategy_word, t, told
+from memoire.ui.widgets.text import escaped, language, t, told
 
 
 def swept(visit: Visit, cases: list[Case]) -> tuple[View, Advice]:
@@ -29,23 +27,11 @@ def swept(visit: Visit, cases: list[Case]) -> tuple[View, Advice]:
         **bound(visit.comparison, "keep"),
     )
     with visit.comparison.lock:
-        strategies = _candidates(visit, cases)
+        strategies = candidates(free_study(visit), cases, visit.settings.own_strategies())
     view = viewed(visit, cases, strategies, advising=True)
     return view, advise(
         view.study, cases, view.strategies, view.tariff, visit.comparison.keep / 100
     )
-
-
-def _candidates(visit: Visit, cases: list[Case]) -> list[Strategy]:
-    study, own = free_study(visit), []
-    for strategy in visit.settings.own_strategies():
-        try:
-            candidates(study, cases, [strategy])
-        except MemoireError as error:  # its class refuses one of the values to try
-            strategy_left_out(strategy_word(name_of(strategy)), error.note)
-        else:
-            own.append(strategy)
-    return candidates(study, cases, own)
 
 
 def recommendation(view: View, advice: Advice) -> None:

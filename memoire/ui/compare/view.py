@@ -1,6 +1,7 @@
 """Replay the conversations with the reader, and offer the same run on the visitor's model."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,8 +10,9 @@ import streamlit as st
 from memoire.errors import MemoireError, Note
 from memoire.lab import wording
 from memoire.lab.bill import Tariff
-from memoire.lab.figures import Figures, figures
+from memoire.lab.figures import Figures, figures, incomplete
 from memoire.lab.forecast import expected_calls
+from memoire.lab.kept import kept_only
 from memoire.lab.study import Case, Study
 from memoire.models.base import context_window, is_simulated, priced_as
 from memoire.models.prices import window_of
@@ -21,7 +23,7 @@ from memoire.ui.state.comparison import CHAT
 from memoire.ui.state.runs import RunJob
 from memoire.ui.state.visit import Visit
 from memoire.ui.widgets import palette
-from memoire.ui.widgets.progress import watch, with_progress
+from memoire.ui.widgets.progress import how_it_ended, over_cap, spending, watch, with_progress
 from memoire.ui.widgets.text import escaped, language, strategy_left_out, strategy_word, t, told
 
 
@@ -84,6 +86,8 @@ def open_cases(visit: Visit, page: str) -> list[Case]:
     if noted:
         said = t("left_out_in", count=len(noted)) if cases[1:] else " ".join(map(told, noted[0]))
         st.caption(f":material/info: {said}")
+    if lacking := incomplete(cases):
+        st.warning(" ".join(map(told, lacking)), icon=":material/warning:")
     return cases
 
 
@@ -109,12 +113,12 @@ def viewed(
 ) -> View:
     """On the visitor's model if that run has been paid for, and else on the reader."""
     comparison, model = visit.comparison, visit.chat.memory.model
-    study, paid = free_study(visit), comparison.paid_study(model, visit.settings.system)
+    study, paid = free_study(visit), _paid_study(visit)
     with comparison.lock:
         strategies = _run(study, cases, strategies)
-        summarizing = [each for each in strategies if study.summarizes(cases, each)]
-        if paid and paid.spent and paid.has(cases, summarizing):  # what is left makes no call
-            study, strategies = paid, _run(paid, cases, strategies)
+        if paid and paid.spent:
+            _restore(visit, paid, cases, strategies, ask=not advising)
+            study = paid if paid.can_show(cases, [BASELINE, *strategies]) else study
     free_study(visit).forget_old()
     if not strategies:
         st.stop()
@@ -123,6 +127,28 @@ def viewed(
         # The reader's small window is for demonstrations. A decision needs the real one.
         window = visit.settings.window or window_of(priced_as(model))
     return View(visit, study, cases, strategies, comparison.tariff(model, window))
+
+
+def _paid_study(visit: Visit) -> Study | None:
+    """With no simulated window, like the reader's: a window only marks where it overflows."""
+    return visit.comparison.paid_study(visit.choice.model(None), visit.settings.system)
+
+
+def _state(study: Study, cases: list[Case], strategies: list[Strategy], ask: bool) -> object:
+    """All that the work left to do depends on."""
+    probes = ((case, *case.probes) for case in cases)
+    return study, len(study.spent), ask, *map(key_of, strategies), *probes
+
+
+def _restore(
+    visit: Visit, paid: Study, cases: list[Case], strategies: list[Strategy], ask: bool
+) -> None:
+    """Take the paid study as far as the kept calls go."""
+    comparison, state = visit.comparison, _state(paid, cases, strategies, ask)
+    if comparison.restored != state and not comparison.running:
+        with kept_only(), suppress(MemoireError):  # a summary is missing
+            with_progress(lambda p: paid.run(cases, [BASELINE, *strategies], ask=ask, progress=p))
+        comparison.restored = state
 
 
 def _run(study: Study, cases: list[Case], strategies: list[Strategy]) -> list[Strategy]:
@@ -155,27 +181,18 @@ def _run(study: Study, cases: list[Case], strategies: list[Strategy]) -> list[St
 def paid_run(view: View, *, ask: bool) -> None:
     """No call is made before the click, and the click comes after the forecast."""
     visit, comparison = view.visit, view.visit.comparison
-    study = comparison.paid_study(visit.chat.memory.model, visit.settings.system)
     if job := comparison.running:
         watch(job)
         return
-    if study is None:
+    how_it_ended(comparison.job)
+    if (study := _paid_study(visit)) is None:
         return
-    if comparison.job and comparison.job.error:
-        (st.info if comparison.job.error.code == "run_stopped" else st.error)(
-            told(comparison.job.error)
-        )
     name = escaped(study.model.name)
-    key = (
-        study,
-        len(study.spent),
-        ask,
-        *map(key_of, view.strategies),
-        *((c, *c.probes) for c in view.cases),
-    )
+    key = _state(study, view.cases, view.strategies, ask), comparison.job
     if key not in comparison.forecasts:
         comparison.forecasts = {key: expected_calls(study, view.cases, view.strategies, ask=ask)}
     if calls := comparison.forecasts[key]:
+        too_dear = over_cap(study.model, calls)
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             forecast = escaped(wording.forecast(calls, view.tariff, language()))
             st.markdown(f"{t('run_asks' if ask else 'run_summarizes', model=name)} {forecast}")
@@ -183,12 +200,13 @@ def paid_run(view: View, *, ask: bool) -> None:
                 t("run_on", model=name),
                 icon=":material/play_arrow:",
                 type="primary",
+                disabled=bool(too_dear),
                 on_click=_start,
                 args=(visit, study, view.cases, view.strategies, ask),
             )
-    if study.spent:
-        cost = escaped(wording.dollars(view.tariff.cost_of(study.spent), language()))
-        st.caption(t("run_spent", model=name, count=len(study.spent), cost=cost))
+        if too_dear:
+            st.warning(too_dear)
+    spending(study.keeping, view.tariff)
 
 
 def _start(

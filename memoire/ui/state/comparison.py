@@ -8,6 +8,7 @@ from memoire.formats.conversation import Conversation
 from memoire.lab.advice import DEFAULT_KEEP
 from memoire.lab.bill import Tariff
 from memoire.lab.examples import TOPICS, example
+from memoire.lab.kept import Keeping, KeptCalls, source_of
 from memoire.lab.study import Case, Study
 from memoire.memory import Memory
 from memoire.models.base import Model, Usage, is_simulated, priced_as
@@ -84,25 +85,43 @@ class ComparisonState:
     job: RunJob | None = None
     asked: list[Asking] = field(default_factory=list)
     """The one question put to each column."""
+    asked_models: list[Model] = field(default_factory=list)
     asked_of: tuple[Case, Memory] | None = None
     forecasts: dict[object, list[Usage]] = field(default_factory=dict)
+    restored: object = None
+    """What the paid study was last brought up to date for."""
     lock: threading.RLock = field(default_factory=threading.RLock)
     _held: dict[object, Case] = field(default_factory=dict)
     """The chat's, and each example's."""
     _cases: dict[int, Case] = field(default_factory=dict)
     _free: Study | None = None
     _paid: Study | None = None
+    _kept: KeptCalls = field(default_factory=KeptCalls)
+    _spent: dict[object, list[Usage]] = field(default_factory=dict)
 
     @property
     def running(self) -> RunJob | None:
-        return self.job if self.job and not self.job.done.is_set() else None
+        return self.job if self.job and self.job.running else None
 
-    def load(self, files: list[Conversation], compared: bool) -> None:
-        self.files, self.picked, self._cases = files, 0, {}
+    def load(self, files: list[Conversation], compared: bool, add: bool = False) -> None:
+        """Compare these, in place of the files before or with them.
+
+        One that was there already keeps its probes and its results. If it is not to be
+        `compared`, it has opened in the chat: the page follows it there, and the files stay.
+        """
+        self.source = FILES if compared else None
+        if not compared:
+            return
+        if add:
+            held = set(map(_content, self.files))
+            files = [*self.files, *(each for each in files if _content(each) not in held)]
+        cases = {_content(case.conversation): case for case in self._cases.values()}
+        again = ((n, cases.pop(_content(each), None)) for n, each in enumerate(files) if cases)
+        self._cases = {n: case for n, case in again if case}
+        self.files, self.picked = files, 0
         self.titles = [
             f"{n}. {excerpt(each.title, 60) or '…'}" for n, each in enumerate(files, start=1)
         ]
-        self.source = FILES if compared else None
 
     def source_for(self, chat: Chat) -> str:
         if self.source is None or (self.source == FILES and not self.files):
@@ -120,7 +139,8 @@ class ComparisonState:
         if origin not in self._held or (
             source == CHAT and self._held[origin].conversation != conversation
         ):
-            self._held[origin] = Case.of(conversation)
+            before = self._held.get(origin)
+            self._held[origin] = before.grown(conversation) if before else Case.of(conversation)
         return [self._held[origin]]
 
     def tariff(self, model: Model, window: int | None) -> Tariff:
@@ -133,17 +153,27 @@ class ComparisonState:
 
     def free_study(self, model: Model, system: str) -> Study:
         """The reader's, with no window: a replay goes on past an overflow."""
-        self._free = _same_or_new(self._free, Reader(priced_as=priced_as(model)), system)
+        reader = Reader(priced_as=priced_as(model))
+        if not _is_of(self._free, reader, system):
+            self._free = Study(reader, system)
+        assert self._free is not None
         return self._free
 
     def paid_study(self, model: Model, system: str) -> Study | None:
         if is_simulated(model):
             return None
-        self._paid = _same_or_new(self._paid, model, system)
+        if not _is_of(self._paid, model, system):
+            self._paid = Study(self.keeping(model), system)
         return self._paid
 
+    def keeping(self, model: Model) -> Keeping:
+        """Compare, Advice and the lessons share this visitor's calls, and one count of them."""
+        return Keeping(model, self._kept, self._spent.setdefault(source_of(model), []))
 
-def _same_or_new(study: Study | None, model: Model, system: str) -> Study:
-    return (
-        study if study and (study.model, study.system) == (model, system) else Study(model, system)
-    )
+
+def _content(conversation: Conversation) -> object:
+    return conversation.title, *((m.role, m.text) for m in conversation.messages)
+
+
+def _is_of(study: Study | None, model: Model, system: str) -> bool:
+    return study is not None and (study.model, study.system) == (model, system)

@@ -1,16 +1,15 @@
 """Where a visitor stands in the Workshop, and how an experiment is run for them."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 from typing import Any
 
 from memoire.errors import MemoireError, Note
-from memoire.lab.forecast import DryRun
-from memoire.lab.study import Progress
-from memoire.models.base import Model, Request, Usage, context_window, priced_as
-from memoire.models.calls import Metered
+from memoire.lab.forecast import dry
+from memoire.lab.kept import Keeping
+from memoire.models.base import Usage
 from memoire.strategies import name_of
+from memoire.ui.state.runs import RunJob
 from memoire.workshop import LESSONS
 from memoire.workshop.lesson import Lesson, Result, Setup
 
@@ -23,7 +22,8 @@ class Attempt:
     setup: Setup | None = None
     result: Result[Any] | None = None
     """That of `setup`."""
-    forecast: tuple[Setup, list[Usage]] | None = None
+    forecast: tuple[object, list[Usage]] | None = None
+    job: RunJob | None = None
     failed: dict[str, dict[str, Note]] = field(default_factory=dict)
     """For each position of the knobs, the strategies that are left out of it."""
 
@@ -44,30 +44,11 @@ class WorkshopState:
         return self.attempts.setdefault(self.lesson, fresh)
 
 
-class Counted:
-    """A model that tells of each call, before it is made."""
-
-    def __init__(
-        self, model: Model, progress: Progress = lambda _: None, expected: int = 1
-    ) -> None:
-        self.name, self.priced_as = model.name, priced_as(model)
-        self.context_window = context_window(model)
-        self.spent: list[Usage] = []
-        self._model, self._progress, self._expected = model, progress, expected
-
-    def stream(self, request: Request) -> Iterator[str | Usage]:
-        self._progress(len(self.spent) / self._expected)
-        metered = Metered(self._model, request)
-        yield from metered
-        assert metered.call is not None
-        self.spent.append(metered.call.usage)
-        yield metered.call.usage
-
-
-def expected_calls(lesson: Lesson[Any], setup: Setup) -> list[Usage]:
-    model = Counted(DryRun.of(setup.model))
-    lesson.run(replace(setup, model=model))
-    return model.spent
+def expected_calls(lesson: Lesson[Any], setup: Setup, model: Keeping) -> list[Usage]:
+    rehearsal = dry(model)
+    with rehearsal.run():
+        lesson.run(replace(setup, model=rehearsal))
+    return rehearsal.spent
 
 
 def failures(lesson: Lesson[Any], setup: Setup) -> dict[str, Note]:
@@ -75,7 +56,7 @@ def failures(lesson: Lesson[Any], setup: Setup) -> dict[str, Note]:
     found = {}
     for strategy in setup.own:
         try:
-            expected_calls(lesson, replace(setup, own=[strategy]))
+            expected_calls(lesson, replace(setup, own=[strategy]), Keeping(setup.model))
         except MemoireError as error:
             found[name_of(strategy)] = error.note
     return found

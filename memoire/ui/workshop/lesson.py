@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import count
 from typing import Any
 
 import streamlit as st
 
 from memoire.errors import MemoireError
 from memoire.lab import wording
+from memoire.lab.kept import Keeping, before_paying, kept_only
 from memoire.lab.study import Progress
-from memoire.models.base import is_simulated, priced_as
+from memoire.models.base import Usage, is_simulated, priced_as
 from memoire.reader import Reader
 from memoire.strategies import name_of
 from memoire.ui.hosting.host import offered_strategies
@@ -17,9 +19,9 @@ from memoire.ui.state.runs import RunJob
 from memoire.ui.state.settings import Settings
 from memoire.ui.state.strategies import settings_in
 from memoire.ui.state.visit import Visit, bound
-from memoire.ui.state.workshop import Attempt, Counted, WorkshopState, expected_calls, failures
+from memoire.ui.state.workshop import Attempt, WorkshopState, expected_calls, failures
 from memoire.ui.widgets.frame import page
-from memoire.ui.widgets.progress import watch
+from memoire.ui.widgets.progress import how_it_ended, over_cap, spending, watch
 from memoire.ui.widgets.text import (
     escaped,
     figure,
@@ -114,44 +116,56 @@ def experiment(visit: Visit, lesson: Lesson[Any], setup: Setup) -> Result[Any] |
 def _experiment(visit: Visit, lesson: Lesson[Any], setup: Setup) -> Result[Any] | None:
     """Once started, a free experiment follows its settings. A paid one waits for each click."""
     attempt, comparison = visit.workshop.attempt, visit.comparison
-    if job := comparison.running:
-        watch(job)
+    if attempt.job and attempt.job.running:
+        watch(attempt.job)
         return None
-    if attempt.setup == setup:
-        return attempt.result
-    calls = []
-    if not is_simulated(setup.model):
-        if not attempt.forecast or attempt.forecast[0] != setup:
-            attempt.forecast = setup, expected_calls(lesson, setup)
+    paid = None if is_simulated(setup.model) else comparison.keeping(setup.model)
+    calls: list[Usage] = []
+    if attempt.setup != setup and paid:
+        state = setup, len(paid.spent), attempt.job
+        if not attempt.forecast or attempt.forecast[0] != state:
+            attempt.forecast = state, expected_calls(lesson, setup, paid)
         calls = attempt.forecast[1]
-    if attempt.started and not calls:
-        with st.spinner(t("experiment_running")):
-            attempt.result, attempt.setup = lesson.run(setup), setup
-        return attempt.result
-    if attempt.started and comparison.job and comparison.job.error:
-        st.error(told(comparison.job.error))
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.button(
-            t("run_experiment"),
-            type="primary",
-            icon=":material/play_arrow:",
-            on_click=_start,
-            args=(visit, attempt, lesson, setup, len(calls)),
-        )
-        if calls:
-            forecast = wording.forecast(calls, comparison.tariff(setup.model, None), language())
-            st.caption(f"{t('answered_by', model=escaped(setup.model.name))} {escaped(forecast)}")
-    return None
+    if attempt.setup != setup and attempt.started and not calls:
+        with st.spinner(t("experiment_running")), kept_only():
+            attempt.result = lesson.run(replace(setup, model=paid or setup.model))
+            attempt.setup = setup
+    tariff = comparison.tariff(setup.model, None)
+    if attempt.setup != setup:
+        how_it_ended(attempt.job)
+        too_dear = over_cap(setup.model, calls)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.button(
+                t("run_experiment"),
+                type="primary",
+                icon=":material/play_arrow:",
+                disabled=bool(too_dear),
+                on_click=_start,
+                args=(attempt, lesson, setup, paid, len(calls)),
+            )
+            if calls:
+                forecast = escaped(wording.forecast(calls, tariff, language()))
+                st.caption(f"{t('answered_by', model=escaped(setup.model.name))} {forecast}")
+        if too_dear:
+            st.warning(too_dear)
+    if paid:
+        spending(paid, tariff)
+    return attempt.result if attempt.setup == setup else None
 
 
-def _start(visit: Visit, attempt: Attempt, lesson: Lesson[Any], setup: Setup, calls: int) -> None:
-    def work(progress: Progress) -> None:
-        counted = replace(setup, model=Counted(setup.model, progress, calls))
-        attempt.result, attempt.setup = lesson.run(counted), setup
-
+def _start(
+    attempt: Attempt, lesson: Lesson[Any], setup: Setup, paid: Keeping | None, calls: int
+) -> None:
     attempt.started = True
-    if calls and not visit.comparison.running:
-        visit.comparison.job = RunJob(work)
+    if not (paid and calls) or (attempt.job and attempt.job.running):
+        return
+
+    def work(progress: Progress) -> None:
+        made = count()
+        with paid.run(), before_paying(lambda: progress(next(made) / calls)):
+            attempt.result, attempt.setup = lesson.run(replace(setup, model=paid)), setup
+
+    attempt.job = RunJob(work)
 
 
 def finding(visit: Visit, result: Result[Any]) -> None:

@@ -1,0 +1,167 @@
+"""What a visitor paid for, or added, stays: on Compare, on Advice and in the lessons."""
+
+import re
+import threading
+
+import pytest
+
+from memoire.lab.examples import example
+from tests.lab.test_kept import fail_at, repeats
+from tests.pages import opened, press, ran, say, words
+from tests.recording_server import error, streamed
+from tests.ui.compare.test_page import on
+
+READERS = "The summaries are the reader's"
+
+
+@pytest.fixture
+def paid(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    return server
+
+
+def run(app, label="Run on"):
+    press(app, label)
+    visit = app.session_state["visit"]
+    for job in filter(None, [visit.comparison.job, visit.workshop.attempt.job]):
+        assert job.done.wait(100)
+    return ran(app)
+
+
+def forecast(app):
+    return int(re.search(r"About (\d+) call", words(app))[1])
+
+
+def tables(app):
+    return [e.proto.body for e in app.get("html") if "<table" in e.proto.body]
+
+
+def add_probe(app, question):
+    app.session_state["compare_tab_en"] = "What survives"
+    ran(app).text_input("probe_question").set_value(question)
+    app.session_state["compare_tab_en"] = "What survives"
+    press(app, "Add this probe")
+
+
+def survivors(app):
+    app.session_state["compare_tab_en"] = "What survives"
+    return tables(ran(app))[-1]
+
+
+@pytest.mark.parametrize(
+    ("page", "address", "button"),
+    [
+        ("compare", {}, "Run on"),
+        ("advice", {}, "Run on"),
+        ("workshop", {"lesson": "summary"}, "Run the experiment"),
+        ("workshop", {"lesson": "choosing"}, "Run the experiment"),
+        ("workshop", {"lesson": "stores"}, "Run the experiment"),
+    ],
+)
+def test_after_a_failure_only_the_calls_left_are_forecast_and_made(paid, page, address, button):
+    paid.reply = lambda body: "and " * (body.get("max_tokens") or 150)
+    app = opened(page, **address)
+    before = forecast(app)
+    fail_at(paid, 3)
+    assert "What was finished is kept" in words(run(app, button))
+    assert forecast(app) == before - 2
+    assert f"{len(run(app, button) and paid.requests) - 1} calls made" in words(app)
+    assert (len(paid.requests), repeats(paid.requests), len(app.error)) == (before + 1, 1, 0)
+
+
+def test_the_depth_measures_of_a_lesson_are_not_paid_again(paid):
+    app = opened("workshop", lesson="saturation")
+    measured = lambda: [r for r in paid.requests if len(r.body["messages"][-1]["content"]) < 200]  # noqa: E731
+    paid.reply = lambda _: error(400) if len(measured()) == 8 else "Noted."
+    assert run(app, "Run the experiment").error
+    assert not run(app, "Run the experiment").error
+    assert (len(measured()), repeats(paid.requests)) == (26, 1)
+
+
+def test_visitors_share_no_call(paid):
+    run(opened("compare"))
+    first = len(paid.requests)
+    run(opened("compare"))
+    assert len(paid.requests) == 2 * first
+
+
+def test_a_refused_probe_is_named(paid):
+    question = example("trip", "en").probes[0].question
+    refusal = streamed(finish_reason="content_filter")
+    paid.reply = lambda body: refusal if question in body["messages"][-1]["content"] else "Yes."
+    app = run(opened("compare"))
+    assert f"not answered: “{question}”" in words(app)
+    assert "the model refused" in survivors(app)
+
+
+@pytest.mark.parametrize("question", ["Who is there?", "Who is there, and why? " * 40])
+def test_paid_figures_stay_through_a_new_probe_and_another_window(paid, question):
+    app = run(opened("compare"))
+    table, made = tables(app)[0], len(paid.requests)
+    app.session_state["visit"].settings.window = 2048
+    assert tables(ran(app))[0] == table
+    add_probe(app, question)
+    assert READERS not in words(app) and "Answered" in tables(app)[0]
+    assert "1 probe has not been asked" in words(app)
+    assert len(paid.requests) == made
+    assert "has not been asked" not in words(run(app))
+    assert not repeats(paid.requests)
+
+
+def test_paid_figures_come_back_with_their_system_prompt(paid):
+    app = run(opened("compare"))
+    table, settings = tables(app)[0], app.session_state["visit"].settings
+    before, settings.system = settings.system, "Be brief."
+    assert "Answered" not in tables(ran(app))[0]
+    settings.system = before
+    assert tables(ran(app))[0] == table
+
+
+def test_one_question_counts_in_the_spending_and_is_paid_once(paid):
+    app = opened("compare")
+    for _ in range(2):
+        press(app, "Ask")
+        assert f"{len(paid.requests)} calls made" in words(app)
+    assert not repeats(paid.requests)
+
+
+@pytest.mark.parametrize("page", ["compare", "advice", "workshop"])
+def test_a_forecast_above_the_cap_says_so_first(paid, monkeypatch, page):
+    monkeypatch.setenv("MEMOIRE_VISITOR_CAP", "0.0001")
+    app = opened(page)
+    assert "left of your spending cap" in words(app)
+    assert [button.disabled for button in app.button if button.label.startswith("Run")] == [True]
+    assert paid.requests == []
+
+
+def test_each_lesson_has_its_own_progress_and_error(paid):
+    go_on = threading.Event()
+    paid.queue(lambda _: go_on.wait() and error(400, "Out of order"))
+    app = press(opened("workshop"), "Run the experiment")
+    workshop = app.session_state["visit"].workshop
+    job = workshop.attempt.job
+    assert app.get("progress")
+    assert not ran(app.sidebar.radio[0].set_value("stores")).get("progress")
+    go_on.set()
+    job.done.wait()
+    assert not ran(app).error and not on(app, "compare").error
+    workshop.lesson = workshop.in_address = "no-memory"
+    app.query_params["lesson"] = "no-memory"
+    assert "Out of order" in words(on(app, "workshop"))
+
+
+@pytest.mark.parametrize("chatted", [False, True])
+def test_a_probe_stays_after_a_message(chatted):
+    app = opened()
+    if chatted:
+        say(app, "My name is Alice.")
+    add_probe(on(app, "compare"), "Who is there?")
+    say(on(app, "chat"), "Hello again.")
+    assert re.search(r"Who is there\?.*?yours", survivors(on(app, "compare")), re.S)
+
+
+def test_a_one_sided_conversation_is_said_beside_its_figures():
+    app = opened()
+    app.session_state["memory"].add("user", "Hello")
+    for page in ("compare", "advice"):
+        assert "The assistant says nothing" in words(on(app, page))
