@@ -1,7 +1,6 @@
 """One conversation: a history, the strategy that views it, and the model that summarizes it."""
 
 import copy
-import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -14,7 +13,7 @@ from memoire.models.calls import Call, cause_of
 from memoire.models.stopping import holding, is_stop, waiting_for
 from memoire.prompt import build
 from memoire.prompt.context import Context
-from memoire.prompt.summarizer import Summarizer
+from memoire.prompt.summarizer import Summarizer, Writer
 from memoire.reader import Reader
 from memoire.stores.base import History
 from memoire.stores.log import Generation, Log
@@ -175,13 +174,13 @@ class Memory:
             return build.complete(context, summaries)
         calls: list[Call] = []
         failure = None
-        writer = model.name, getattr(model, "base_url", None), cap
-        lock = self.log.summarizing.setdefault(writer, threading.RLock())
-        with waiting_for(Note("waiting_summary")), holding(lock):
+        key = model.name, getattr(model, "base_url", None), cap
+        writer = self.log.summarizing.setdefault(key, Writer())
+        with waiting_for(Note("waiting_summary")), holding(writer.lock):
             try:
                 known, summaries, context = choose()  # another thread may have just written it
                 while build.lacks_summary(context, summaries):
-                    failure = self._write_summary(known, context, model, calls)
+                    failure = self._write_summary(known, context, model, writer, calls)
                     if self.log.read() is known:
                         break
                     (known, summaries, context), failure = choose(), None  # cleared meanwhile
@@ -194,13 +193,13 @@ class Memory:
         return build.complete(replace(context, calls=calls), summaries, failure)
 
     def _write_summary(
-        self, known: Generation, context: Context, model: Model, calls: list[Call]
+        self, known: Generation, context: Context, model: Model, writer: Writer, calls: list[Call]
     ) -> Note | None:
         """Write and store the summary that the context lacks. Gives the cause of a failure."""
         cap = build.summary_cap(context.strategy)
-        summarizer = Summarizer(model, context.past, cap, context.budget)
+        summarizer = Summarizer(model, writer, context.past, cap, context.budget)
         held = build.summary_in_hand(context, known.summaries_of(model.name, cap))
-        rounds = summarizer.fold(held, context.selection.summarized)
+        rounds = summarizer.fold(held, context.selection.summarized, known.summaries)
         try:
             while True:
                 try:

@@ -10,6 +10,7 @@ with RecordingServer() as server:
 
 import json
 import re
+import select
 import threading
 from collections import deque
 from dataclasses import dataclass, field
@@ -38,6 +39,8 @@ class Response:
     content_type: str = "text/event-stream"
     headers: dict = field(default_factory=dict)
     cut: bool = False  # drop the connection instead of ending the body
+    mute: bool = False  # send no headers
+    repeated: str | None = None  # after the parts, sent until the client leaves; may be empty
 
 
 def event(document):
@@ -84,6 +87,16 @@ def broken(*pieces):
     return Response([*map(chunk, pieces)], cut=True)
 
 
+def hanging(*pieces, repeated=""):
+    """A reply that never ends: it sends these pieces, then `repeated` again and again."""
+    return Response([*map(chunk, pieces)], repeated=repeated)
+
+
+def mute():
+    """Not even the headers come."""
+    return Response([], mute=True)
+
+
 def web_page(status=200):
     return Response(["<!doctype html>\n<title>Welcome</title>"], status, "text/html")
 
@@ -95,6 +108,7 @@ class RecordingServer:
         self.reply = reply
         self.delay = delay  # seconds between chunks
         self.requests = []
+        self.models = web_page()  # the answer to any GET, which is not recorded
         self._queued = deque()
         self._stopping = threading.Event()
 
@@ -149,8 +163,22 @@ class _Handler(BaseHTTPRequestHandler):
         except ConnectionError:
             request.hung_up.set()
 
+    def do_GET(self):
+        self._send(self.server.owner.models)
+
+    def _hang(self, repeated):
+        self.close_connection = True
+        while not self.server.owner._stopping.is_set():
+            if select.select([self.connection], [], [], 0.02)[0]:
+                raise ConnectionError
+            if repeated:
+                self.wfile.write(b"%x\r\n%s\r\n" % (len(repeated.encode()), repeated.encode()))
+
     def _send(self, response):
         owner = self.server.owner
+        if response.mute:
+            self._hang("")
+            return
         self.send_response(response.status)
         framing = {"Transfer-Encoding": "chunked", "Connection": "close"}
         headers = {"Content-Type": response.content_type, **framing, **response.headers}
@@ -167,7 +195,9 @@ class _Handler(BaseHTTPRequestHandler):
             elif part:
                 data = part if isinstance(part, bytes) else part.encode()
                 self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
-        if not response.cut:
+        if response.repeated is not None:
+            self._hang(response.repeated)
+        elif not response.cut:
             self.wfile.write(b"0\r\n\r\n")
 
     def log_message(self, *_):

@@ -2,7 +2,17 @@ from dataclasses import replace
 
 import pytest
 
-from memoire import Assistant, Full, MemoireError, Memory, OpenAIModel, Summary, Usage, Window
+from memoire import (
+    Assistant,
+    Full,
+    MemoireError,
+    Memory,
+    OpenAIModel,
+    Summary,
+    Usage,
+    Window,
+    count_tokens,
+)
 from memoire.prompt.record import Record
 from tests.fakes import Scripted, chatter, codes, holding
 from tests.recording_server import broken, error, streamed, usage, web_page
@@ -125,3 +135,38 @@ def test_a_usage_of_zeros_is_no_usage():
     model = Scripted(["Hi.", Usage(0, 0, None)])
     reply = Assistant(Memory(Window(), model=model)).ask("word " * 300)
     assert (reply.usage.estimated, codes(reply.context.warnings)) == (True, [])
+
+
+def test_a_cut_reply_is_kept_and_marked(server):
+    server.queue(streamed("It begins", finish_reason="length"))
+    memory = served(server, Full())
+    cut, whole = Assistant(memory).ask("Tell me."), Assistant(memory).ask("Go on.")
+    assert (cut.text, cut.cut, codes(cut.context.warnings)) == ("It begins", True, ["reply_cut"])
+    assert [Record.read(m).cut for m in memory.messages[1::2]] == [True, False]
+    assert not whole.cut and "cut" not in memory.messages[3].record
+
+
+@pytest.mark.parametrize("pieces", [["Hm, so.", "</thi", "nk>\nOui"], ["[THINK]Hm[/THINK]Oui"]])
+def test_only_the_answer_is_stored(server, pieces):
+    server.queue(streamed(*pieces))
+    for memory in served(server, Full()), Memory(Full(), model=Scripted(pieces)):
+        assert Assistant(memory).ask("?").text == memory.messages[1].content == "Oui"
+
+
+@pytest.mark.parametrize("ratio", [0.8, 1, 1.3])
+@pytest.mark.parametrize("words", [8, 40])
+def test_a_server_that_drops_old_messages_is_noticed_within_five_turns(ratio, words):
+    dropped = []
+
+    def reply(request):
+        kept = request.messages
+        while count_tokens(kept) * ratio > 2048:
+            kept = kept[1:]
+        dropped.append(kept != request.messages)
+        return ["Noted.", Usage(int(count_tokens(kept) * ratio), 2)]
+
+    assistant = Assistant(Memory(Full(), model=Scripted(reply=reply, name="local")))
+    for message in chatter(400, words):
+        if codes(assistant.ask(message.text).context.warnings).count("server_read_less"):
+            break
+    assert 1 <= sum(dropped) <= 5

@@ -11,7 +11,7 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from memoire.errors import BadArgumentError
 from memoire.langchain.conversion import from_langchain
 from memoire.models.base import Request, Usage, overflow
-from memoire.models.thinking import without_thinking
+from memoire.models.openai.completion import is_cut
 from memoire.text.tokens import DEFAULT_MODEL
 
 
@@ -38,6 +38,8 @@ class ChatModel:
         except ContextOverflowError as error:
             raise overflow() from error
         reply = AIMessage(reply) if isinstance(reply, str) else reply
-        yield from without_thinking([from_langchain(reply).content or ""])
-        if usage := getattr(reply, "usage_metadata", None):
-            yield Usage(usage["input_tokens"], usage["output_tokens"])
+        yield from_langchain(reply).content or ""
+        usage, said = getattr(reply, "usage_metadata", None) or {}, reply.response_metadata
+        reason = said.get("finish_reason") or said.get("stop_reason") or said.get("done_reason")
+        sent, written = usage.get("input_tokens", 0), usage.get("output_tokens", 0)
+        yield Usage(sent, written, cut=is_cut(reason and str(reason)))

@@ -25,8 +25,8 @@ class Usage:
     cached_tokens: int = 0
     estimated: bool = False
     """True when these are our own counts, not the server's."""
-    cut: bool = field(default=False, kw_only=True, compare=False, repr=False)
-    """True when the output limit ended the reply."""
+    cut: bool | None = field(default=None, kw_only=True, compare=False, repr=False)
+    """Whether the output limit ended the reply. `None` leaves it to be told from the counts."""
 
     def __post_init__(self) -> None:
         for name in ("input_tokens", "output_tokens", "cached_tokens"):  # clients give None for 0

@@ -99,15 +99,16 @@ class Metered:
         text = well_formed("".join(self._pieces))
         self.text = text if is_simulated(self._model) else answer_in(text)
         given, limit = self._usage, self._request.max_tokens
-        cut = bool(given and given.cut)
+        cut = given.cut if given else None
         # Some servers report only zeros.
         usage = self._usage = given if given and given.input_tokens else self._own_count(cut)
-        cut |= limit is not None and not usage.estimated and usage.output_tokens >= limit
+        if cut is None:
+            cut = limit is not None and not usage.estimated and usage.output_tokens >= limit
         if not self.text.strip():
             raise ModelError("out_of_room" if cut else "empty_reply")
         return "cut" if cut else "whole"
 
-    def _own_count(self, cut: bool = False) -> Usage:
+    def _own_count(self, cut: bool | None = None) -> Usage:
         tokenizer = tokenizer_for(priced_as(self._model))
         sent = self._input_tokens or tokenizer.chat(self._request.messages)
         return Usage(sent, tokenizer.count("".join(self._pieces)), estimated=True, cut=cut)

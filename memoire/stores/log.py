@@ -4,6 +4,7 @@ import threading
 from bisect import bisect_right, insort
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from memoire.messages import Message, RollingSummary
 from memoire.stores.base import Cursor, History, Journal
@@ -34,8 +35,8 @@ class Log:
         self._journal = history if isinstance(history, Journal) else MirroredHistory(history)
         self._current = Generation()
         self._lock = threading.RLock()
-        self.summarizing: dict[object, threading.RLock] = {}
-        """A lock for each writer of summaries: a second thread waits, and doesn't pay again."""
+        self.summarizing: dict[object, Any] = {}
+        """What threads share about each model that writes this conversation's summaries."""
 
     def read(self) -> Generation:
         with self._lock:

@@ -19,13 +19,29 @@ _ENGLISH = frozenset(
     remind make good bye goodbye actually sorry im whats
     's 'm 're 've 'll 't""".split()
 )
+# Spanish, Italian, Portuguese, Catalan, Romanian and Dutch share many of the others.
+_ONLY_FRENCH = frozenset(
+    """une aux et sont suis avez avons nous vous ils elle elles cette ça quoi où combien pourquoi
+    dans avec pour chez très moi oui bonjour merci aussi j' qu'""".split()
+)
 _WORD = re.compile(r"\b(?:qu|[jldmcnst])'(?=\w)|(?<=\w)'(?:s|m|re|ve|ll|t)\b|[^\W\d_]+")
 _ACCENT = re.compile("[àâçéèêëîïôùûœ]")
 
 
+def language_of_instructions(text: str) -> str:
+    """`"fr"` for what is surely French, and `"en"` for any other language."""
+    words = _words(text)
+    sure = sum(word in _ONLY_FRENCH for word in words) >= len(words) / 20
+    return "fr" if sure and detect(text) == "fr" else "en"
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text[:2000].lower().replace("’", "'"))
+
+
 def detect(text: str) -> str | None:
     """`"fr"`, `"en"`, or `None` when the text gives no sign of either."""
-    words = _WORD.findall(text[:2000].lower().replace("’", "'"))
+    words = _words(text)
     french = sum(1.0 if word in _FRENCH else 0.5 * bool(_ACCENT.search(word)) for word in words)
     english = sum(word in _ENGLISH for word in words)
     if french == english:

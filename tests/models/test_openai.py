@@ -10,13 +10,10 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from memoire.errors import BadArgumentError, ModelError
 from memoire.models.base import Request, Usage
 from memoire.models.openai import OpenAIModel, connection, endpoint
-from memoire.models.thinking import without_thinking
 from memoire.text.tokens import count_tokens
 from tests import recording_server as say
 from tests.local_model import NAME, local_model
@@ -90,24 +87,6 @@ DIALECTS = {
 def test_each_dialect_gives_the_same_text(server, model, dialect):
     server.queue(DIALECTS[dialect])
     assert ask(model)[0] == TEXT
-
-
-THOUGHTS = [
-    ("\n<think>a < b</think>\n\nOui", "Oui"),
-    ("<think></think>Un <thinking>x</thinking>deux", "Un deux"),
-    ("<think>never closed", ""),
-    ("  indented, 1 < 2 <thi", "  indented, 1 < 2 <thi"),
-    ("Use `<think>` and `</think>`.", "Use `<think>` and `</think>`."),
-    ("The <think> tag opens it.", "The <think> tag opens it."),
-]
-
-
-@given(st.sampled_from(THOUGHTS), st.sets(st.integers(0, 50)))
-def test_thinking_is_removed_wherever_the_chunks_fall(case, cuts):
-    text, visible = case
-    bounds = [0, *sorted(cuts), None]
-    pieces = [text[bounds[n] : bounds[n + 1]] for n in range(len(bounds) - 1)]
-    assert "".join(without_thinking(pieces)) == visible
 
 
 def test_abandoned_reply_hangs_up(server, model):
@@ -187,6 +166,10 @@ FAILURES = [
     ("unknown_model", error(404, "The model `x` does not exist", code="model_not_found")),
     ("unknown_model", error(404, 'model "x" not found, try pulling it first')),
     ("unknown_model", error(400, "Invalid model: x")),
+    ("rate_limit", error(413, "Request too large: Limit 6000", code="rate_limit_exceeded")),
+    ("context_overflow", error(413, "Request Entity Too Large")),
+    ("not_an_api", say.as_json({"detail": "Not Found"}, 404)),
+    ("not_an_api", error(404, "Invalid URL (POST /chat/completions)")),
     ("rate_limit", error(200, "Rate limit reached")),
     ("not_an_api", say.web_page(404)),
     ("not_an_api", say.web_page(200)),
@@ -235,6 +218,96 @@ def test_reply_spent_on_thinking_can_still_be_billed(server, model, reason, code
     assert (problem.code, problem.details["usage"]) == (code, Usage(9, 50))
 
 
+@pytest.mark.parametrize(
+    "reason",
+    [
+        "No endpoints found for acme/big",
+        "This model is only supported in v1/responses and not in v1/chat/completions",
+        "This deployment is paused",
+    ],
+)
+def test_a_404_gives_the_servers_reason_without_the_key(server, model, reason):
+    server.queue(error(404, f"{reason} (key {KEY})"))
+    said = str(failure(model))
+    assert reason in said and KEY not in said and "check the address" not in said
+
+
+@pytest.mark.parametrize(
+    ("name", "said", "retired"),
+    [
+        ("m", "The model `m` has been deprecated, learn more here", True),
+        ("m", "The model `m` has been decommissioned and is no longer supported", True),
+        ("o1-mini", "The model `o1-mini` does not exist or you do not have access to it", True),
+        ("m", "The model `m` does not exist or you do not have access to it", False),
+    ],
+)
+def test_a_retired_model_is_called_so(server, name, said, retired):
+    server.queue(error(404, said))
+    problem = failure(OpenAIModel(name, base_url=server.url))
+    assert (problem.code, "retired" in str(problem)) == ("unknown_model", retired)
+
+
+def test_reasoning_that_is_only_in_the_total_is_output(server, model):
+    server.queue(streamed("Oui", usage=say.usage(15, 5) | {"total_tokens": 720}))
+    assert ask(model)[1] == Usage(15, 705)
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        error(500, "System role not supported"),
+        error(400, "Developer instruction is not enabled for models/gemma-3-27b-it"),
+        error(400, "Unsupported value: 'messages[0].role' does not support 'system' here."),
+        error(400, "Only user and assistant roles are supported!"),
+        error(400, "Conversation roles must alternate user/assistant/user/assistant/..."),
+    ],
+)
+def test_a_refused_system_role_moves_into_the_user_message(server, model, refusal):
+    server.reply = lambda body: refusal if body["messages"][0]["role"] == "system" else "Oui"
+    for _ in range(2):
+        ask(model, messages=[{"role": "system", "content": "Be brief."}, *HELLO])
+    moved = [{"role": "user", "content": "Be brief.\n\nBonjour"}]
+    assert [request.body["messages"] for request in server.requests[1:]] == [moved, moved]
+
+
+@pytest.mark.parametrize(
+    ("taken", "refusal", "tried"),
+    [
+        ("none", "", ["none"]),
+        ("low", "`reasoning_effort` must be one of `low`, `medium`, `high`", ["none", "low"]),
+        (None, "Unrecognized request argument supplied: reasoning_effort", ["none", None]),
+        (None, "This model does not support thinking", ["none", "low", None]),
+        (None, "Bad request", ["none", None]),
+    ],
+)
+def test_a_summary_asks_for_the_least_reasoning_on_offer(server, model, taken, refusal, tried):
+    server.reply = lambda b: "Oui" if b.get("reasoning_effort") == taken else error(400, refusal)
+    for _ in range(2):
+        list(model.stream(Request(HELLO, 50, "summary")))
+    assert [request.body.get("reasoning_effort") for request in server.requests] == [*tried, taken]
+
+
+def test_the_servers_models_are_listed(server, model):
+    server.models = say.as_json({"data": [{"id": "b"}, {"id": "a"}, {"id": None}, 3]})
+    assert model.offered() == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("code", "answer"),
+    [
+        ("not_an_api", say.web_page()),
+        ("not_an_api", say.as_json({"status": "ok"})),
+        ("wrong_key", error(401, f"No to {KEY}")),
+    ],
+)
+def test_a_failed_list_is_explained_without_the_key(server, model, code, answer):
+    server.models = answer
+    with pytest.raises(ModelError) as caught:
+        model.offered()
+    assert caught.value.code == code
+    assert KEY not in "".join(traceback.format_exception(caught.value))
+
+
 def test_address_without_v1_is_named_with_the_way_out(server):
     address = server.url.removesuffix("/v1")
     problem = failure(OpenAIModel("m", base_url=address))
@@ -247,10 +320,26 @@ def test_dead_server_is_named():
     assert problem.code == "server_unreachable" and address in str(problem)
 
 
-def test_silent_server_times_out(server, model, monkeypatch):
-    monkeypatch.setattr(connection, "LOCAL_SILENCE_SECONDS", 0.2)
-    server.queue(Response([chunk("Bon"), threading.Event()]))
+@pytest.mark.parametrize(
+    ("limit", "answer"),
+    [
+        ("LOCAL_SILENCE_SECONDS", say.mute()),
+        ("LOCAL_SILENCE_SECONDS", say.hanging("Bon")),
+        ("LOCAL_SILENCE_SECONDS", say.hanging(repeated=": busy\n\n")),
+        ("LOCAL_SILENCE_SECONDS", say.hanging(repeated=chunk(""))),
+        ("LONGEST_SECONDS", say.hanging(repeated=chunk("again "))),
+    ],
+)
+def test_every_call_has_a_deadline(server, model, monkeypatch, limit, answer):
+    monkeypatch.setattr(connection, limit, 0.2)
+    server.queue(answer)
     assert failure(model).code == "server_timeout"
+
+
+def test_a_finished_reply_is_kept_when_its_usage_never_comes(server, model, monkeypatch):
+    monkeypatch.setattr(connection, "USAGE_SECONDS", 0.1)
+    server.queue(Response([chunk("Oui", "stop")], repeated=": busy\n\n"))
+    assert ask(model)[0] == "Oui"
 
 
 OVERFLOWS = [

@@ -3,10 +3,20 @@ import threading
 
 import pytest
 
-from memoire import Assistant, Memory, Message, OpenAIModel, Summary, Usage, Window, count_tokens
+from memoire import (
+    Assistant,
+    Memory,
+    Message,
+    OpenAIModel,
+    Summary,
+    Usage,
+    Window,
+    count_tokens,
+    open_store,
+)
 from memoire.models.base import overflow
 from tests.fakes import Scripted, chatter, codes, holding, text_of
-from tests.recording_server import RecordingServer, broken, error, streamed
+from tests.recording_server import RecordingServer, broken, error, streamed, usage
 
 
 def marks(model):
@@ -51,7 +61,7 @@ def test_600_messages_at_once_go_in_requests_that_fit(window, known):
         accepted.requests.append(request)
         return "So far so good."
 
-    model = Scripted(reply=reply)
+    model = Scripted(reply=reply, name="local")
     model.context_window = window if known else None
     context = holding(Summary(max_tokens=600), chatter(600), model=model).context("And?")
     assert codes(context.warnings) == []
@@ -61,7 +71,7 @@ def test_600_messages_at_once_go_in_requests_that_fit(window, known):
 
 def test_a_message_larger_than_the_model_reaches_it_in_slices():
     huge = Message("user", " ".join(f"#{i}#" for i in range(3000)))
-    model = Scripted()
+    model = Scripted(name="local")
     holding(Summary(), [huge, Message("assistant", "Seen.")], model=model).context("And?")
     assert marks(model) == list(range(3000))
     assert max(count_tokens(request.messages) for request in model.requests) < 2000
@@ -220,3 +230,93 @@ def test_two_threads_pay_for_one_summary():
     for thread in threads:
         thread.join()
     assert len(model.requests) == 1
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Hola, me llamo Ana y vivo en la ciudad de Sevilla, que es muy bonita.",
+        "Ciao, il mio nome è Luca e la mia casa è in un paese di montagna.",
+        "Olá, é a primeira vez que viajo de comboio, mas não sei se há lugar.",
+        "Ik denk dat je de trein en de bus kunt nemen.",
+    ],
+)
+def test_no_other_language_is_taken_for_french(said):
+    model = Scripted()
+    holding(Summary(k=0), [Message("user", said)], model=model).context("?")
+    asked = text_of(model.requests[0].messages)
+    assert "in the language of the conversation" in asked and "français" not in asked
+
+
+def on(server, messages, name="gpt-4o-mini", strategy=None):
+    model = OpenAIModel(name, base_url=server.url)
+    return holding(strategy or Summary(k=2), messages, model=model)
+
+
+def test_three_words_cut_for_length_are_no_summary(server):
+    server.reply = lambda body: streamed("The user said", finish_reason="length")
+    context = on(server, chatter(38)).context("And?")
+    assert (context.summary, codes(context.warnings)) == (None, ["summary_failed"])
+    assert [call.end for call in context.calls] == ["cut", "cut"]
+
+
+def test_a_model_that_needs_room_gets_it_from_then_on_and_its_reasoning_is_left_out(server):
+    def reply(body):
+        if body["max_tokens"] < 1000:
+            return streamed("Let me think. " * 100, finish_reason="length")
+        return "Let me think.</think>Alice lives in Lyon."
+
+    server.reply = reply
+    memory = on(server, chatter(6))
+    assert memory.context("And?").summary == "Alice lives in Lyon."
+    memory.extend(chatter(6))
+    assert [call.end for call in memory.context("And?").calls] == ["whole"]
+
+
+def test_reasoning_outside_the_limit_does_not_make_a_summary_cut(server):
+    server.queue(streamed("Whole.", usage=usage(150, 5) | {"total_tokens": 5000}))
+    assert [call.end for call in on(server, chatter(6)).context("And?").calls] == ["whole"]
+
+
+LOG = [Message("user", "\n".join(f"#{i}# GET /a 200" for i in range(6000))), *chatter(3)[1:]]
+
+
+def test_a_listed_window_takes_a_long_log_in_a_few_calls():
+    model = Scripted()
+    assert holding(Summary(), LOG, model=model).context("And?").summary
+    assert len(model.requests) <= 6
+
+
+def test_slices_that_were_paid_for_outlast_failures_and_restarts(tmp_path):
+    url, accepted, summaries = f"sqlite:///{tmp_path}/chat.db", Scripted(), []
+    holding(Window(), LOG, history=open_store(url).history("a"))
+
+    def reply(request):
+        accepted.requests.append(request)
+        return f"Round {len(accepted.requests)}."
+
+    for _ in range(3):
+        model = Scripted(name="local")
+        model.reply = lambda r, m=model: reply(r) if len(m.requests) <= 20 else RuntimeError()
+        memory = Memory(Summary(), history=open_store(url).history("a"), model=model)
+        summaries.append(memory.context("And?").summary)
+    assert marks(accepted)[:6000] == list(range(6000)) and len(marks(accepted)) <= 6002
+    assert (summaries[0], summaries[-1]) == (None, f"Round {len(accepted.requests)}.")
+    assert "Round 20." in text_of(accepted.requests[20].messages)
+
+
+@pytest.mark.parametrize("silent", [True, False])
+def test_batches_shrink_for_a_server_that_takes_less_than_the_listed_window(server, silent):
+    read = []
+
+    def reply(body):
+        if count_tokens(body["messages"]) <= 4096:
+            read.extend(re.findall(r"#(\d+)# GET", text_of(body["messages"])))
+            return "Seen."
+        if silent:
+            return streamed("Half seen.", usage=usage(2048, 3))
+        return error(413, "Request too large: Limit 4096", code="rate_limit_exceeded")
+
+    server.reply = reply
+    assert on(server, LOG, strategy=Summary()).context("And?").summary == "Seen."
+    assert len(read) == 6000

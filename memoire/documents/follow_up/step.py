@@ -14,7 +14,7 @@ from memoire.models.calls import Call, Metered
 from memoire.models.stopping import waiting_for
 from memoire.prompt.context import Context
 from memoire.text import blocks
-from memoire.text.language import detect
+from memoire.text.language import language_of_instructions
 from memoire.words import say
 
 Rewriter = Literal["", "rules", "model", "fallback", "earlier"]
@@ -71,7 +71,7 @@ def _written(model: Model, request: Request, calls: list[Call]) -> str:
 
 def _request(question: str, seen: Sequence[Message], context: Context) -> Request:
     asked = " ".join(m.text[:_LONGEST] for m in seen if m.role == "user")
-    language = detect(question) or detect(asked) or "en"
+    language = language_of_instructions(f"{question} {asked}")
     earlier = blocks.quoted(Message(m.role, m.text[:_LONGEST]) for m in seen)
     content = blocks.joined(
         blocks.block("summary", context.summary, language) if context.summary else "",

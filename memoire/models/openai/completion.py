@@ -22,8 +22,8 @@ class Completion:
         """All that the model wrote and is billed for, its reasoning included."""
 
     @property
-    def cut(self) -> bool:
-        return (self.finish_reason or "").lower() in _AT_THE_LIMIT
+    def cut(self) -> bool | None:
+        return is_cut(self.finish_reason)
 
     def progress(self) -> int | None:
         return None if self.finish_reason else len(self.written)
@@ -61,6 +61,10 @@ class Completion:
         if reasoning or _at(delta, "content"):
             self.written.append(reasoning + text)
         return text
+
+
+def is_cut(finish_reason: str | None) -> bool | None:
+    return finish_reason.lower() in _AT_THE_LIMIT if finish_reason else None
 
 
 def _at(value: Any, *path: str | int) -> Any:
