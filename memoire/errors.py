@@ -1,8 +1,16 @@
 """Errors, warnings and reasons: an English sentence each, with a stable code to translate."""
 
+import re
 from typing import Any, Self
 
 from memoire.words import catalogue, say
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def _as_text(sentence: str) -> str:
+    """With control codes spelled out, since a detail may quote a file and reach a terminal."""
+    return _CONTROL.sub(lambda code: ascii(code[0])[1:-1], sentence)
 
 
 class Note(str):
@@ -13,13 +21,15 @@ class Note(str):
 
     def __new__(cls, code: str, /, **details: Any) -> Self:
         known = code in catalogue()
-        note = super().__new__(cls, say(code, "en", **details) if known else code)
+        note = super().__new__(cls, _as_text(say(code, "en", **details) if known else code))
         note.code = code if known else "other"
         note.details = details
         return note
 
     def translated(self, language: str) -> str:
-        return str(self) if self.code == "other" else say(self.code, language, **self.details)
+        if self.code == "other":
+            return str(self)
+        return _as_text(say(self.code, language, **self.details))
 
 
 class MemoireError(Exception):

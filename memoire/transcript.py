@@ -21,12 +21,37 @@ class Tail:
     """What stopped it: `"k"`, `"max_tokens"`, or `None` if it holds everything."""
 
 
+class _Pairs:
+    """Which call each tool result answers: the latest one before it that awaits its id."""
+
+    def __init__(self) -> None:
+        self.call_of: dict[int, int] = {}
+        self.answered: dict[int, tuple[int, ...]] = {}
+        """For each message whose calls all have a result: its position, then theirs."""
+        self.length = 0
+        self._awaited: dict[str | None, list[int]] = {}
+        self._members: dict[int, list[int]] = {}
+
+    def extend(self, messages: list[Message], stop: int) -> None:
+        for position in range(self.length, stop):
+            message = messages[position]
+            for call in message.tool_calls or ():
+                self._awaited.setdefault(call["id"], []).append(position)
+            if message.role == "tool" and (callers := self._awaited.get(message.tool_call_id)):
+                caller = self.call_of[position] = callers.pop()
+                self._members.setdefault(caller, [caller]).append(position)
+                if len(self._members[caller]) > len(messages[caller].tool_calls or ()):
+                    self.answered[caller] = tuple(self._members.pop(caller))
+            self.length = position + 1
+
+
 class Derived:
     """What has been worked out from one conversation, so that a turn adds only what is new."""
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self._values: dict[Hashable, Any] = {}
+        self.pairs = _Pairs()
         self.system_message = lru_cache(maxsize=8)(partial(Message, "system"))
         """A system prompt, with or without its summary, as a message that is counted once."""
 
@@ -79,17 +104,20 @@ class Transcript(Sequence[Message]):
     def tail(self, tokens: int | None = None, messages: int | None = None) -> Tail:
         if tokens is None and messages is None:
             return Tail(0, None)
-        start, used, count = self._stop, 0, 0
-        while start > 0:
-            first, members = self.group(start - 1)
-            count += len(members)
+        start, first, used, count = self._stop, self._stop, 0, 0
+        for position in reversed(range(self._stop)):
+            begins, members = self.group(position)
+            first = min(first, begins)
+            if position in members:
+                count += 1
+                used += self.tokenizer.message(self._messages[position])
+            if position > first:  # between a call and its result
+                continue
             if messages is not None and count > messages:
                 return Tail(start, "k")
-            for position in members:
-                used += self.tokenizer.message(self._messages[position])
             if tokens is not None and used > tokens:
                 return Tail(start, "max_tokens")
-            start = first
+            start = position
         return Tail(0, None)
 
     def fits(self, start: int, tokens: int | None = None, messages: int | None = None) -> bool:
@@ -117,21 +145,21 @@ class Transcript(Sequence[Message]):
         message = self._messages[position]
         if message.role != "tool" and not message.tool_calls:
             return position, () if message.role == "system" else (position,)
-        first = position
-        while first > 0 and self._messages[first].role == "tool":
-            first -= 1
-        calls = self._messages[first].tool_calls
-        if not calls:
-            return first + (self._messages[first].role != "tool"), ()
-        awaited = [call["id"] for call in calls]
-        members = [first]
-        for i in range(first + 1, self._stop):
-            if self._messages[i].role != "tool":
-                break
-            if self._messages[i].tool_call_id in awaited:
-                awaited.remove(self._messages[i].tool_call_id)
-                members.append(i)
-        return first, () if awaited else tuple(members)
+        pairs = self._pairs()
+        first = pairs.call_of.get(position, position)
+        members = pairs.answered.get(first, ())
+        return first, members if members and members[-1] < self._stop else ()
+
+    def _pairs(self) -> _Pairs:
+        if self.derived.pairs.length < self._stop:
+            with self.derived.lock:
+                self.derived.pairs.extend(self._messages, self._stop)
+        return self.derived.pairs
+
+    def in_request_order(self, positions: Iterable[int]) -> list[int]:
+        """The sendable ones, with each tool result right after its call, as servers require."""
+        valid, call_of = self.sendable(positions), self._pairs().call_of
+        return sorted(valid, key=lambda i: call_of.get(i, i)) if call_of else valid
 
     def sendable(self, positions: Iterable[int]) -> list[int]:
         """Those of these positions, in order, that make a valid request together."""
@@ -144,7 +172,7 @@ class Transcript(Sequence[Message]):
             elif message.tool_calls:
                 members = self.group(position)[1]
                 valid.extend(members if all(member in chosen for member in members) else ())
-        return valid
+        return sorted(valid)
 
     def tokens(self, positions: Iterable[int]) -> int:
         """What the sendable messages at these positions take in a request."""
@@ -160,15 +188,13 @@ class Transcript(Sequence[Message]):
 
     def total(self) -> int:
         """The tokens of all that can be sent."""
-        # totals[i] counts the groups that begin before i. The last group is counted apart, since a
-        # tool call that awaits its result can still change.
-        settled = self.group(self._stop - 1)[0] if self._stop else 0
+        # totals[i] counts the groups that end before i, which no later message can change.
         with self.derived.lock:
             totals = self.derived.get(("totals", self.tokenizer.name), lambda: [0])
-            for i in range(len(totals) - 1, settled):
-                opens_group = self._messages[i].role != "tool"
-                totals.append(totals[-1] + (self._sum(self.group(i)[1]) if opens_group else 0))
-        return totals[settled] + self._sum(self.sendable(range(settled, self._stop)))
+            for i in range(len(totals) - 1, self._stop):
+                members = self.group(i)[1]
+                totals.append(totals[-1] + (self._sum(members) if members[-1:] == (i,) else 0))
+        return totals[self._stop]
 
 
 def spans(positions: Sequence[int]) -> list[list[int]]:

@@ -39,7 +39,10 @@ class Documents:
     @classmethod
     def read(cls, *paths: _Path | Iterable[_Path]) -> Self:
         """Markdown, text and PDF files, or folders or lists of them. A bad one is named."""
-        documents = cls.from_data(files_at(paths))
+        unread: list[Note] = []
+        passages, problems = passages_of(files_at(paths, unread))
+        documents = cls(passages)
+        documents._problems = (*problems, *unread)
         for problem in documents.problems:
             warnings.warn(problem, UnreadWarning, stacklevel=2)
         return documents
@@ -63,7 +66,7 @@ class Documents:
 
     @property
     def problems(self) -> tuple[Note, ...]:
-        """What couldn't be read: the pages of a PDF that are only pictures."""
+        """What couldn't be read: a PDF's scanned pages, and a folder's files in other formats."""
         return self._problems
 
     def __len__(self) -> int:

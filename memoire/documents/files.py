@@ -1,5 +1,6 @@
 """Find the files, tell a PDF from text by its content, and keep within the limits."""
 
+import mimetypes
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -9,6 +10,7 @@ from memoire.documents.cutting import cut
 from memoire.errors import BadArgumentError, MemoireError, Note
 from memoire.messages import Passage
 from memoire.text.decoding import decoded
+from memoire.text.markup import markup_of
 
 MAX_MEGABYTES = 20
 """For one file."""
@@ -16,15 +18,18 @@ MAX_CHARACTERS = 3_000_000
 """For the text of all the files together."""
 _MAX_BYTES = MAX_MEGABYTES * 2**20
 _PAGES_NAMED = 10
-# A folder also holds pictures and scripts, which nobody meant as documents.
 _IN_FOLDERS = ("", ".md", ".markdown", ".mdx", ".rst", ".text", ".txt", ".pdf")
+# A folder also holds media and scripts, which nobody meant as documents.
+_MEDIA = ("image/", "audio/", "video/", "font/")
+_SCRIPTS = (".py", ".pyc", ".js", ".ts", ".css", ".sh", ".bat", ".ini", ".toml", ".lock", ".db")
 
 
-def files_at(paths: Iterable[object]) -> Iterator[tuple[str, bytes]]:
+def files_at(paths: Iterable[object], unread: list[Note]) -> Iterator[tuple[str, bytes]]:
+    """Each file's name and bytes. A folder's files in other formats are named in `unread`."""
     for given in [each for group in paths for each in _listed(group)]:
         path = Path(os.path.expanduser(given))
         try:
-            for file in _within(path) if path.is_dir() else [path]:
+            for file in _within(path, unread) if path.is_dir() else [path]:
                 with file.open("rb") as stream:
                     yield str(file), stream.read(_MAX_BYTES + 1)
         except FileNotFoundError:
@@ -71,21 +76,29 @@ def _listed(given: object) -> Iterator[str]:
         yield os.fsdecode(each)
 
 
-def _within(folder: Path) -> list[Path]:
-    found = [
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in _IN_FOLDERS
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and path.is_file()
-    ]
+def _within(folder: Path, unread: list[Note]) -> list[Path]:
+    found, others = [], []
+    for path in sorted(folder.rglob("*")):
+        hidden = any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
+        if hidden or not path.is_file() or path.suffix.lower() in _SCRIPTS:
+            continue
+        if path.suffix.lower() in _IN_FOLDERS:
+            found.append(path)
+        elif not (mimetypes.guess_type(path)[0] or "").startswith(_MEDIA):
+            others.append(Note("document_passed_over", file=str(path)))
+    if not found and others:
+        raise MemoireError.of(others[0])
     if not found:
         raise MemoireError("document_empty_folder", file=str(folder))
+    unread += others
     return found
 
 
 def _text(data: bytes, file: str) -> str:
     try:
-        return decoded(data, file)
+        text = decoded(data, file)
     except MemoireError:
         raise MemoireError("document_binary", file=file) from None
+    if markup := markup_of(text):
+        raise MemoireError("document_markup", file=file, markup=markup)
+    return text

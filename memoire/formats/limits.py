@@ -23,6 +23,11 @@ class Limits:
     messages: int = 2_000_000
     """Messages in all the conversations together."""
 
+    def check_lines(self, count: int, file: str) -> None:
+        """For a table or a dialogue, where each line takes time even if it opens no message."""
+        if count > (limit := max(10 * self.messages, 100_000)):
+            raise FileError("file_too_many_lines", file=file, limit=limit)
+
     def check_size(self, size: int, file: str) -> None:
         if size > self.file_size:
             raise FileError("file_too_big", file=file, **_in_megabytes(size, self.file_size))

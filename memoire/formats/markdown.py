@@ -2,8 +2,10 @@
 
 import re
 
+from memoire.formats.invisible import MARKS
+
 # Blanks at either end and control characters would not survive an editor or a renderer.
-_AS_NUMBER = re.compile(r"\A\s|\s\Z|[\x00-\x08\x0a-\x1f\x85\u2028\u2029\ufeff]")
+_AS_NUMBER = re.compile(rf"\A\s|\s\Z|[\x00-\x08\x0a-\x1f\x85\u200c\u200d\u2028\u2029{MARKS}]")
 _MARKUP = re.compile(r"[\\`*_\[\]#|~${}]|\A[-+=>]|(?<=\d)[.)](?= |\Z)")
 _ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|&(amp|lt);|&#(\d{1,5});")
 

@@ -1,11 +1,15 @@
 """The state of one call to read files: its options, the conversations found, and the errors."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 
 from memoire.formats.conversation import Conversation, Conversations, FileError
 from memoire.formats.limits import Limits
 from memoire.formats.roles import unknown_roles
+from memoire.formats.sides import missing_side
+
+Check = Callable[[int, int], None]
+"""Told how many lines and likely messages have been read, it raises past the limits."""
 
 
 @dataclass
@@ -22,6 +26,11 @@ class Progress:
         """Refuse now if that many more messages would be too many."""
         self.limits.check_messages(self.messages + messages, self.source)
 
+    def check(self, lines: int, likely: int) -> None:
+        # Some will turn out not to be messages. `count` applies the exact limit.
+        self.expect(likely // 2)
+        self.limits.check_lines(lines, self.source)
+
     def count(self, conversation: Conversation) -> Conversation:
         self.expect(len(conversation.messages))
         self.messages += len(conversation.messages)
@@ -30,7 +39,8 @@ class Progress:
     def result(self) -> Conversations:
         if not self.found:
             raise self._why_nothing()
-        return Conversations(self.found, (failure.note for failure in self.failures))
+        found = (replace(each, notes=each.notes + missing_side(each)) for each in self.found)
+        return Conversations(found, (failure.note for failure in self.failures))
 
     def _why_nothing(self) -> FileError:
         if not self.failures:

@@ -17,6 +17,7 @@ from memoire.formats.progress import Progress, ends_the_reading
 from memoire.formats.roles import role_of
 from memoire.formats.tables import table
 from memoire.text.decoding import decoded
+from memoire.text.markup import markup_of
 
 
 def read_conversations(
@@ -92,13 +93,15 @@ def _read(member: Member, progress: Progress, within: ZipReader | None = None) -
     text, untitled = _text(member.read(), member.name), PurePath(member.name).stem
     if not text or text.isspace():
         raise FileError("file_empty", file=member.name)
+    if markup := markup_of(text):
+        raise FileError("file_markup", file=member.name, markup=markup)
     if parsing.is_json(text):
         shapes.read(text, member.name, untitled, progress)
         return
-    if rows := table.find_rows(text, member.name, progress.columns):
+    if rows := table.find_rows(text, member.name, progress.columns, progress.check):
         found = table.read(rows, member.name, progress.columns, progress.roles)
     else:
-        found = pasted.read(text, member.name, progress.roles)
+        found = pasted.read(text, member.name, progress.roles, progress.check)
     progress.found += [progress.count(replace(c, title=c.title or untitled)) for c in found]
 
 

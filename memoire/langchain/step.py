@@ -114,4 +114,6 @@ def _conversation(given: Sequence[BaseMessage], context: Context) -> list[BaseMe
         text = context.question_text()
         quotes = text.removesuffix(context.question.text) if context.question else text
         asked = [with_text(asked[0], before=quotes) if asked else HumanMessage(text)]
-    return [*map(sent, context.past.sendable(context.kept)), *asked, *map(sent, context.steps)]
+    kept = context.past.in_request_order(context.kept)
+    steps = context.transcript.in_request_order(context.steps)
+    return [*map(sent, kept), *asked, *map(sent, steps)]

@@ -68,10 +68,11 @@ class Context:
         """A new copy of `messages`."""
         system = self.system_text
         request: list[ChatMessage] = [{"role": "system", "content": system}] if system else []
-        request += [self.sent(i).for_request() for i in self.past.sendable(self.kept)]
+        request += [self.sent(i).for_request() for i in self.past.in_request_order(self.kept)]
         if self.question or self.recalled or self.passages:
             request.append({"role": "user", "content": self.question_text(self.passages)})
-        return request + [self.sent(i).for_request() for i in self.steps]
+        steps = self.transcript.in_request_order(self.steps)
+        return request + [self.sent(i).for_request() for i in steps]
 
     def sent(self, position: int) -> Message:
         """The stored message, or what is sent in its place."""

@@ -95,12 +95,13 @@ class Summarizer:
 
     def _end_of_batch(self, start: int, until: int) -> int:
         """As many whole exchanges as fit; failing that, whole tool calls; and never nothing."""
-        used, exchange, group = 0, None, None
+        used, exchange, group, last_result = 0, None, None, start
         for position in range(start, until):
             message = self._transcript[position]
-            if position > start and message.role != "tool":
+            if position > last_result and message.role != "tool":
                 group = position
                 exchange = position if message.role == "user" else exchange
+            last_result = max((last_result, *self._transcript.group(position)[1]))
             used += self._size(message)
             if used > self._room and group:
                 return exchange or group

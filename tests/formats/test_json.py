@@ -193,11 +193,12 @@ def test_unknown_keys_can_be_mapped():
 
 
 @pytest.mark.parametrize("line", [1, 2, 3])
-def test_a_cut_line_is_an_error_with_its_number(line):
+def test_a_cut_line_is_named_and_costs_no_other(line):
     rows = [json.dumps({"messages": LIST})] * 3
     rows[line - 1] = '{"messages": ['
-    with pytest.raises(FileError, match=f"not valid JSON, at line {line},"):
-        read_data("\n".join(rows).encode(), "f")
+    found = read_data("\n".join(rows).encode(), "f")
+    assert [said(each) for each in found] == [PAIR] * 2
+    assert [(p.code, p.details["line"]) for p in found.problems] == [("file_broken_line", line)]
 
 
 def test_json_cut_anywhere_is_never_taken_for_text():

@@ -133,7 +133,7 @@ def test_unknown_columns_then_roles_can_be_mapped():
         ('role,text\nuser,"a\nbot,"c, d"\n', "table_open_quote", 2),
         ("role,text\nuser,a\nbot,oui, merci\n", "table_extra_cells", 3),
         ("role,text\nuser,a\nla suite\nbot,b\n", "table_short_row", 3),
-        ("role,text\nuser,a\n,b\n", "table_no_role", 3),
+        ("role,text\n,a\n,b\n", "table_no_role", 2),
         ("role,text\n", "table_no_rows", None),
     ],
 )

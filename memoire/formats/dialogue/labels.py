@@ -1,11 +1,12 @@
 """Find the lines of a text that look like a speaker's label, such as "[10:32] Client :"."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 
 from memoire.formats.dialogue.people import is_person
 from memoire.formats.markdown import unescaped
+from memoire.formats.progress import Check
 from memoire.formats.roles import folded, role_of
 
 # Patterns see only the start of a line, which bounds their work.
@@ -18,6 +19,13 @@ _OPENING = re.compile(
     r"\s*+(?:[-–—|]\s)?)?"
 )
 _COLON = re.compile(r"(?<!\d)[:：](?!//)|[:：](?![\d/])")
+_MARKED = re.compile(
+    r"""(?: [\[(<{【](?P<framed>[^\])>}】:]{1,40})[\])>}】] [*_]*+ \s*+ (?:[-–—>]\s)?
+          | (?P<word>[^:,;|\t]{1,40}?) [*_]*+ (?:\s(?:--?|=)\s | \s?(?:[–—→»›]|[-=]?>++))
+          | (?<=\*\*)(?P<bold>[^*:]{1,40})\*\*\s
+    ) \s*+ (?=[^:：])""",
+    re.VERBOSE,
+)
 _SAID = re.compile(r"\s(?:said|wrote|(?:a|avez|as|ai)\s(?:dit|écrit))\Z", re.IGNORECASE)
 _PIECES = re.compile(r"[()\[\]·]|\s[-–—]\s")
 _STAMP = re.compile(r"\d[:h/-]\d")
@@ -39,13 +47,19 @@ class Label:
     rest: str
 
 
-def labels_of(lines: list[str], roles: Mapping[str, str]) -> list[Label]:
+def labels_of(
+    lines: Iterable[str], roles: Mapping[str, str], check: Check | None, *, marked: bool = False
+) -> list[Label]:
     """Those outside code fences. A fence that is never closed hides nothing."""
     found: list[Label] = []
     hidden: list[Label] = []
-    fence = ""
+    fence, known = "", 0
     for index, line in enumerate(lines):
-        label = label_of(line, roles, index)
+        label = marked_label_of(line, roles, index) if marked else None
+        label = label or label_of(line, roles, index)
+        known += bool(label and label.role and not fence)
+        if check:
+            check(index, known)
         if label:
             (hidden if fence else found).append(label)
         mark = _FENCE.match(label.rest if label and not fence else line)
@@ -54,6 +68,17 @@ def labels_of(lines: list[str], roles: Mapping[str, str]) -> list[Label]:
         elif fence and line.rstrip().endswith(fence):
             fence, hidden = "", []
     return found + hidden
+
+
+def marked_label_of(line: str, roles: Mapping[str, str] = {}, index: int = 0) -> Label | None:
+    """A label that brackets or a sign set apart, with no colon: "[User] Hi", "Client - Salut"."""
+    opening = _OPENING.match(line, 0, _HEAD)
+    if not opening or opening["heading"] or not (mark := _MARKED.match(line, opening.end(), _HEAD)):
+        return None
+    word = mark["framed"] or mark["word"] or mark["bold"]
+    label = label_of(f"{opening[0]}{word}: ", roles, index)
+    style = "marked aside" if label and label.style == "aside" else "marked"
+    return label and replace(label, style=style, rest=line[mark.end() :].strip())
 
 
 def label_of(line: str, roles: Mapping[str, str] = {}, index: int = 0) -> Label | None:

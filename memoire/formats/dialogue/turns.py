@@ -27,7 +27,7 @@ _THINGS = frozenset(
 )
 _DOUBTFUL = _PEOPLE | _THINGS
 _DATUM = re.compile(r"[\d@]|://|www\.")
-_GREETING = re.compile(r"(?:hi|hello|hey|bonjour|bonsoir|salut|thanks|merci)\b", re.IGNORECASE)
+GREETING = re.compile(r"(?:hi|hello|hey|bonjour|bonsoir|salut|thanks|merci)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -161,14 +161,14 @@ def _as(label: Label, role: str) -> Label:
 def _is_value(text: str) -> bool:
     """Whether it fills a field of a form: "X200", "0800 12 34", "Paul Martin"."""
     words = text.split(maxsplit=8)
-    if not words or _GREETING.match(text) or text.endswith(("?", "!", ".")):
+    if not words or GREETING.match(text) or text.endswith(("?", "!", ".")):
         return False
     data = sum(bool(_DATUM.search(word)) for word in words)
     return data * 2 > len(words) or (len(words) > 1 and all(not w[0].islower() for w in words))
 
 
 def _is_speech(text: str) -> bool:
-    said = " " in text or _GREETING.match(text) or text.endswith(("?", "!", "."))
+    said = " " in text or GREETING.match(text) or text.endswith(("?", "!", "."))
     return bool(said) and not _is_value(text)
 
 
@@ -184,7 +184,7 @@ def _known(labels: list[Label], lines: list[str], roles: Mapping[str, str]) -> l
             speaks = True
         elif label.role in _SIDES:
             speaks = not unsure or label.role not in sure
-        elif label.style != "inline":
+        elif label.style not in ("inline", "marked"):
             speaks = not unsure
         elif label.role == "system":  # and not "Système : Windows 11", under a complaint
             speaks = not unsure and not lines[label.index - 1].strip()

@@ -1,8 +1,9 @@
 """Build one conversation from another program's messages, and count what it leaves out."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -37,6 +38,7 @@ class ConversationBuilder:
         self.day_first: bool | None = None
         self._unknown: dict[str, None] = {}
         self._awaited: dict[str, str] = {}
+        self._reply: object = None
 
     def role(self, word: str) -> str | None:
         """An unknown word is remembered, so that one error can list them all."""
@@ -87,12 +89,20 @@ class ConversationBuilder:
         if text.strip() and (role := self.role(word)):
             self.messages.append(Message(role, text, at=self.date(at)))
 
+    def resume(self, reply: object) -> Message | None:
+        """Take back the last message, if it began the reply that has this id."""
+        same, self._reply = reply is not None and reply == self._reply, reply
+        begun = same and self.messages and self.messages[-1].role == "assistant"
+        return self.messages.pop() if begun else None
+
     def add_calls(self, text: str | None, calls: Sequence[Any], **labels: Any) -> None:
         """Add a reply that calls tools. A call without an id gets one, for its result to name."""
         position = len(self.messages)
         made = [_call(call, f"call_{position}_{n}") for n, call in enumerate(calls)]
+        if not self.messages or not self.messages[-1].tool_calls:
+            self._awaited = {}
         self.messages.append(Message("assistant", text, tool_calls=made, **labels))
-        self._awaited = {call["id"]: call_parts(call)[0] for call in made}
+        self._awaited |= {call["id"]: call_parts(call)[0] for call in made}
 
     def add_result(self, text: str, call_id: Any, **labels: Any) -> None:
         """Add a tool's result. Without an id, it answers the first open call of that name."""
@@ -102,6 +112,32 @@ class ConversationBuilder:
         call_id = None if call_id is None else str(call_id)
         self._awaited.pop(call_id or "", None)
         self.messages.append(Message("tool", text, tool_call_id=call_id, **labels))
+
+    def pair_tools(self) -> None:
+        """Put each result after the call that it names, and calls made together in one message."""
+        # A result goes to the latest call with its id or, if it was logged early, to the first.
+        numbered = list(enumerate(self.messages))
+        caller = {call["id"]: n for n, m in reversed(numbered) for call in m.tool_calls or ()}
+        results, others = defaultdict(list), []
+        for n, message in numbered:
+            for call in message.tool_calls or ():
+                caller[call["id"]] = n
+            if message.role == "tool" and message.tool_call_id in caller:
+                results[caller[message.tool_call_id]].append(n)
+            else:
+                others.append(n)
+        whole = {n for n in results if len(results[n]) == len(numbered[n][1].tool_calls or ())}
+        replies: list[list[int]] = []
+        for n in others:
+            if n in whole and n - 1 in whole and results[n - 1][-1] > n:
+                replies[-1].append(n)
+            else:
+                replies.append([n])
+        paired = []
+        for reply in replies:
+            paired.append(_joined([self.messages[n] for n in reply]))
+            paired += [self.messages[i] for i in sorted(i for n in reply for i in results[n])]
+        self.messages = paired
 
     def conversation(self, title: Any, probes: Sequence[Probe] = ()) -> Conversation:
         if self._unknown:
@@ -116,6 +152,14 @@ class ConversationBuilder:
         if not conversation.messages:
             raise FileError("file_no_text", file=self.file)
         return conversation
+
+
+def _joined(pieces: list[Message]) -> Message:
+    if len(pieces) == 1:
+        return pieces[0]
+    text = "\n".join(piece.content for piece in pieces if piece.content)
+    calls = [call for piece in pieces for call in piece.tool_calls or ()]
+    return replace(pieces[0], content=text or None, tool_calls=calls)
 
 
 def _call(call: Any, spare_id: str) -> Fields:

@@ -1,47 +1,23 @@
 """Read a JSON list of messages: OpenAI's, Anthropic's, ShareGPT's, LangChain's and the like."""
 
 import json
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 from memoire.errors import MemoireError
 from memoire.formats.conversation import FileError
+from memoire.formats.json import logs
 from memoire.formats.json.builder import ConversationBuilder
 from memoire.formats.json.fields import Fields, fields, first, items, string
+from memoire.formats.json.records import CALLS, CONTENT, is_message, is_step, role_word, unwrapped
 from memoire.formats.roles import folded, role_of
 from memoire.messages import Message
 from memoire.text.dates import is_day_first, read_date
 
-_ROLE = ("role", "from", "sender", "speaker", "author", "auteur", "locuteur", "expediteur", "type")
-_CONTENT = ("content", "contenu", "value", "text", "texte", "message", "parts", "body", "utterance")
 _DATE = ("at", "timestamp", "createdat", "createtime", "datetime", "date", "time", "horodatage")
-_CALLS = ("toolcalls", "functioncall")
+_CALL_ID = ("toolcallid", "callid", "tooluseid")
 _CALLING = ("functioncall", "toolcall", "tooluse")
-_CLASS = re.compile(r"(human|ai|system|tool|function|chat)message(?:chunk)?", re.IGNORECASE)
-
-
-def unwrapped(item: Any) -> Fields:
-    """A message's fields, taken out of LangChain's envelopes or a database's row."""
-    if isinstance(item, list) and len(item) == 2 and role_of(string(item[0])):
-        return {"role": item[0], "content": item[1]}
-    record = fields(item)
-    if "role" in record and "content" in record:
-        return record
-    inner = fields(first(record, ("kwargs", "data", "message"), dict))
-    if "lc" in record and items(record.get("id")):
-        inner = {"type": record["id"][-1]} | inner
-    elif "data" in inner:
-        inner = unwrapped(inner)
-    return record | inner if any(key in inner for key in _CONTENT) else record
-
-
-def is_message(record: Fields) -> bool:
-    word = _role_word(record)
-    if word is None:
-        return False
-    return any(key in record for key in (*_CONTENT, *_CALLS, "callid")) or word == "reasoning"
 
 
 def add_all(
@@ -56,10 +32,11 @@ def add_all(
     dates = (first(record, _DATE, str) for record in records)
     builder.day_first = is_day_first({date for date in dates if date and not date[:4].isdigit()})
     positions: list[int | None] = []
-    for item, record, number in zip(listed, records, numbers, strict=True):
+    wanted = range(len(records)) if ours else logs.spoken(records, builder)
+    for n, (item, record, number) in enumerate(zip(listed, records, numbers, strict=True)):
         before = len(builder.messages)
         try:
-            if not (ours and _add_as_written(item, builder)):
+            if n in wanted and not (ours and _add_as_written(item, builder)):
                 _add(record, number, builder)
         except FileError:
             raise
@@ -83,20 +60,10 @@ def _add_as_written(item: Any, builder: ConversationBuilder) -> bool:
     return False
 
 
-def _role_word(record: Fields) -> str | None:
-    word = first(record, _ROLE, str | int | dict)
-    if isinstance(word, dict):
-        word = first(fields(word), ("role", "type", "name"), str)
-    if word is None:
-        return None
-    named = _CLASS.fullmatch(str(word))
-    return named[1] if named else str(word)
-
-
 def _add(record: Fields, number: int, builder: ConversationBuilder) -> None:
     if not is_message(record):
         raise ValueError(record)
-    word, content = _role_word(record) or "", first(record, _CONTENT)
+    word, content = role_word(record) or "", first(record, CONTENT)
     extras = fields(record.get("additionalkwargs"))
     name = first(record, ("name", "nom", "toolname"), str)
     labels = {"name": name, "at": _date(record, number, builder)}
@@ -106,9 +73,10 @@ def _add(record: Fields, number: int, builder: ConversationBuilder) -> None:
     )
     if word == "reasoning":
         return
-    if word == "function_call_output":
-        builder.add_result(builder.text(record.get("output")), record.get("callid"), **labels)
-    elif "_" in word and folded(word) in _CALLING:
+    if is_step(word) and word.endswith(("_output", "_result")):
+        output = _output(record.get("output", content), builder)
+        builder.add_result(output, first(record, _CALL_ID), **labels)
+    elif is_step(word):
         _add_call(record, content, builder, labels["at"])
     elif role := builder.role(word):
         _add_spoken(role, content, extras | {k: v for k, v in record.items() if v}, builder, labels)
@@ -120,29 +88,32 @@ def _add_call(record: Fields, content: Any, builder: ConversationBuilder, at: An
     with suppress(ValueError, RecursionError):
         calls = json.loads(calls) if isinstance(calls, str) else calls
     calls = calls if isinstance(calls, list) else [calls]
-    if not calls or not all("name" in fields(call) for call in calls):
-        builder.messages.append(Message("assistant", builder.text(content), at=at))
-    elif builder.messages and (last := builder.messages[-1]).tool_calls:
-        # Calls made together must share a message, for their results to follow it.
-        builder.messages.pop()
-        builder.add_calls(last.content, [*last.tool_calls, *calls], name=last.name, at=last.at)
-    else:
+    if calls and all("name" in fields(call) or "function" in fields(call) for call in calls):
         builder.add_calls(None, calls, at=at)
+    elif content is None:  # a tool that the provider runs, such as a web search
+        builder.left_out["left_out_tool_steps"] += 1
+    else:
+        builder.messages.append(Message("assistant", builder.text(content), at=at))
 
 
 def _add_spoken(
     role: str, content: Any, record: Fields, builder: ConversationBuilder, labels: Fields
 ) -> None:
     if role == "tool":
-        builder.add_result(_output(content, builder), record.get("toolcallid"), **labels)
+        builder.add_result(_output(content, builder), first(record, _CALL_ID), **labels)
         return
-    calls = first(record, _CALLS) or []
+    calls = first(record, CALLS) or []
     calls = calls if isinstance(calls, list) else [calls]
     before = len(builder.messages)
     if isinstance(content, list):
         content, blocks = _without_tools(content, builder, labels["at"])
         calls = calls or blocks
     text = builder.text(content) or string(record.get("refusal"))
+    # A coding agent logs each block of one reply on a line of its own.
+    reply = record.get("id") if role == "assistant" and record.get("type") == "message" else None
+    if (text or calls) and (begun := builder.resume(reply)):
+        text = "\n".join(filter(None, (begun.content, text)))
+        calls = [*(begun.tool_calls or ()), *calls]
     if calls:
         if role != "assistant":
             raise MemoireError("bad_tool_calls")

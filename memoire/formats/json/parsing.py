@@ -3,19 +3,24 @@
 import json
 import re
 from collections.abc import Generator, Iterator
+from itertools import islice
 from typing import Any
 
 from memoire.formats.conversation import FileError
+from memoire.formats.invisible import MARKS
 
 # Pasted text opens on a bracket too, as in "[09:30] User:", but never on one of these.
 _OPENING = re.compile(
-    r"""\s*(?:```\w*+\s*+|//[^\n]*\n\s*+)*+
+    rf"[\s{MARKS}]*+"
+    r"""(?:```\w*+\s*+|//[^\n]*\n\s*+)*+
     (?: \{\s*(?:["'“}]|\w+\s*:|\Z) | \[\s*(?:[{"']|\[\s*[\[\]{"]|\[?\s*\Z|\]) )""",
     re.VERBOSE,
 )
 _LINES_AFTER_A_BROKEN_ONE = re.compile(r'[^\n]*[^\n:*]\n(?:\{"[^\n]*\}(?:\n|\Z)){2}')
 # Files joined end to end keep their byte order marks, and JSON copied from a chat keeps its fence.
-_SPACE = re.compile(r"(?:[\s\ufeff\x1a]++|```\w*+|//[^\n]*+)*+")
+_SPACE = re.compile(rf"(?:[\s{MARKS}\x1a]++|```\w*+|//[^\n]*+)*+")
+_LINE = re.compile(r"\S.*")
+_MOST_BROKEN = 100
 _DECODER = json.JSONDecoder()
 _CONTAINERS = (dict, list)
 
@@ -25,25 +30,49 @@ def is_json(text: str) -> bool:
     return bool(_OPENING.match(text) or _LINES_AFTER_A_BROKEN_ONE.match(text))
 
 
-def pieces(text: str, file: str, nesting: int) -> Iterator[tuple[int, Any]]:
-    """Each outermost object with 0, and each item of an outermost list with the list's number."""
+def pieces(
+    text: str, file: str, nesting: int, broken: list[FileError]
+) -> Iterator[tuple[int, Any]]:
+    """Each outermost object with 0, and each item of an outermost list with the list's number.
+
+    In JSON Lines, a line that is not valid goes to `broken`. Anywhere else, it is raised.
+    """
     position, lists = _skip(text, 0), 0
+    by_line = _is_lines(text, position)
     while position < len(text):
         start = position
         try:
+            if by_line and text[position] not in "[{":
+                raise json.JSONDecodeError("", text, position)
             if text[position] == "[":
                 lists += 1
+                if by_line:  # whole or not at all
+                    _value(text, position, nesting)
                 position = yield from _items(text, position, lists, nesting)
             else:
                 value, position = _value(text, position, nesting)
                 yield 0, value
-        except json.JSONDecodeError as error:
-            raise _broken(text, start, error.pos, file) from None
-        except ValueError:  # a number too long for Python
-            raise _broken(text, start, start, file) from None
+        except ValueError as error:  # not valid, or a number too long for Python
+            end = text.find("\n", start) % (len(text) + 1)
+            stumbled = getattr(error, "pos", start)
+            # The parser takes the line after a cut one for its sequel, and stumbles only later.
+            broken.append(_broken(text, start, min(stumbled, end) if by_line else stumbled, file))
+            if not by_line or len(broken) > _MOST_BROKEN:
+                raise broken[0] from None
+            position = end
         except RecursionError:
             raise FileError("file_too_deep", file=file, limit=nesting) from None
         position = _skip(text, position)
+
+
+def _is_lines(text: str, start: int) -> bool:
+    """Whether half of the first lines, or more, each hold a whole object or list."""
+    ends = [
+        text[line.start()] + text[max(line.start(), line.end() - 20) : line.end()].rstrip()[-1:]
+        for line in islice(_LINE.finditer(text, start), 20)
+    ]
+    whole = sum(each in ("{}", "[]") for each in ends)
+    return len(ends) > 1 and ends[0] not in ("[[", "{{") and whole * 2 >= len(ends)
 
 
 def _items(
@@ -86,10 +115,6 @@ def _skip(text: str, position: int) -> int:
 
 
 def _broken(text: str, start: int, position: int, file: str) -> FileError:
-    # The parser takes the line after a cut one for its sequel, and stumbles only later.
-    end = text.find("\n", start)
-    if text[start] == "{" and 0 <= end < position and text.startswith("{", end + 1):
-        position = end
     if _skip(text, position) == len(text):
         while position > start and text[position - 1].isspace():
             position -= 1

@@ -12,9 +12,11 @@ from memoire.formats.conversation import Conversation, FileError
 from memoire.formats.json import chatgpt, claude, open_webui, parsing
 from memoire.formats.json.builder import ConversationBuilder
 from memoire.formats.json.fields import Fields, fields, first, items
-from memoire.formats.json.message_lists import add_all, is_message, unwrapped
+from memoire.formats.json.message_lists import add_all
+from memoire.formats.json.records import is_message, is_step, role_word, unwrapped
 from memoire.formats.progress import Progress, ends_the_reading
-from memoire.formats.roles import folded
+from memoire.formats.roles import folded, listed, role_of
+from memoire.formats.sides import with_system_as_bot
 from memoire.formats.tables import table
 from memoire.messages import Message, printable, well_formed
 
@@ -25,14 +27,26 @@ _LISTS += ("chathistory", "history", "input", "data")
 _IDS: tuple[str, ...] = ("conversationid", "sessionid", "threadid", "chatid", "ticketid")
 _IDS += ("conversation", "session", "thread", "ticket")
 _TITLES = ("title", "titre", "name")
+_SYSTEM: tuple[str, ...] = ("system", "systemprompt", "systemmessage", "systeminstruction")
+_SYSTEM += ("systeminstructions", "instructions", "preamble", "systeme", "promptsysteme")
 _LONGEST_LABEL = 60
 
 
 def read(text: str, file: str, untitled: str, progress: Progress) -> None:
     """Add the file's conversations to `progress`, and name there each one that can't be read."""
     reader = _Reader(file, untitled, progress)
-    reader.take_all(parsing.pieces(text, file, progress.limits.nesting))
+    broken: list[FileError] = []
+    reader.take_all(parsing.pieces(text, file, progress.limits.nesting, broken))
+    if broken and not reader.found and not reader.failed:
+        raise broken[0]
+    if not reader.found and (untitled.lower().startswith("manifest") or _lists_zips(text, reader)):
+        raise FileError("file_manifest", file=file)
     reader.finish()
+    progress.failures += [FileError("file_broken_line", **error.details) for error in broken]
+
+
+def _lists_zips(text: str, reader: "_Reader") -> bool:
+    return not reader.failed and "http" in text and ".zip" in text
 
 
 class _Reader:
@@ -42,6 +56,7 @@ class _Reader:
         self.found: list[tuple[int, Conversation, bool]] = []
         self.failed: list[tuple[int, str, FileError]] = []
         self.number = 0
+        self.ours = False
 
     def take_all(self, pieces: Iterator[tuple[int, Any]]) -> None:
         loose: dict[int, dict[int, Any]] = {}
@@ -66,7 +81,9 @@ class _Reader:
         several = len(self.found) + len(self.failed) > 1
         if not self.found and not self.failed:
             raise FileError("file_no_messages", file=self.file)
-        for number, conversation, as_written in self.found:
+        read = [conversation for _, conversation, _ in self.found]
+        read = read if self.ours else with_system_as_bot(read, self.progress.roles)
+        for (number, _, as_written), conversation in zip(self.found, read, strict=True):
             if not conversation.title and not as_written:
                 title = f"{self.untitled} {number}" if several else self.untitled
                 conversation = replace(conversation, title=title)
@@ -86,6 +103,7 @@ class _Reader:
         document = fields(first(document, ("body", "request"), dict)) | document
         title = first(document, _TITLES, str | int)
         if native.is_versioned(document):
+            self.ours = True
             self._attempt(
                 title, partial(self._listed, document, "messages"), as_written=title == ""
             )
@@ -96,17 +114,27 @@ class _Reader:
         if "role" in document and "messages" not in document:
             return False
         for key in _LISTS:
-            listed = document.get(key)
-            if isinstance(listed, list) and any(map(_is_conversation, listed)):
-                self.take_all((1, each) for each in listed)
+            found = document.get(key)
+            if isinstance(found, list) and any(map(_is_conversation, found)):
+                self.take_all((1, each) for each in found)
                 return True
-            if isinstance(listed, list) and (key == "messages" or _has_message(listed)):
+            if isinstance(found, list) and (key == "messages" or _has_message(found)):
                 self._attempt(title, partial(self._listed, document, key))
                 return True
         if document and all(_has_message(items(value)) for value in piece.values()):
             self.take_all((1, {"title": key, "messages": value}) for key, value in piece.items())
             return True
-        return False
+        if keys := _other_lists(document):
+            self._attempt(title, partial(self._listed, document, *keys))
+            return True
+        return "type" not in document and self._take_inside(document)
+
+    def _take_inside(self, document: Fields) -> bool:
+        """Read the conversations that an envelope holds, under whatever keys."""
+        values = (value if isinstance(value, list) else [value] for value in document.values())
+        inside = [each for value in values for each in value if _is_conversation(each)]
+        self.take_all((1, each) for each in inside)
+        return bool(inside)
 
     def _take_messages(self, numbered: dict[int, Any]) -> None:
         """Messages that stand alone make one conversation, or one for each id that they carry."""
@@ -114,13 +142,19 @@ class _Reader:
             self._attempt("", partial(self._as_table, list(numbered.values())))
             return
         groups: dict[str, dict[int, Any]] = {}
-        key = ""
+        ids = {n: self._id_of(unwrapped(piece)) for n, piece in numbered.items()}
+        key = next(filter(None, ids.values()), "")
         for number, piece in numbered.items():
-            given = first(unwrapped(piece), _IDS, str | int)
-            key = key if given in (None, "") else str(given)
+            key = ids[number] or key
             groups.setdefault(key, {})[number] = piece
         for key, group in groups.items():
             self._attempt(key, partial(self._grouped, key, group))
+
+    def _id_of(self, record: Fields) -> str:
+        """The conversation that a message names. A line of bookkeeping opens none."""
+        given, word = first(record, _IDS, str | int), role_word(record) or ""
+        event = word == record.get("type") and not role_of(word, self.progress.roles)
+        return "" if given is None or not word or (event and not is_step(word)) else str(given)
 
     def _attempt(
         self, title: Any, reader: Callable[[], list[Conversation]], as_written: bool = False
@@ -142,31 +176,36 @@ class _Reader:
     def _grouped(self, title: str, numbered: dict[int, Any]) -> list[Conversation]:
         builder = self._builder()
         add_all(list(numbered.values()), list(numbered), builder)
+        builder.pair_tools()
         return [builder.conversation(title)]
 
-    def _listed(self, document: Fields, key: str) -> list[Conversation]:
+    def _listed(self, document: Fields, key: str, *unread: str) -> list[Conversation]:
         ours = native.is_versioned(document)
         if ours:
             native.check_version(document, self.file)
-        listed = document.get(key)
-        if not isinstance(listed, list):
+        given = document.get(key)
+        if not isinstance(given, list):
             raise FileError("file_no_messages", file=self.file)
-        self.progress.expect(len(listed))
+        self.progress.expect(len(given))
         title = first(document, (*_TITLES, *_IDS, "id", "customid"), str | int)
-        records = listed and all(isinstance(each, dict) and "role" not in each for each in listed)
-        if not ours and (self._is_mapped(listed) or (records and not _has_message(listed))):
-            return [replace(c, title=c.title or _label(title)) for c in self._as_table(listed)]
+        records = given and all(isinstance(each, dict) and "role" not in each for each in given)
+        if not ours and (self._is_mapped(given) or (records and not _has_message(given))):
+            return [replace(c, title=c.title or _label(title)) for c in self._as_table(given)]
         builder = self._builder()
-        # In our own file these would be unknown keys; in a request, they are the system prompt.
-        if key != "messages" or ("model" in document and not ours):
-            system = builder.text(first(document, ("system", "instructions", "systeminstruction")))
-            builder.messages += [Message("system", system)] if system else []
-        positions = add_all(listed, range(1, len(listed) + 1), builder, ours=ours)
+        system = "" if ours else builder.text(next(filter(None, map(document.get, _SYSTEM)), None))
+        if system and not any(unwrapped(each).get("content") == system for each in given[:1]):
+            builder.messages.append(Message("system", system))
+        positions = add_all(given, range(1, len(given) + 1), builder, ours=ours)
         probes = [
             replace(p, evidence=[at for n in p.evidence if (at := positions[n]) is not None])
-            for p in native.probes(document.get("probes"), len(listed), self.file)
+            for p in native.probes(document.get("probes"), len(given), self.file)
         ]
-        return [builder.conversation(title, probes)]
+        if not ours and not probes:  # which name messages by their position
+            builder.pair_tools()
+        conversation = builder.conversation(title, probes)
+        if unread:
+            conversation.notes.append(Note("other_lists", key=key, names=listed([*unread])))
+        return [conversation]
 
     def _is_mapped(self, records: Sequence[Any]) -> bool:
         names = [folded(name) for name in self.progress.columns.values()]
@@ -186,8 +225,18 @@ class _Reader:
         return table.read(filled, self.file, self.progress.columns, self.progress.roles)
 
 
-def _has_message(listed: list[Any]) -> bool:
-    return any(is_message(unwrapped(each)) for each in listed)
+def _has_message(records: list[Any]) -> bool:
+    return any(is_message(unwrapped(each)) for each in records)
+
+
+def _other_lists(document: Fields) -> list[str]:
+    """The keys, whatever their names, of the lists that hold messages. The longest is first."""
+
+    def speaks(record: Fields) -> bool:
+        return is_message(record) and ("role" in record or bool(role_of(role_word(record) or "")))
+
+    keys = [key for key in document if any(map(speaks, map(unwrapped, items(document[key]))))]
+    return sorted(keys, key=lambda key: -len(document[key]))
 
 
 def _is_conversation(piece: Any) -> bool:
@@ -195,7 +244,8 @@ def _is_conversation(piece: Any) -> bool:
     if "role" in document or "from" in document:
         return False
     exported = any(export.recognizes(document) for export in _EXPORTS)
-    return exported or any(_has_message(items(document.get(key))) for key in _LISTS)
+    usual = any(_has_message(items(document.get(key))) for key in _LISTS)
+    return exported or usual or bool(_other_lists(document))
 
 
 def _cell(value: Any) -> str:

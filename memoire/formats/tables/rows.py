@@ -9,7 +9,9 @@ from itertools import islice
 from typing import Any
 
 from memoire.formats.conversation import FileError
-from memoire.formats.dialogue.labels import label_of
+from memoire.formats.dialogue.labels import Label, label_of, marked_label_of
+from memoire.formats.invisible import visible
+from memoire.formats.progress import Check
 from memoire.formats.roles import role_of
 
 Row = tuple[int, list[str]]
@@ -66,10 +68,16 @@ def find_layout(text: str, is_header: Callable[[list[str]], bool]) -> Layout | N
     return None if _in_a_dialogue(sample, layout, bool(known)) else layout
 
 
-def rows_of(text: str, layout: Layout, file: str) -> Iterator[Row]:
+def rows_of(text: str, layout: Layout, file: str, check: Check | None = None) -> Iterator[Row]:
     """From the header on, without the empty rows."""
     cut = _markdown_rows(text, layout) if layout.markdown else _delimited_rows(text, layout, file)
-    return (row for row in cut if any(cell.strip() for cell in row[1]))
+    count = 0
+    for line, cells in cut:
+        if check:
+            check(line, count)
+        if any(cell.strip() for cell in cells):
+            count += 1
+            yield line, cells
 
 
 def _first_rows(sample: str, layout: Layout) -> list[list[str]]:
@@ -93,8 +101,14 @@ def _has_shape(rows: list[list[str]]) -> bool:
     return not any(len(name.split()) > 6 or _SENTENCE.search(name) for name in names)
 
 
+def _label(line: str) -> Label | None:
+    line = visible(line)
+    marked = marked_label_of(line)
+    return marked if marked and marked.role else label_of(line)
+
+
 def _is_spoken(line: str) -> bool:
-    label = label_of(line)
+    label = _label(line)
     return bool(label and label.style != "bare" and (label.role or label.rest))
 
 
@@ -108,13 +122,14 @@ def _in_a_dialogue(sample: str, layout: Layout, known: bool) -> bool:
 
 
 def _speakers(text: str) -> int:
-    labels = map(label_of, text.split("\n", 500)[:500])
+    labels = map(_label, text.split("\n", 500)[:500])
     return sum(bool(label and label.role and label.style != "bare") for label in labels)
 
 
 def _markdown_rows(text: str, layout: Layout) -> Iterator[Row]:
     first = text.count("\n", 0, layout.start) + 1
-    for number, line in enumerate(text[layout.start :].split("\n"), first):
+    for number, found in enumerate(_ANY_LINE.finditer(text, layout.start), first):
+        line = found[0].rstrip("\n")
         if not _MARKDOWN_RULE.fullmatch(line):
             cells = _MARKDOWN_BAR.split(line.strip().removeprefix("|"))
             yield number, [_BREAK.sub("\n", cell.replace("\\|", "|")) for cell in cells]

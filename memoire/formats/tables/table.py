@@ -10,12 +10,18 @@ from memoire.errors import Note
 from memoire.formats.conversation import Conversation, FileError
 from memoire.formats.dialogue.labels import role_and_name
 from memoire.formats.dialogue.people import OTHER_SIDE, is_person, side_notes, talk_together
+from memoire.formats.invisible import visible
+from memoire.formats.progress import Check
 from memoire.formats.roles import folded, listed, role_of, unknown_roles
+from memoire.formats.sides import with_system_as_bot
 from memoire.formats.tables.cells import unguarded
 from memoire.formats.tables.columns import OUR_HEADER, Table, is_header
 from memoire.formats.tables.rows import Row, find_layout, rows_of
 from memoire.messages import Message
 from memoire.text.dates import read_dates
+
+_TEXTS = {"content", "question", "answer"}
+_NOBODY = ("null", "none", "na", "nan")
 
 
 @dataclass(frozen=True)
@@ -27,10 +33,12 @@ class _Entry:
     cells: dict[str, str]
 
 
-def find_rows(text: str, file: str, columns: Mapping[str, str] = {}) -> list[Row]:
+def find_rows(
+    text: str, file: str, columns: Mapping[str, str] = {}, check: Check | None = None
+) -> list[Row]:
     """The rows of the table in `text`, from its header on. Empty if the text is not a table."""
     layout = find_layout(text, lambda cells: is_header(cells, columns))
-    return list(rows_of(text, layout, file)) if layout else []
+    return list(rows_of(text, layout, file, check)) if layout else []
 
 
 def read(
@@ -64,7 +72,7 @@ def read(
         kept = [entry for entry in group if ours or not _is_blank(entry)]
         messages = [each for x in kept for each in _messages(x, dates.get(x.line), file)]
         found.append(Conversation(title, messages, notes=notes + own))
-    return _without_empty(found, file)
+    return _without_empty(found if ours else with_system_as_bot(found, roles), file)
 
 
 def _table(
@@ -94,11 +102,13 @@ def _opens_on_roles(rows: list[Row]) -> bool:
 def _entries(
     table: Table, positions: dict[str, int], exact: bool
 ) -> tuple[list[_Entry], list[Note]]:
-    """The rows that are messages, and a note on the others: comments, and a footer."""
-    entries, remarks, stray = [], [], []
+    """The rows that are messages, and notes on the others: comments, events and a footer."""
+    entries, remarks, stray, unsigned, title = [], [], [], [], ""
     for line, row in table.rows:
         cells = {field: row[n] if n < len(row) else "" for field, n in positions.items()}
         cells = {key: unguarded(cell if exact else cell.strip()) for key, cell in cells.items()}
+        if not exact:
+            cells |= {key: visible(cells[key]).strip() for key in cells.keys() - _TEXTS}
         word = cells.get("role", "")
         role = table.role(word, positions["role"]) if word else None
         lone = len(row) == 1 or ("role" in cells and not cells["content"])
@@ -108,15 +118,21 @@ def _entries(
             continue
         if stray:  # not a footer after all, but the rest of a text that lacks its quotes
             raise FileError("table_short_row", file=table.file, line=stray[0])
-        if "role" in cells and not word:
-            raise FileError("table_no_role", file=table.file, line=line)
+        # Of merged cells, a spreadsheet saves only the first.
+        title = cells["conversation"] = cells.get("conversation") or title
+        if "role" in cells and not role and (not word.strip("-–—") or folded(word) in _NOBODY):
+            unsigned.append(line)
+            continue
         if role and not role_of(word) and not cells.get("name"):
             if role_of(word, table.roles):
                 cells["name"] = word
             elif named := role_and_name(word, table.roles):
                 cells["name"] = named[1]
         entries.append(_Entry(line, role or "", cells))
-    return entries, [Note("table_remarks", count=len(remarks), line=n) for n in remarks[:1]]
+    if unsigned and not entries:
+        raise FileError("table_no_role", file=table.file, line=unsigned[0])
+    left_out = {"table_remarks": remarks, "table_without_role": unsigned}
+    return entries, [Note(code, count=len(n), line=n[0]) for code, n in left_out.items() if n]
 
 
 def _with_sides(entries: list[_Entry], file: str) -> tuple[list[_Entry], set[int]]:
@@ -158,16 +174,13 @@ def _unread(table: Table, positions: dict[str, int], split: bool) -> list[Note]:
 
 def _by_conversation(entries: list[_Entry]) -> dict[str, list[_Entry]]:
     groups: dict[str, list[_Entry]] = {}
-    title = ""
     for entry in entries:
-        # Of merged cells, a spreadsheet saves only the first.
-        title = entry.cells.get("conversation") or title
-        groups.setdefault(title, []).append(entry)
+        groups.setdefault(entry.cells["conversation"], []).append(entry)
     return groups
 
 
 def _is_blank(entry: _Entry) -> bool:
-    return not any(entry.cells.get(field) for field in ("content", "question", "answer"))
+    return not any(entry.cells.get(field) for field in _TEXTS)
 
 
 def _newest_first(dates: list[datetime | None]) -> bool:

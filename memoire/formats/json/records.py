@@ -1,0 +1,57 @@
+"""Tell whether a JSON record is a message, whose it is, and whether it is a tool's step."""
+
+import re
+from typing import Any
+
+from memoire.formats.json.fields import Fields, fields, first, items, string
+from memoire.formats.roles import role_of
+
+CONTENT = ("content", "contenu", "value", "text", "texte", "message", "parts", "body", "utterance")
+CALLS = ("toolcalls", "functioncall")
+_ROLE = ("role", "from", "sender", "speaker", "author", "auteur", "locuteur", "expediteur", "type")
+_CLASS = re.compile(r"(human|ai|system|tool|function|chat)message(?:chunk)?", re.IGNORECASE)
+_RESULTS = ("_call_output", "tool_result")
+
+
+def unwrapped(item: Any) -> Fields:
+    """A message's fields, taken out of LangChain's envelopes, a log's line or a database's row."""
+    if isinstance(item, list) and len(item) == 2 and role_of(string(item[0])):
+        return {"role": item[0], "content": item[1]}
+    record = fields(item)
+    if "role" in record and "content" in record:
+        return record
+    if payload := fields(record.get("payload")):
+        return record | payload
+    inner = fields(first(record, ("kwargs", "data", "message"), dict))
+    if "lc" in record and items(record.get("id")):
+        inner = {"type": record["id"][-1]} | inner
+    elif "data" in inner:
+        inner = unwrapped(inner)
+    return record | inner if any(key in inner for key in CONTENT) else record
+
+
+def is_message(record: Fields) -> bool:
+    word = role_word(record)
+    if not word:
+        return False
+    return any(key in record for key in (*CONTENT, *CALLS, "callid")) or is_step(word)
+
+
+def role_word(record: Fields) -> str | None:
+    word = first(record, _ROLE, str | int | dict)
+    if isinstance(word, dict):
+        word = first(fields(word), ("role", "type", "name"), str)
+    if word is None:
+        return None
+    named = _CLASS.fullmatch(str(word))
+    return named[1] if named else str(word)
+
+
+def is_step(word: str) -> bool:
+    """Whether a record of this type is reasoning, a call or a result that stands alone."""
+    return word in ("reasoning", "tool_use") or word.endswith(("_call", *_RESULTS))
+
+
+def is_result(record: Fields, word: str) -> bool:
+    kinds = (string(fields(part).get("type")) for part in items(record.get("content")))
+    return word == "tool" or word.endswith(_RESULTS) or "tool_result" in kinds
