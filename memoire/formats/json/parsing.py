@@ -51,6 +51,7 @@ def pieces(
                 position = yield from _items(text, position, lists, nesting)
             else:
                 value, position = _value(text, position, nesting)
+                position += by_line and text.startswith(",", position)
                 yield 0, value
         except ValueError as error:  # not valid, or a number too long for Python
             end = text.find("\n", start) % (len(text) + 1)

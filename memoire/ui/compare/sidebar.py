@@ -42,7 +42,8 @@ def source_controls(visit: Visit) -> None:
             format_func=titles.__getitem__,
             **bound(comparison, "picked"),
         )
-    with st.expander(t("load_files"), icon=":material/folder_open:"):
+    # With a key, it stays open when the menu above it comes or goes.
+    with st.expander(t("load_files"), icon=":material/folder_open:", key="load_files"):
         loader(visit, into_chat=False)
 
 

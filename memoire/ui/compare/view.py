@@ -23,6 +23,7 @@ from memoire.ui.state.comparison import CHAT
 from memoire.ui.state.runs import RunJob
 from memoire.ui.state.visit import Visit
 from memoire.ui.widgets import palette
+from memoire.ui.widgets.loading import unread_warning
 from memoire.ui.widgets.progress import how_it_ended, over_cap, spending, watch, with_progress
 from memoire.ui.widgets.text import escaped, language, strategy_left_out, strategy_word, t, told
 
@@ -72,6 +73,7 @@ def open_cases(visit: Visit, page: str) -> list[Case]:
     messages = [message for case in cases for message in case.conversation.messages]
     turns = sum(message.role == "user" for message in messages)
     st.header(t(f"title_{page}"), anchor=False)
+    unread_warning(visit)
     if not turns:
         st.info(t("nothing_to_replay"), icon=":material/forum:")
         st.stop()

@@ -22,6 +22,7 @@ from memoire.ui.state.chat import Asking, Chat
 from memoire.ui.state.runs import RunJob
 from memoire.ui.state.settings import Settings
 from memoire.ui.state.strategies import is_shared, settings_in
+from memoire.ui.state.uploads import Upload
 
 CHAT, FILES = "chat", "files"
 
@@ -74,6 +75,8 @@ class ComparisonState:
     source: str | None = None
     """`CHAT`, `FILES` or an example's topic. `None` is the chat, once it has a message."""
     files: list[Conversation] = field(default_factory=list)
+    uploads: list[Upload] = field(default_factory=list)
+    """The files given that were not wholly read, or were read through a mapping."""
     titles: list[str] = field(default_factory=list)
     picked: int = 0
     """Which of the files' conversations, from 1. 0 is all of them."""

@@ -1,43 +1,29 @@
 """Load conversations from files or pasted text, and ask what unknown columns and roles mean."""
 
-from dataclasses import dataclass, field
-
 import streamlit as st
 
-from memoire.errors import MemoireError, Note
-from memoire.formats.conversation import Conversation
-from memoire.formats.reading import read_data
+from memoire.errors import Note
 from memoire.formats.tables.columns import FIELDS
 from memoire.messages import ROLES
 from memoire.ui.excerpts import excerpt
-from memoire.ui.hosting.limits import allowance
+from memoire.ui.state.uploads import Upload
 from memoire.ui.state.visit import Visit
 from memoire.ui.widgets.text import escaped, t, told
 
-_TO_MAP = ("file_unknown_columns", "table_two_columns", "table_no_column", "file_unknown_roles")
-_MOST_SHOWN, _MOST_PROBLEMS = 12, 200
-
-
-@dataclass
-class Loading:
-    """What was last given, kept only while it can't be read."""
-
-    files: list[tuple[str, bytes]] = field(default_factory=list)
-    columns: dict[str, str] = field(default_factory=dict)
-    roles: dict[str, str] = field(default_factory=dict)
-    error: Note | None = None
-    problems: list[Note] = field(default_factory=list)
+_MOST_SHOWN, _MOST_PROBLEMS, _MOST_KEPT = 12, 200, 20
 
 
 def loader(visit: Visit, *, into_chat: bool) -> None:
-    """With `into_chat`, a lone conversation opens there. A failure leaves everything as it was."""
+    """With `into_chat`, a lone conversation opens there. Any others join those compared."""
+    # A new key empties the widget, so that each file is read once.
+    key = f"upload_{st.session_state.get('loads', 0)}"
     st.file_uploader(
         t("load_file"),
         accept_multiple_files=not into_chat,
         help=f"{t('help_load_file')} {size_limit()}",
-        key=f"upload_{into_chat}",
+        key=key,
         on_change=_uploaded,
-        args=(visit, into_chat),
+        args=(visit, key, into_chat),
     )
     with (
         st.expander(t("paste"), icon=":material/content_paste:", type="compact"),
@@ -45,87 +31,111 @@ def loader(visit: Visit, *, into_chat: bool) -> None:
     ):
         st.text_area(t("paste_label"), placeholder=t("paste_example"), key="pasted", height=180)
         st.form_submit_button(t("read_pasted"), on_click=_pasted, args=(visit, into_chat))
-    loading: Loading = st.session_state.get("loading") or Loading()
-    if loading.error:
-        st.error(_without_options(loading.error))
-        _mapping(visit, loading, loading.error, into_chat)
-    if problems := loading.problems:
-        st.warning(t("some_unread", count=len(problems)))
-        with st.container(height=200 if problems[2:] else "content", border=False):
-            st.caption("\n\n".join(map(told, problems[:_MOST_PROBLEMS])))
+    for upload in visit.comparison.uploads:
+        with st.container(key=f"unread_{upload.key}"):
+            _outcome(visit, upload, into_chat)
+
+
+def unread_warning(visit: Visit) -> None:
+    """For a page whose figures leave out what could not be read."""
+    if names := [upload.name for upload in visit.comparison.uploads if upload.problems]:
+        files = escaped(excerpt(", ".join(names), 300))
+        st.warning(t("files_unread", files=files, panel=t("load_files")), icon=":material/warning:")
 
 
 def size_limit() -> str:
     return t("size_limit", size=st.get_option("server.maxUploadSize"))
 
 
-def _without_options(error: Note) -> str:
-    """The library's words for these name the command's options. Here there is a form."""
-    if error.code in _TO_MAP:
-        return t(
-            "map_columns" if "header" in error.details else "map_roles",
-            file=escaped(error.details["file"]),
-        )
-    return told(error)
-
-
-def _uploaded(visit: Visit, into_chat: bool) -> None:
-    given = st.session_state[f"upload_{into_chat}"]
-    uploads = given if isinstance(given, list) else [given] if given else []
-    _read(visit, Loading([(upload.name, upload.getvalue()) for upload in uploads]), into_chat)
+def _uploaded(visit: Visit, key: str, into_chat: bool) -> None:
+    given = st.session_state[key]
+    files = given if isinstance(given, list) else [given] if given else []
+    st.session_state["loads"] = st.session_state.get("loads", 0) + 1
+    _add(visit, [Upload(file.name, file.getvalue()) for file in files], into_chat)
 
 
 def _pasted(visit: Visit, into_chat: bool) -> None:
     text = st.session_state["pasted"].encode(errors="replace")
-    _read(visit, Loading([(t("pasted_text"), text)]), into_chat)
+    _add(visit, [Upload(t("pasted_text"), text)], into_chat)
 
 
-def _read(visit: Visit, loading: Loading, into_chat: bool) -> None:
-    st.session_state["loading"] = loading
-    limits = allowance()
-    found: list[Conversation] = []
-    errors: list[Note] = []
-    loading.problems = []
-    for name, data in loading.files:
-        try:
-            read = read_data(
-                data, name, columns=loading.columns, roles=loading.roles, limits=limits.files
+def _add(visit: Visit, uploads: list[Upload], into_chat: bool) -> None:
+    """A file given again, mended, takes the place of its failure."""
+    for upload in uploads:
+        _read(visit, upload, into_chat)
+    names = {upload.name for upload in uploads}
+    earlier = [upload for upload in visit.comparison.uploads if upload.name not in names]
+    failed = [upload for upload in uploads if upload.problems]
+    for upload in failed[_MOST_KEPT:]:  # named, but with no form
+        upload.data = b""
+    visit.comparison.uploads = earlier[-_MOST_KEPT:] + failed
+
+
+def _read(visit: Visit, upload: Upload, into_chat: bool) -> None:
+    """What the file gives takes the place of what it gave under another mapping."""
+    comparison, before = visit.comparison, set(map(id, upload.found))
+    others = [each for each in comparison.files if id(each) not in before]
+    changed = len(others) < len(comparison.files)
+    upload.read(others, into_chat)
+    if upload.opens and upload.found:
+        visit.open(upload.found[0])
+        comparison.load(upload.found, compared=False)
+    elif upload.found or changed:
+        comparison.load(others + upload.found, compared=True)
+
+
+def _outcome(visit: Visit, upload: Upload, into_chat: bool) -> None:
+    question = upload.question if upload.data else None
+    if question:
+        # The library's words name the command's options. Here there is a form.
+        asking = "map_columns" if "header" in question.details else "map_roles"
+        st.error(t(asking, file=escaped(question.details["file"])))
+        _mapping(visit, upload, question, into_chat)
+    problems = [problem for problem in upload.problems if problem is not question]
+    if len(problems) == 1:
+        (st.warning if upload.found else st.error)(told(problems[0]))
+    elif problems:
+        st.warning(t("some_unread", count=len(problems)))
+        with st.container(height=200 if problems[2:] else "content", border=False):
+            st.caption("\n\n".join(map(told, problems[:_MOST_PROBLEMS])))
+
+    def undo() -> None:
+        upload.columns, upload.roles = {}, {}
+        _read(visit, upload, into_chat)
+
+    name = escaped(excerpt(upload.name, 40))
+    for shown, label, icon, action in (
+        (upload.mapped, "undo_mapping", "undo", undo),
+        (upload.problems, "dismiss_file", "close", lambda: visit.comparison.uploads.remove(upload)),
+    ):
+        if shown:
+            st.button(
+                t(label, file=name),
+                key=f"{label}_{upload.key}",
+                icon=f":material/{icon}:",
+                type="tertiary",
+                on_click=action,
+                wrap=True,
             )
-            found += read
-            errors += [each for each in read.problems if each.code in _TO_MAP]
-            loading.problems += [each for each in read.problems if each.code not in _TO_MAP]
-        except MemoireError as error:
-            errors.append(error.note)
-        if refusal := limits.too_many([message for each in found for message in each.messages]):
-            found, errors = [], [refusal]
-            break
-    loading.error = errors[0] if errors else None
-    loading.problems += errors[1:]
-    loading.files = loading.files if errors else []
-    if found:
-        visit.comparison.load(found, compared=not into_chat or len(found) > 1)
-        if into_chat and len(found) == 1:
-            visit.open(found[0])
 
 
-def _mapping(visit: Visit, loading: Loading, error: Note, into_chat: bool) -> None:
+def _mapping(visit: Visit, upload: Upload, error: Note, into_chat: bool) -> None:
     asked: dict[str, tuple[str, dict[str, str]]]
-    if error.code in _TO_MAP and "header" in error.details:
+    if "header" in error.details:
         header = {name: excerpt(name, 40) for name in error.details["header"]}
-        asked, mapped = {name: (t(f"field_{name}"), header) for name in FIELDS}, loading.columns
-    elif error.code == "file_unknown_roles":
+        asked, mapped = {name: (t(f"field_{name}"), header) for name in FIELDS}, upload.columns
+    else:
         roles = {role: t(f"role_{role}") for role in ROLES}
         words = error.details["unknown"][:_MOST_SHOWN]
-        asked, mapped = {w: (escaped(excerpt(w, 40)) or "–", roles) for w in words}, loading.roles
-    else:
-        return
+        asked, mapped = {w: (escaped(excerpt(w, 40)) or "–", roles) for w in words}, upload.roles
+    form = f"map_{upload.key}_{error.code}"
 
     def submit() -> None:
-        chosen = {name: st.session_state[f"map_{n}"] for n, name in enumerate(asked)}
+        chosen = {name: st.session_state[f"{form}_{n}"] for n, name in enumerate(asked)}
         mapped.update({name: value for name, value in chosen.items() if value is not None})
-        _read(visit, loading, into_chat)
+        _read(visit, upload, into_chat)
 
-    with st.form(f"mapping_{error.code}", border=False, clear_on_submit=True):
+    with st.form(form, border=False, clear_on_submit=True):
         for n, (label, options) in enumerate(asked.values()):
             st.selectbox(
                 label,
@@ -133,6 +143,6 @@ def _mapping(visit: Visit, loading: Loading, error: Note, into_chat: bool) -> No
                 index=None,
                 format_func=options.__getitem__,
                 placeholder=t("choose"),
-                key=f"map_{n}",
+                key=f"{form}_{n}",
             )
         st.form_submit_button(t("read_mapped"), type="primary", on_click=submit)
