@@ -103,7 +103,7 @@ class Inputs:
 
     def notes(self) -> Sequence[str]:
         """What the conversations held that is not replayed, such as images."""
-        noted = [case.conversation.notes for case in self.cases if case.conversation.notes]
+        noted = [notes for case in self.cases if (notes := case.left_out)]
         if noted and len(self.cases) > 1:
             return [say("left_out_in", count=len(noted))]
         return noted[0] if noted else []

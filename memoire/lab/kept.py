@@ -22,9 +22,11 @@ from memoire.models.calls import End, Metered
 from memoire.models.caps import Capped
 from memoire.models.narrowed import Narrowed
 from memoire.models.stopping import POLL_SECONDS, check_stop
+from memoire.text.tokens import tokenizer_for
 
 NO_ANSWER = ("model_refused", "empty_reply", "out_of_room")
 """The errors of a call that the model finished, with nothing to use."""
+_READ_BY_THE_SERVER = ("stopped", "server_timeout", "stream_broken")
 
 _checks: ContextVar[tuple[Callable[[], None], ...]] = ContextVar("before_paying", default=())
 
@@ -32,7 +34,7 @@ _checks: ContextVar[tuple[Callable[[], None], ...]] = ContextVar("before_paying"
 @dataclass(frozen=True)
 class Finished:
     text: str
-    usage: Usage | None
+    usage: Usage
     wait: float
     """The seconds to its first word."""
     end: End | None
@@ -57,8 +59,7 @@ class KeptCalls:
         if self.folder and key not in self._finished:
             with suppress(OSError, ValueError, TypeError, LookupError):  # absent, or damaged
                 held = json.loads((self.folder / f"{key}.json").read_bytes())
-                usage = held["usage"] and Usage(**held["usage"])
-                self._finished[key] = Finished(**held | {"usage": usage})
+                self._finished[key] = Finished(**held | {"usage": Usage(**held["usage"])})
         return self._finished.get(key) or (self._behind.get(key) if self._behind else None)
 
     def put(self, key: str, call: Finished) -> None:
@@ -129,7 +130,6 @@ class Keeping:
         self.last = call
         if call.failure:
             raise ModelError(call.failure, usage=call.usage)
-        assert call.usage is not None
         yield call.usage
 
     @contextmanager
@@ -147,6 +147,7 @@ class Keeping:
             self.kept.forget(self._last_key)
 
     def _call(self, request: Request) -> Generator[str, None, Finished]:
+        check_stop()
         metered, started = Metered(self.model, request), time.perf_counter()
         pieces, wait, failure = (piece for piece in metered), 0.0, None
         try:
@@ -154,15 +155,18 @@ class Keeping:
                 wait = wait or time.perf_counter() - started
                 yield piece
         except MemoireError as error:
-            if error.code not in NO_ANSWER:
-                raise
             failure = error.code
+            if failure not in NO_ANSWER:
+                raise
         finally:
             pieces.close()  # a call that was left half read is billed too
-            self.spent += [metered.call.usage] if metered.call else []
-        return Finished(
-            metered.text, metered.call.usage if metered.call else None, wait, metered.end, failure
-        )
+            usage = metered.call.usage if metered.call else None
+            if usage is None and failure in (*NO_ANSWER, *_READ_BY_THE_SERVER):
+                sent = tokenizer_for(self.priced_as).chat(request.messages)
+                usage = Usage(sent, 0, estimated=True)
+            self.spent += [usage] if usage else []
+        assert usage is not None
+        return Finished(metered.text, usage, wait, metered.end, failure)
 
 
 def source_of(model: Model) -> tuple[str, str]:

@@ -4,7 +4,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from memoire.errors import MemoireError
+from memoire.errors import MemoireError, Note
 from memoire.formats.conversation import Conversation
 from memoire.lab import probes
 from memoire.lab.kept import NO_ANSWER, Keeping
@@ -60,6 +60,13 @@ class Case:
     @classmethod
     def of(cls, conversation: Conversation) -> "Case":
         return cls(conversation, probes.from_file(conversation) or probes.automatic(conversation))
+
+    @property
+    def left_out(self) -> list[Note]:
+        """The notes on its file, but for those that `figures.incomplete` gives."""
+        return [
+            n for n in self.conversation.notes if n.code not in ("read_empty", "read_one_sided")
+        ]
 
     def grown(self, conversation: Conversation) -> "Case":
         """The case of a chat that has changed. If it only went on, its probes stay as they are."""

@@ -91,7 +91,7 @@ def _measure(model: Keeping, language: str, size: int, depth: float, limit: int 
     messages.append({"role": "user", "content": say("planted_question", language)})
 
     text = Metered(model, Request(messages, limit)).finish()
-    assert model.last and model.last.usage
+    assert model.last is not None
     tokens, wait = model.last.usage.input_tokens, model.last.wait
     return Measure(size, depth, tokens, round(wait, 3), code in text)
 

@@ -100,7 +100,7 @@ def test_a_refused_probe_is_named_and_the_run_finishes(server):
     assert not repeats(server.requests)
 
 
-@pytest.mark.parametrize("ending", ["content_filter"])
+@pytest.mark.parametrize("ending", ["content_filter", "length"])
 def test_a_summary_of_no_use_is_tried_again_by_the_next_run(server, ending):
     server.reply = lambda _: streamed("Alice", finish_reason=ending)
     with pytest.raises(MemoireError, match="replay stopped"):

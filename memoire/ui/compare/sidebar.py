@@ -45,6 +45,8 @@ def source_controls(visit: Visit) -> None:
     # With a key, it stays open when the menu above it comes or goes.
     with st.expander(t("load_files"), icon=":material/folder_open:", key="load_files"):
         loader(visit, into_chat=False)
+        if comparison.files:
+            st.button(t("remove_files"), icon=":material/delete:", on_click=comparison.remove_files)
 
 
 def column_controls(visit: Visit) -> None:

@@ -84,7 +84,7 @@ def open_cases(visit: Visit, page: str) -> list[Case]:
         comparison.source is None and comparison.source_for(chat) != CHAT
     )
     st.caption(" · ".join(about))
-    noted = [case.conversation.notes for case in cases if case.conversation.notes]
+    noted = [notes for case in cases if (notes := case.left_out)]
     if noted:
         said = t("left_out_in", count=len(noted)) if cases[1:] else " ".join(map(told, noted[0]))
         st.caption(f":material/info: {said}")

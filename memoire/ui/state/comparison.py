@@ -106,25 +106,17 @@ class ComparisonState:
     def running(self) -> RunJob | None:
         return self.job if self.job and self.job.running else None
 
-    def load(self, files: list[Conversation], compared: bool, add: bool = False) -> None:
-        """Compare these, in place of the files before or with them.
-
-        One that was there already keeps its probes and its results. If it is not to be
-        `compared`, it has opened in the chat: the page follows it there, and the files stay.
-        """
-        self.source = FILES if compared else None
-        if not compared:
-            return
-        if add:
-            held = set(map(_content, self.files))
-            files = [*self.files, *(each for each in files if _content(each) not in held)]
-        cases = {_content(case.conversation): case for case in self._cases.values()}
-        again = ((n, cases.pop(_content(each), None)) for n, each in enumerate(files) if cases)
-        self._cases = {n: case for n, case in again if case}
-        self.files, self.picked = files, 0
+    def load(self, files: list[Conversation], compared: bool) -> None:
+        """A conversation that was there before keeps its probes and its results."""
+        cases = {id(self.files[n]): case for n, case in self._cases.items()}
+        self._cases = {n: cases[id(each)] for n, each in enumerate(files) if id(each) in cases}
+        self.files, self.picked, self.source = files, 0, FILES if compared else None
         self.titles = [
             f"{n}. {excerpt(each.title, 60) or '…'}" for n, each in enumerate(files, start=1)
         ]
+
+    def remove_files(self) -> None:
+        self.load([], compared=False)
 
     def source_for(self, chat: Chat) -> str:
         if self.source is None or (self.source == FILES and not self.files):
@@ -172,10 +164,6 @@ class ComparisonState:
     def keeping(self, model: Model) -> Keeping:
         """Compare, Advice and the lessons share this visitor's calls, and one count of them."""
         return Keeping(model, self._kept, self._spent.setdefault(source_of(model), []))
-
-
-def _content(conversation: Conversation) -> object:
-    return conversation.title, *((m.role, m.text) for m in conversation.messages)
 
 
 def _is_of(study: Study | None, model: Model, system: str) -> bool:
