@@ -9,11 +9,11 @@ from memoire.errors import MemoireError, Note
 from memoire.lab.kept import before_paying
 from memoire.lab.study import Progress
 from memoire.models.calls import cause_of
-from memoire.models.stopping import Stop
+from memoire.models.stopping import POLL_SECONDS, Stop
 
 _log = logging.getLogger("memoire")
 _ABANDONED_SECONDS = 300
-_SECONDS_TO_FINISH = 0.7
+_SECONDS_TO_FINISH = 0.5
 
 
 class RunJob:
@@ -40,7 +40,9 @@ class RunJob:
     def stop(self) -> None:
         """Start no other call. The one under way is paid for, so it gets a moment to finish."""
         self._stopping = True
-        threading.Timer(_SECONDS_TO_FINISH, self._hang_up.set).start()
+        self.done.wait(_SECONDS_TO_FINISH)
+        self._hang_up.set()
+        self.done.wait(3 * POLL_SECONDS)
 
     def _check(self) -> None:
         # Nothing is spent for a visitor who has left.
