@@ -186,7 +186,8 @@ def paid_run(view: View, *, ask: bool) -> None:
     if job := comparison.running:
         watch(job)
         return
-    how_it_ended(comparison.job)
+    if comparison.job_of == (view.cases, ask):
+        how_it_ended(comparison.job)
     if (study := _paid_study(visit)) is None:
         return
     name = escaped(study.model.name)
@@ -216,6 +217,7 @@ def _start(
 ) -> None:
     comparison = visit.comparison
     if not comparison.running:
+        comparison.job_of = cases, ask
         comparison.job = RunJob(
             lambda progress: study.run(cases, strategies, ask=ask, progress=progress)
         )

@@ -86,6 +86,8 @@ class ComparisonState:
     rates: dict[str, Rates] = field(default_factory=dict)
     tab: int = 0
     job: RunJob | None = None
+    job_of: object = None
+    """Its conversations and its page: how it ended is shown only there."""
     asked: list[Asking] = field(default_factory=list)
     """The one question put to each column."""
     asked_models: list[Model] = field(default_factory=list)
@@ -116,6 +118,7 @@ class ComparisonState:
         ]
 
     def remove_files(self) -> None:
+        self.uploads.clear()
         self.load([], compared=False)
 
     def source_for(self, chat: Chat) -> str:
