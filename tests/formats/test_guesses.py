@@ -35,7 +35,8 @@ def refusal(given, **options):
 @pytest.mark.parametrize(
     "label",
     "{} - |{} – |{}—|[{}] |({}) |<{}> |【{}】|{} > |{}> |{} => |{} → |**{}** |**{}** - |**[{}]** "
-    "|[10:32] {} - |10:32 - {} - |[10:32] [{}] |- {} - |[{}]: |[{}] - ".split("|"),
+    "|[10:32] {} - |10:32 - {} - |[10:32] [{}] |- {} - |[{}]: |[{}] - "
+    "|{}- |{} · |{} / |{} (10:32) - |[{} 10:32] |=== {} ===\n|--- {} ---\n".split("|"),
 )
 def test_any_separator_or_bracket_sets_a_speaker_apart(label):
     text = f"{label.format('Customer')}{ASKED}\n{label.format('Agent')}{ANSWERED}\n"
@@ -206,6 +207,11 @@ def test_of_a_regenerated_reply_the_version_that_went_on_is_read(order, own, par
 def test_a_thread_in_which_all_answer_the_first_message_is_whole():
     thread = [m | {"id": n, "parent_id": 0 if n else None} for n, m in enumerate(LIST * 2)]
     assert said(read(thread)[0]) == PAIR * 2
+
+
+def test_an_event_alone_on_its_line_is_left_out_with_a_note():
+    [found] = read("role,text\nuser,Où ?\nTicket closed\nbot,À Lyon.")
+    assert (said(found), codes(found)) == (PAIR, ["table_remarks"])
 
 
 @pytest.mark.parametrize("role", ["", "-", "NULL"])

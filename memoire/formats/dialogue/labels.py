@@ -20,12 +20,15 @@ _OPENING = re.compile(
 )
 _COLON = re.compile(r"(?<!\d)[:：](?!//)|[:：](?![\d/])")
 _MARKED = re.compile(
-    r"""(?: [\[(<{【](?P<framed>[^\])>}】:]{1,40})[\])>}】] [*_]*+ \s*+ (?:[-–—>]\s)?
-          | (?P<word>[^:,;|\t]{1,40}?) [*_]*+ (?:\s(?:--?|=)\s | \s?(?:[–—→»›]|[-=]?>++))
+    r"""(?: [\[(<{【] (?P<framed>[^\])>}】:]{1,40}?) (?P<time>\s\d[\d:h/\s-]{3,20})? [\])>}】]
+            [*_]*+ \s*+ (?:[-–—>]\s)?
+          | (?P<word>(?:[^:,;|\t]|:(?=\d)){1,60}?) [*_]*+
+            (?: \s[=·/]\s | \s?--?\s | \s?(?:[–—→»›]|[-=]?>++) )
           | (?<=\*\*)(?P<bold>[^*:]{1,40})\*\*\s
     ) \s*+ (?=[^:：])""",
     re.VERBOSE,
 )
+_BANNER = re.compile(r"(?:[=-]{2,}+|<\|)\s?([^=|]{1,40}?)\s?(?:[=-]{2,}+|\|>)\s*+")
 _SAID = re.compile(r"\s(?:said|wrote|(?:a|avez|as|ai)\s(?:dit|écrit))\Z", re.IGNORECASE)
 _PIECES = re.compile(r"[()\[\]·]|\s[-–—]\s")
 _STAMP = re.compile(r"\d[:h/-]\d")
@@ -76,13 +79,15 @@ def marked_label_of(line: str, roles: Mapping[str, str] = {}, index: int = 0) ->
     if not opening or opening["heading"] or not (mark := _MARKED.match(line, opening.end(), _HEAD)):
         return None
     word = mark["framed"] or mark["word"] or mark["bold"]
+    word += f" ({mark['time']})" if mark["time"] else ""
     label = label_of(f"{opening[0]}{word}: ", roles, index)
     style = "marked aside" if label and label.style == "aside" else "marked"
     return label and replace(label, style=style, rest=line[mark.end() :].strip())
 
 
 def label_of(line: str, roles: Mapping[str, str] = {}, index: int = 0) -> Label | None:
-    head = line[:_HEAD]
+    banner = _BANNER.fullmatch(line)
+    head = f"[{banner[1]}]" if banner else line[:_HEAD]
     opening = _OPENING.match(head)
     if not opening or not head.strip() or head[opening.end() :].startswith((">", '"', "|")):
         return None
@@ -90,7 +95,7 @@ def label_of(line: str, roles: Mapping[str, str] = {}, index: int = 0) -> Label 
     if not colon and not opening["heading"] and len(line.strip()) > 60:
         return None
     written = head[opening.end() : colon.start() if colon else None].strip()
-    rest = line[colon.end() :] if colon else ""
+    rest = line[colon.end() :] if colon and not banner else ""
     for mark in ("**", "__", "*", "_"):
         if (f"{opening['bold'] or ''}{written}").count(mark) == 1 and rest.lstrip().startswith(
             mark
