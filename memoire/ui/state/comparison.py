@@ -109,17 +109,25 @@ class ComparisonState:
         return self.job if self.job and self.job.running else None
 
     def load(self, files: list[Conversation], compared: bool) -> None:
-        """A conversation that was there before keeps its probes and its results."""
+        """A conversation that was there before keeps its probes and its results.
+
+        One that is not to be `compared` has opened in the chat: the page follows it there, and
+        the files stay.
+        """
+        self.source = FILES if compared else None
+        if not compared:
+            return
         cases = {id(self.files[n]): case for n, case in self._cases.items()}
         self._cases = {n: cases[id(each)] for n, each in enumerate(files) if id(each) in cases}
-        self.files, self.picked, self.source = files, 0, FILES if compared else None
+        self.files, self.picked = files, 0
         self.titles = [
             f"{n}. {excerpt(each.title, 60) or '…'}" for n, each in enumerate(files, start=1)
         ]
 
     def remove_files(self) -> None:
         self.uploads.clear()
-        self.load([], compared=False)
+        self.load([], compared=True)
+        self.source = None
 
     def source_for(self, chat: Chat) -> str:
         if self.source is None or (self.source == FILES and not self.files):

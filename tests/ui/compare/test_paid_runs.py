@@ -5,7 +5,9 @@ import threading
 
 import pytest
 
+from memoire.formats.conversation import Conversation
 from memoire.lab.examples import example
+from tests.fakes import chatter
 from tests.lab.test_kept import fail_at, repeats
 from tests.pages import opened, press, ran, say, words
 from tests.recording_server import error, streamed
@@ -165,6 +167,15 @@ def test_a_probe_stays_after_a_message(chatted):
     add_probe(on(app, "compare"), "Who is there?")
     say(on(app, "chat"), "Hello again.")
     assert re.search(r"Who is there\?.*?yours", survivors(on(app, "compare")), re.S)
+
+
+def test_a_conversation_opened_in_the_chat_leaves_the_files():
+    app = opened()
+    app.session_state["visit"].comparison.load([Conversation("Ticket", chatter(4))], compared=True)
+    app.text_area("pasted").set_value("User: Hello\nAssistant: Hi")
+    press(app, "Read")
+    assert "2 messages" in words(on(app, "compare"))
+    assert "Ticket" in words(ran(app.selectbox("source").set_value("files")))
 
 
 def test_a_one_sided_conversation_is_said_beside_its_figures():
