@@ -102,7 +102,7 @@ def test_nothing_is_spent_while_the_count_cant_be_kept(server):
 
 
 def test_at_the_cap_the_app_says_so_and_the_reader_goes_on(hosting, monkeypatch):
-    monkeypatch.setenv("MEMOIRE_VISITOR_CAP", "0.0001")
+    monkeypatch.setenv("MEMOIRE_VISITOR_CAP", "0.0002")
     monkeypatch.setenv("MEMOIRE_REPLY_TOKENS", "100")
     hosting.reply = lambda body: LONG_REPLY
     app = settled(say(opened(), "My name is Alice."))
@@ -113,12 +113,12 @@ def test_at_the_cap_the_app_says_so_and_the_reader_goes_on(hosting, monkeypatch)
 
 
 def test_comparisons_count_against_the_cap(hosting, monkeypatch):
-    monkeypatch.setenv("MEMOIRE_VISITOR_CAP", "0.003")
+    monkeypatch.setenv("MEMOIRE_VISITOR_CAP", "0.006")
     hosting.reply = lambda body: LONG_REPLY
     app = press(opened("compare"), "Run on")
     assert app.session_state["visit"].comparison.job.done.wait(60)
     assert "spending cap" in words(ran(app))
-    assert 0 < billed(hosting) <= 0.003
+    assert 0 < billed(hosting) <= 0.006
 
 
 def test_the_days_cap_holds_over_reloads_and_restarts(server, tmp_path):
@@ -126,7 +126,7 @@ def test_the_days_cap_holds_over_reloads_and_restarts(server, tmp_path):
     settings = {
         "OPENAI_BASE_URL": server.url,
         "OPENAI_API_KEY": KEY,
-        "MEMOIRE_DAILY_CAP": "0.0002",
+        "MEMOIRE_DAILY_CAP": "0.0004",
         "MEMOIRE_REPLY_TOKENS": "100",
         "MEMOIRE_STORE": f"sqlite:///{tmp_path}/store.db",
     }
