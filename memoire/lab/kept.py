@@ -21,7 +21,7 @@ from memoire.models.base import Model, Request, Usage, context_window, priced_as
 from memoire.models.calls import End, Metered
 from memoire.models.caps import Capped
 from memoire.models.narrowed import Narrowed
-from memoire.models.stopping import POLL_SECONDS, check_stop
+from memoire.models.stopping import check_stop, holding
 from memoire.text.tokens import tokenizer_for
 
 NO_ANSWER = ("model_refused", "empty_reply", "out_of_room")
@@ -82,16 +82,9 @@ class KeptCalls:
             with suppress(OSError):
                 (self.folder / f"{key}.json").unlink()
 
-    @contextmanager
-    def alone_on(self, key: str) -> Iterator[None]:
+    def alone_on(self, key: str) -> AbstractContextManager[None]:
         """Of two threads with the same request, one waits for the other's reply."""
-        lock = self._locks.setdefault(key, threading.Lock())
-        while not lock.acquire(timeout=POLL_SECONDS):
-            check_stop()
-        try:
-            yield
-        finally:
-            lock.release()
+        return holding(self._locks.setdefault(key, threading.Lock()))
 
 
 class Keeping:

@@ -63,7 +63,7 @@ def pause(seconds: float, why: Note) -> None:
 
 
 @contextmanager
-def holding(lock: "threading.RLock") -> Iterator[None]:
+def holding(lock: "threading.Lock | threading.RLock") -> Iterator[None]:
     """As `with lock:`, but the wait for it can be stopped."""
     while not lock.acquire(timeout=POLL_SECONDS):
         check_stop()
