@@ -5,13 +5,13 @@ import streamlit as st
 from memoire.ui.chat.documents import document_controls
 from memoire.ui.chat.files import conversation_controls
 from memoire.ui.chat.inspector import inspector
-from memoire.ui.chat.panel import advance, chat_panel
+from memoire.ui.chat.panel import advance, catch_message, chat_panel
 from memoire.ui.chat.sidebar import strategy_controls
 from memoire.ui.chat.turn import send_next
 from memoire.ui.widgets.frame import language_switch, open_page
 from memoire.ui.widgets.model_picker import model_controls
 
-visit = open_page()
+visit = open_page(while_waiting=catch_message)
 preview = advance(visit)
 
 with st.sidebar:

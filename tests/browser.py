@@ -117,6 +117,12 @@ class Tab:
         box.fill(text)
         box.press("Enter")
 
+    def type_once_connected(self, text):
+        expect(self.page.get_by_test_id("stApp")).to_have_attribute(
+            "data-test-connection-state", "CONNECTED", timeout=120_000
+        )
+        self.type(text)
+
     def say(self, text):
         self.type(text)
         expect(self.messages.filter(has_text=text).last).to_be_attached()

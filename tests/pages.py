@@ -27,6 +27,12 @@ def say(app, text):
     return ran(app.chat_input[0].set_value(text))
 
 
+def settled(app):
+    chat = app.session_state["visit"].chat
+    assert chat.current is None or chat.current.job.done.wait(30)
+    return ran(app)
+
+
 def words(app):
     kinds = "markdown caption text info warning error success header subheader".split()
     found = "\n".join(element.value for kind in kinds for element in getattr(app, kind))

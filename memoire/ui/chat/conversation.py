@@ -129,6 +129,8 @@ def _message(
         notes = [f"#{position + 1}"] + ([escaped(message.name)] if message.name else [])
         if record := Record.read(message):
             notes.append(usage_line(record))
+            if record.cut:
+                st.warning(t("reply_cut"), icon=":material/content_cut:")
             searched(record, messages[position - 1].text)
         if fate != "kept":
             badge = palette.fate_badge(fate, t(f"fate_{fate}"))

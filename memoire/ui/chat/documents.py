@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from memoire.documents import Documents
 from memoire.documents.files import MAX_CHARACTERS, passages_of
 from memoire.errors import MemoireError, Note
 from memoire.messages import Passage
@@ -15,7 +14,7 @@ from memoire.ui.widgets.text import escaped, t, told
 def document_controls(visit: Visit) -> None:
     documents = visit.documents()
     with st.expander(t("documents"), icon=":material/description:"):
-        sources = ["none", "policy", *["own"] * bool(visit.uploaded)]
+        sources = ["none", "policy", *["own"] * bool(visit.chat.uploaded)]
         st.radio(
             t("documents_source"),
             sources,
@@ -26,7 +25,7 @@ def document_controls(visit: Visit) -> None:
             st.caption(t("n_passages", count=len(documents)))
         st.toggle(t("rewrite"), disabled=not documents, **bound(visit.settings, "rewrite"))
         st.caption(t("help_rewrite" if documents else "needs_documents"))
-        for number, name in enumerate(visit.document_files):
+        for number, name in enumerate(visit.chat.document_files):
             st.button(
                 t("remove_document", file=escaped(excerpt(name, 40))),
                 key=f"document_{number}",
@@ -35,7 +34,11 @@ def document_controls(visit: Visit) -> None:
                 on_click=_keep,
                 args=(
                     visit,
-                    {other: held for other, held in visit.document_files.items() if other != name},
+                    {
+                        other: held
+                        for other, held in visit.chat.document_files.items()
+                        if other != name
+                    },
                 ),
                 wrap=True,
             )
@@ -54,7 +57,7 @@ def document_controls(visit: Visit) -> None:
 
 
 def _load(visit: Visit, key: str) -> None:
-    state, document_files, problems = st.session_state, dict(visit.document_files), []
+    state, document_files, problems = st.session_state, dict(visit.chat.document_files), []
     for upload in state[key]:
         try:
             passages, unread = passages_of([(upload.name, upload.getvalue())])
@@ -67,14 +70,12 @@ def _load(visit: Visit, key: str) -> None:
         else:
             document_files = more
             problems += unread
-    if document_files != visit.document_files:
+    if document_files != visit.chat.document_files:
         _keep(visit, document_files)
     state["papers_problems"], state["uploads"] = problems, state.get("uploads", 0) + 1
 
 
 def _keep(visit: Visit, document_files: dict[str, tuple[Passage, ...]]) -> None:
-    visit.document_files, st.session_state["papers_problems"] = document_files, []
-    visit.uploaded = (
-        Documents(p for held in document_files.values() for p in held) if document_files else None
-    )
+    visit.chat.keep_documents(document_files)
+    st.session_state["papers_problems"] = []
     visit.settings.documents = "own" if document_files else "none"

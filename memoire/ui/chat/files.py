@@ -4,7 +4,7 @@ import streamlit as st
 
 from memoire.formats.exports import EXPORTS
 from memoire.lab.examples import TOPICS, example
-from memoire.ui.chat.saved import saved_controls
+from memoire.ui.chat.saved import left_buttons, saved_controls
 from memoire.ui.excerpts import file_stem
 from memoire.ui.state.comparison import FILES
 from memoire.ui.state.visit import Visit
@@ -21,8 +21,7 @@ def conversation_controls(visit: Visit) -> None:
         _download(visit)
     saved_controls(visit)
     st.button(t("new_conversation"), icon=":material/add:", on_click=visit.open, width="stretch")
-    if visit.previous:
-        st.button(t("go_back"), icon=":material/undo:", type="tertiary", on_click=visit.go_back)
+    left_buttons(visit)
 
 
 def _one_of_many(visit: Visit) -> None:
@@ -72,6 +71,7 @@ def example_buttons(visit: Visit, place: str) -> None:
             key=f"example_{topic}_{place}",
             on_click=visit.open,
             args=(conversation,),
+            kwargs={"example": True},
             width="stretch",
             wrap=True,
         )

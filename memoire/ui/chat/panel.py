@@ -1,15 +1,19 @@
 """The chat page's left column: who answers, the conversation, and the input."""
 
+from functools import partial
 from typing import Literal
 
 import streamlit as st
 
-from memoire.errors import MemoireError
+from memoire.errors import MemoireError, Note
 from memoire.models.base import is_simulated
 from memoire.ui.chat.conversation import conversation
 from memoire.ui.chat.turn import INPUT, current_turn
 from memoire.ui.chat.welcome import demo_step, welcome
+from memoire.ui.state import saved
+from memoire.ui.state.chat import Chat
 from memoire.ui.state.preview import Preview
+from memoire.ui.state.providers import READER
 from memoire.ui.state.visit import Visit
 from memoire.ui.widgets.live import Live
 from memoire.ui.widgets.text import escaped, t, told
@@ -17,11 +21,32 @@ from memoire.ui.widgets.text import escaped, t, told
 _READER_SECONDS = 0.5
 
 
+def catch_message() -> None:
+    """After a long sleep, a message is what opens the new session. Keep it for the next run."""
+
+    def keep() -> None:
+        st.session_state["caught"] = st.session_state[INPUT]
+
+    with st.empty():
+        if st.chat_input(t("your_message"), key=INPUT, on_submit=keep):
+            keep()
+        st.empty()
+
+
 def advance(visit: Visit) -> Preview:
     """Start any question that was just sent, and give the request that comes next."""
-    memory = visit.chat.memory
-    visit.chat.advance(visit.assistant(), _READER_SECONDS * is_simulated(memory.model))
-    return Preview.of(memory)
+    chat = visit.chat
+    if text := st.session_state.pop("caught", ""):
+        notices = chat.notices
+        _send(chat, text)
+        chat.notices = notices
+        if notices and not chat.current:  # they may say that something didn't come back
+            chat.hold_back(Note("not_sent"))
+    if visit.choice.provider == READER:
+        chat.give_to_reader()
+    patience = _READER_SECONDS * is_simulated(chat.memory.model)
+    chat.advance(visit.assistant(), patience, partial(saved.describe, chat))
+    return Preview.of(chat.memory)
 
 
 def chat_panel(visit: Visit, preview: Preview) -> Live:
@@ -35,7 +60,7 @@ def chat_panel(visit: Visit, preview: Preview) -> Live:
     st.caption(f"**{escaped(chat.title[:80])}** · {who}" if chat.title.strip() else who)
     for notice in chat.notices:
         st.caption(f":material/info: {told(notice)}")
-    started = bool(preview.next.fates or chat.current or chat.refusal)
+    started = bool(preview.next.fates or chat.current or chat.pending() or chat.refusal)
     gap: Literal["xsmall", "small"] = "xsmall" if started else "small"
     with st.container(height=520, border=False, key="transcript", autoscroll=started, gap=gap):
         if started:
@@ -48,15 +73,20 @@ def chat_panel(visit: Visit, preview: Preview) -> Live:
             st.error(told(chat.refusal))
     if chat.returned:
         st.session_state[INPUT], chat.returned = chat.returned, ""
-    st.chat_input(t("your_message"), key=INPUT, on_submit=_send, args=(visit,))
+    st.chat_input(t("your_message"), key=INPUT, on_submit=_submitted, args=(visit,))
     return live
 
 
-def _send(visit: Visit) -> None:
-    text = st.session_state[INPUT] or ""
+def _submitted(visit: Visit) -> None:
+    _send(visit.chat, st.session_state[INPUT] or "")
+
+
+def _send(chat: Chat, text: str) -> None:
     try:
-        sent = visit.chat.send(text)
+        sent = chat.send(text)
     except MemoireError as error:  # its store is down
-        sent, visit.chat.refusal = False, error.note
-    if not sent:
-        visit.chat.returned = text
+        sent, chat.refusal = False, error.note
+    if sent:
+        chat.typed_in = True
+    else:
+        chat.returned = text

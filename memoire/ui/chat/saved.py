@@ -1,7 +1,10 @@
 """The sidebar's controls for saved conversations: a list if personal, a private link if shared."""
 
+from datetime import timedelta
+
 import streamlit as st
 
+from memoire.stores.store import Listing
 from memoire.ui.excerpts import excerpt
 from memoire.ui.hosting import host
 from memoire.ui.state import saved
@@ -17,10 +20,10 @@ def saved_controls(visit: Visit) -> None:
     chat = visit.chat
     if chat.unsaved:
         st.warning(t("not_saved", cause=told(chat.unsaved)), icon=":material/cloud_off:")
-    if chat.token is None:
+    if not (chat.store or chat.example):
         return
     saved.describe(chat)
-    started = bool(chat.memory.messages)
+    started = chat.described is not None
     if host.personal:
         with st.expander(t("saved"), icon=":material/history:"):
             if started:
@@ -33,18 +36,38 @@ def saved_controls(visit: Visit) -> None:
             _this_one(visit, chat)
 
 
+def left_buttons(visit: Visit) -> None:
+    """The way back to the previous conversation, and to each one that holds an unsent message."""
+    for number, chat in enumerate(visit.left):
+        label = t("go_back") if number == 0 else escaped(excerpt(saved.title_of(chat), 40))
+        count = len(chat.pending())
+        if count or number == 0:
+            st.button(
+                f"{label} · {t('n_pending', count=count)}" if count else label,
+                key=f"left_{chat.token}",
+                icon=":material/undo:",
+                type="tertiary",
+                on_click=visit.resume,
+                args=(chat.token,),
+                wrap=True,
+            )
+
+
 def _this_one(visit: Visit, chat: Chat) -> None:
     st.text_input(t("rename"), max_chars=200, **bound(chat, "title"))
     with st.popover(t("delete"), icon=":material/delete:", width="stretch", key=f"d{chat.token}"):
         st.button(t("delete_for_good"), type="primary", on_click=visit.delete)
 
 
+def _label(listing: Listing) -> str:
+    at = listing.updated - timedelta(minutes=st.context.timezone_offset or 0)
+    count = t("n_messages", count=listing.messages)
+    return f"{excerpt(listing.title or '…', 40)} · {count} · {t('saved_at', at=at)}"
+
+
 def saved_list(visit: Visit, place: str, most: int) -> None:
     """The latest as buttons, and the others in a menu that can be searched."""
-    labels = {
-        token: f"{excerpt(each.title or '…', 40)} · {t('n_messages', count=each.messages)}"
-        for token, each in saved.listed().items()
-    }
+    labels = {token: _label(each) for token, each in saved.listed().items()}
     if place == "welcome" and labels:
         st.caption(t("welcome_saved"))
     elif place == "sidebar" and not labels:

@@ -1,6 +1,6 @@
 """The turn under way, questions asked again, and what can be done about a turn that failed."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
@@ -8,8 +8,7 @@ import streamlit as st
 from memoire.errors import Note
 from memoire.lab.wording import described
 from memoire.strategies import DEFAULT
-from memoire.strategies.settings import Value
-from memoire.ui.state.chat import Asking, Chat
+from memoire.ui.state.chat import Asking, Chat, Pending
 from memoire.ui.state.providers import has_simulated_window
 from memoire.ui.state.strategies import settings_in
 from memoire.ui.state.visit import Visit
@@ -22,25 +21,46 @@ from memoire.ui.widgets.text import escaped, language, reply_text, t, told
 from memoire.ui.widgets.usage import usage_line
 
 INPUT = "question"
+_NO_FAULT = ("stopped", "held_back", "not_sent")
 
 
 def current_turn(visit: Visit, live: Live) -> None:
     chat = visit.chat
     for warning in chat.last.context.warnings if chat.last else ():
-        if warning.code != "no_vocabulary":  # the gauge says so
+        if warning.code not in ("no_vocabulary", "reply_cut"):  # the gauge and the reply say so
             st.warning(told(warning), icon=":material/warning:")
+    for message in list(chat.unsent):
+        st.chat_message("user", avatar=":material/person:").text(message.text)
+        with st.chat_message("assistant", avatar=":material/smart_toy:"):
+            _offer(visit, message)
     if asking := chat.current:
         st.chat_message("user", avatar=":material/person:").text(asking.question)
         with st.chat_message("assistant", avatar=":material/smart_toy:"):
-            if asking.job.error:
-                _failure(visit, asking.job.error)
-            else:
-                live.stream_here(asking.job)
-                st.button(t("stop"), icon=":material/stop:", size="small", on_click=chat.stop)
-    for question in list(chat.waiting):
+            live.stream_here(asking.job)
+            _stop_button("stop", chat.stop)
+    for message in list(chat.waiting):
         with st.chat_message("user", avatar=":material/person:"):
-            st.text(question)
-            st.caption(t("waiting"))
+            st.text(message.text)
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.caption(t("waiting"))
+                _discard_button(chat, message)
+
+
+def _stop_button(key: str, stop: Callable[[], None]) -> None:
+    st.button(t("stop"), key=key, icon=":material/stop:", size="small", on_click=stop)
+
+
+def _discard_button(chat: Chat, message: Pending) -> None:
+    def discard() -> None:
+        chat.discard(message)
+
+    st.button(
+        t("discard"),
+        key=f"discard_{message.key}",
+        icon=":material/close:",
+        type="tertiary",
+        on_click=discard,
+    )
 
 
 def asked_again(chat: Chat, live: Live) -> None:
@@ -54,15 +74,16 @@ def asked_again(chat: Chat, live: Live) -> None:
             else:
                 settings = escaped(described(asking.strategy, language()))
                 st.caption(f":material/replay: {t('asked_again', settings=settings)}")
-            _unstored(asking, live)
+            _unstored(asking, live, number)
 
 
-def _unstored(asking: Asking, live: Live) -> None:
+def _unstored(asking: Asking, live: Live, number: int) -> None:
     job = asking.job
     if job.error:
-        st.error(told(job.error))
+        (st.info if job.error.code == "stopped" else st.error)(told(job.error))
     elif job.reply is None:
         live.stream_here(job)
+        _stop_button(f"stop_again_{number}", job.stop)
     else:
         reply_text(job.reply.text)
         record = job.reply.record
@@ -74,13 +95,18 @@ def _unstored(asking: Asking, live: Live) -> None:
             show_request(job.reply.context.messages)
 
 
-def _failure(visit: Visit, error: Note) -> None:
-    (st.info if error.code == "stopped" else st.error)(told(error))
+def _offer(visit: Visit, message: Pending) -> None:
+    """Why a message was not sent, and what can be done with it."""
+    chat, key, cause = visit.chat, message.key, message.cause or Note("not_sent")
+    (st.info if cause.code in _NO_FAULT else st.error)(told(cause))
     with st.container(horizontal=True):
-        for label, mend in _ways_out(visit, error).items():
-            st.button(label, type="primary", on_click=mend)
-        st.button(t("send_again"), icon=":material/refresh:", on_click=visit.chat.resend)
-        st.button(t("edit"), icon=":material/edit:", on_click=_edit, args=(visit,))
+        for n, (label, mend) in enumerate(_ways_out(visit, cause).items()):
+            click = partial(_mend_and_send, mend, chat, message)
+            st.button(label, key=f"mend_{n}_{key}", type="primary", on_click=click)
+        resend, edit = partial(chat.resend, message), partial(_edit, chat, message)
+        st.button(t("send_again"), key=f"resend_{key}", icon=":material/refresh:", on_click=resend)
+        st.button(t("edit"), key=f"edit_{key}", icon=":material/edit:", on_click=edit)
+        _discard_button(chat, message)
 
 
 def _ways_out(visit: Visit, error: Note) -> dict[str, Callable[[], None]]:
@@ -95,33 +121,29 @@ def _ways_out(visit: Visit, error: Note) -> dict[str, Callable[[], None]]:
     for name, flag in mending[:1]:
         if name != settings.strategy or not settings.value(name, flag):
             label = t("mend_with_setting", setting=label_of(flag).lower())
-            ways[label] = partial(_resend, visit, name, {flag.name: True})
+            ways[label] = partial(settings.choose, name, **{flag.name: True})
     if error.code == "context_overflow":
         tokens, window = error.details.get("tokens"), error.details.get("window")
         budget = min(settings.max_tokens, window // 2) if window else settings.max_tokens
         if budget != getattr(visit.chat.memory.strategy, "max_tokens", None):
-            ways[t("mend_with_budget")] = partial(_resend, visit, DEFAULT, {"max_tokens": budget})
+            ways[t("mend_with_budget")] = partial(settings.choose, DEFAULT, max_tokens=budget)
         wider = next((size for size in WINDOWS if tokens and size > tokens * 1.1), None)
         if wider and has_simulated_window(visit.chat.memory.model):
-            ways[t("mend_wider", count=wider)] = partial(_widen, visit, wider)
+            ways[t("mend_wider", count=wider)] = partial(setattr, settings, "window", wider)
     return ways
 
 
-def _resend(visit: Visit, strategy: str, values: Mapping[str, Value]) -> None:
-    visit.settings.choose(strategy, **values)
-    visit.chat.resend()
+def _mend_and_send(mend: Callable[[], None], chat: Chat, message: Pending) -> None:
+    mend()
+    chat.resend(message)
 
 
-def _widen(visit: Visit, window: int) -> None:
-    visit.settings.window = window
-    visit.chat.resend()
-
-
-def _edit(visit: Visit) -> None:
-    st.session_state[INPUT] = visit.chat.take_back() or ""
+def _edit(chat: Chat, message: Pending) -> None:
+    if chat.discard(message):
+        chat.returned = message.text
 
 
 def send_next(chat: Chat) -> None:
     """Run the page again if a question is waiting for its turn."""
-    if chat.capped or (chat.waiting and chat.current is None):
+    if chat.waiting and chat.current is None:
         st.rerun()

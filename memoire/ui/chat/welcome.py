@@ -25,7 +25,7 @@ def welcome(visit: Visit) -> None:
         args=(visit,),
         wrap=True,
     )
-    if visit.chat.token:
+    if visit.chat.store:
         saved_list(visit, "welcome", 3)
     st.caption(t("welcome_examples"))
     with st.container(width=420):
@@ -56,8 +56,8 @@ def demo_step(visit: Visit) -> None:
 def _start(visit: Visit) -> None:
     roles = ("user", "assistant")
     opening = [Message(roles[i % 2], t(f"demo_{i}")) for i in range(_OPENING)]
+    visit.open(Conversation("Alice", opening), example=True)
     visit.settings.strategy = name_of(BASELINE)
-    visit.open(Conversation("Alice", opening))
     visit.chat.in_demo = True
     visit.chat.send(t("demo_question"))
 

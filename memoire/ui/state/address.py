@@ -65,12 +65,16 @@ def read(address: Mapping[str, str], settings: Settings, language: str) -> None:
             settings.set(strategy, setting, _parsed(setting, address[name]))
 
 
+def is_free_text(setting: Setting) -> bool:
+    return setting.kind is str and not setting.choices
+
+
 def _parameters(chosen: str) -> dict[str, tuple[str, Setting]]:
     """For each parameter, the strategy and the setting that it stands for."""
     found = {name: (chosen, limit) for name, limit in LIMITS.items()}
     for strategy in offered_strategies():
         for name, setting in settings_in(strategy).items():
-            if is_shared(setting) or (setting.kind is str and not setting.choices):
+            if is_shared(setting) or is_free_text(setting):
                 continue
             found[f"{strategy}.{name}"] = strategy, setting
             if name not in _RESERVED and (strategy == chosen or name not in found):

@@ -1,21 +1,31 @@
-"""The state of the open conversation on the page: what is being asked, and what is in view."""
+"""One conversation in the app: its settings, the turn under way, and the messages not yet sent."""
 
+import secrets
 import threading
 from collections import deque
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from memoire.assistant import Assistant, Reply
+from memoire.documents import Documents
 from memoire.errors import Note
 from memoire.formats.conversation import Conversation, Probe
 from memoire.lab.curve import Curve
 from memoire.memory import Memory
+from memoire.messages import Passage
 from memoire.models.base import is_simulated
+from memoire.stores.store import Store
 from memoire.strategies.base import Strategy
 from memoire.ui.hosting.limits import allowance
 from memoire.ui.state.jobs import ReplyJob
+from memoire.ui.state.settings import Settings
 
 _RETRIES_SHOWN = 3
-_WAITING = 10
+_MOST_PENDING = 20
+
+
+def new_token() -> str:
+    return secrets.token_urlsafe(24)
 
 
 @dataclass(frozen=True)
@@ -27,28 +37,58 @@ class Asking:
     job: ReplyJob
     rewrite: bool | None = None
     """Set when it is one of a pair, asked with rewriting and without."""
+    simulated: bool = False
+    """Whether the reader answers it."""
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
+class Pending:
+    """A typed message that is not in the transcript."""
+
+    text: str
+    cause: Note | None = None
+    """Why it was not sent. `None` while it waits for its turn."""
+    position: int | None = None
+    """Where it goes in the transcript, if another process may still be answering it."""
+    key: str = field(default_factory=new_token)
+    """What its buttons go by."""
+
+
+@dataclass(eq=False)
 class Chat:
     memory: Memory
+    settings: Settings = field(default_factory=Settings)
+    model: Mapping[str, object] = field(default_factory=dict)
+    """Who answers, as `ModelChoice.saved` gives it. It holds no key."""
+    document_files: dict[str, tuple[Passage, ...]] = field(default_factory=dict)
+    """The visitor's documents, by file name."""
+    uploaded: Documents | None = None
     title: str = ""
     probes: list[Probe] = field(default_factory=list)
-    token: str | None = None
-    """What names it in the store and in its link. `None` if it lives in the session alone."""
+    token: str = field(default_factory=new_token)
+    """What names it in the list, in the store and in its link."""
+    store: Store | None = None
+    """`None` if it lives in the process alone."""
+    example: Conversation | None = None
+    """The example that it still is. The store gets it once the visitor adds to it."""
+    typed_in: bool = False
     described: dict[str, object] | None = None
-    """What the store has about it besides its messages."""
+    """What the store has about it besides its messages. `None` until the store has a message."""
     unsaved: Note | None = None
     """Why the store doesn't hold it, when there is a store."""
     notices: list[Note] = field(default_factory=list)
     """Said above the conversation, such as what its file held that was left out."""
     refusal: Note | None = None
     returned: str = ""
-    """A message that could not be sent, until the page has put it back in the box."""
-    waiting: deque[str] = field(default_factory=deque)
+    """A message that was refused, until the page has put it back in the box."""
+    waiting: deque[Pending] = field(default_factory=deque)
     current: Asking | None = None
-    """The turn under way, or the one that failed."""
+    """The turn under way."""
+    unsent: list[Pending] = field(default_factory=list)
+    """Each stays until the visitor sends it or discards it."""
     last: Reply | None = None
+    last_job: ReplyJob | None = None
+    """That of the latest turn. It may still be writing the next summary."""
     to_ask_again: tuple[int, bool] | None = None
     """A question's position, and whether to ask it both with and without rewriting."""
     asked_again: list[Asking] = field(default_factory=list)
@@ -56,92 +96,131 @@ class Chat:
     """The end of the messages in view. `None` follows the latest."""
     in_demo: bool = False
     curves: dict[object, Curve] = field(default_factory=dict)
-    # An interrupted run of the page and the next one overlap for a moment.
+    # Several tabs, and the thread of a reply, may hold one chat. No call is made under this lock.
     lock: threading.RLock = field(default_factory=threading.RLock)
 
     @property
     def started(self) -> bool:
-        """Whether it has a message, or is about to."""
-        return bool(self.waiting or self.current or self.memory.messages)
+        """Whether it has a message, stored or not."""
+        return bool(self.pending() or self.memory.messages)
 
-    @property
-    def capped(self) -> bool:
-        """Whether a spending cap refused the turn, which the next run of the page sends again."""
-        failure = self.current and self.current.job.error
-        return bool(failure and failure.code.startswith("cap_"))
+    def pending(self) -> list[Pending]:
+        """Every typed message that the transcript doesn't hold."""
+        with self.lock:
+            turn = self.current
+            asked = turn and not turn.job.reply and Pending(turn.question, position=turn.position)
+            return [*self.unsent, *([asked] if asked else []), *self.waiting]
 
     def conversation(self) -> Conversation:
         return Conversation(self.title, self.memory.messages, self.probes)
+
+    def keep_documents(self, files: dict[str, tuple[Passage, ...]]) -> None:
+        self.document_files = files
+        self.uploaded = Documents(p for held in files.values() for p in held) if files else None
 
     def send(self, question: str) -> bool:
         """False if it is past a limit. `refusal` then says which."""
         limits = allowance()
         with self.lock:
-            refusal = limits.too_long(question) or limits.too_many(self.memory.messages)
-            refusal = refusal or (
-                Note("too_many_waiting") if len(self.waiting) >= _WAITING else None
-            )
-            self.refusal = refusal
-            if question.strip() and not refusal:
-                self.take_back()
-                self.waiting.append(question)
+            self.refusal = limits.too_long(question) or limits.too_many(self.memory.messages)
+            if len(self.pending()) >= _MOST_PENDING:
+                self.refusal = Note("too_many_waiting")
+            if question.strip() and not self.refusal:
+                self.waiting.append(Pending(question))
                 self.view_end, self.notices = None, []
-            return refusal is None
+            return self.refusal is None
 
-    def take_back(self) -> str | None:
-        """The failed question, if there is one, which then leaves the page."""
+    def discard(self, message: Pending) -> bool:
+        """False if it has gone already, as after a double click."""
         with self.lock:
-            if not (self.current and self.current.job.error):
-                return None
-            question, self.current = self.current.question, None
-            return question
+            held = self.unsent if message in self.unsent else self.waiting
+            if found := message in held:
+                held.remove(message)
+            return found
 
-    def resend(self) -> None:
+    def resend(self, message: Pending) -> None:
         with self.lock:
-            if question := self.take_back():
-                self.waiting.appendleft(question)
+            if self.discard(message) and not self.send(message.text):
+                self.unsent.append(message)
 
     def ask_again(self, position: int, both_ways: bool = False) -> None:
         self.to_ask_again = position, both_ways
 
-    def advance(self, assistant: Assistant, patience: float) -> None:
+    def advance(self, assistant: Assistant, patience: float, on_stored: Callable[[], None]) -> None:
         """Start what was asked for. A reply that ends within `patience` needs no second run."""
         with self.lock:
-            self._settle()
-            if self.capped:  # by now the reader has taken over, or will after one more refusal
-                self.resend()
             if self.to_ask_again is not None:
                 (position, both_ways), self.to_ask_again = self.to_ask_again, None
                 self._ask_again(assistant, position, both_ways)
                 for asking in self.asked_again:
                     asking.job.done.wait(patience)
             if self.current is None and self.waiting:
-                question, position = self.waiting.popleft(), len(self.memory.messages)
+                position, simulated = len(self.memory.messages), is_simulated(self.memory.model)
+                question = self.waiting.popleft().text
                 # The reader summarizes at once, so it has nothing to gain from a head start.
-                slow = not is_simulated(self.memory.model)
-                job = ReplyJob(assistant.stream(question), self.memory.prepare if slow else None)
-                self.current = Asking(question, position, self.memory.strategy, job)
-                self.last = None
-                job.done.wait(patience)
-                self._settle()
+                afterwards = [on_stored] if simulated else [on_stored, self.memory.prepare]
+                self.last, self.last_job = None, ReplyJob(assistant.stream(question), afterwards)
+                strategy = self.memory.strategy
+                self.current = Asking(question, position, strategy, self.last_job, None, simulated)
+                self.last_job.done.wait(patience)
+                self.settle()
+
+    def settle(self) -> None:
+        """Take note of a turn that has ended."""
+        with self.lock:
+            turn = self.current
+            if turn and turn.job.done.is_set():
+                error = turn.job.error
+                if turn.job.reply:
+                    self.last, self.current = turn.job.reply, None
+                elif error and error.code.startswith("cap_") and not turn.simulated:
+                    self._requeue(turn)  # the reader takes over
+                else:
+                    self.hold_back(error or Note("stopped"))
+
+    def hold_back(self, cause: Note) -> None:
+        """Put on offer the turn under way, and the messages behind it, which may depend on it."""
+        with self.lock:
+            texts = [self.current.question] if self.current else []
+            texts += [each.text for each in self.waiting]
+            self.unsent += [
+                Pending(text, Note("held_back") if n else cause) for n, text in enumerate(texts)
+            ]
+            self.current = None
+            self.waiting.clear()
 
     def stop(self) -> None:
-        for asking in [self.current, *self.asked_again]:
-            if asking:
-                asking.job.stop()
+        """End every call of this conversation."""
+        for job in [self.last_job, *(asking.job for asking in self.asked_again)]:
+            if job:
+                job.stop()
+
+    def give_to_reader(self) -> None:
+        """The visitor has chosen the reader: it takes the question that a server left waiting."""
+        with self.lock:
+            turn = self.current
+            if turn and not (turn.simulated or turn.job.text or turn.job.done.is_set()):
+                turn.job.stop()
+                if not turn.job.reply:
+                    self._requeue(turn)
+
+    def _requeue(self, turn: Asking) -> None:
+        self.current = None
+        self.waiting.appendleft(Pending(turn.question))
 
     def _ask_again(self, assistant: Assistant, position: int, both_ways: bool) -> None:
         earlier = [a for a in self.asked_again if a.position == position and a.rewrite is None]
-        self.asked_again = [] if both_ways else earlier[1 - _RETRIES_SHOWN :]
+        kept = [] if both_ways else earlier[1 - _RETRIES_SHOWN :]
+        for asking in self.asked_again:
+            if asking not in kept:  # its Stop leaves the page
+                asking.job.stop()
+        self.asked_again = kept
         for rewrite in (True, False) if both_ways else (None,):
-            assistant.rewrite = assistant.rewrite if rewrite is None else rewrite
-            job = ReplyJob(assistant.stream_again(position))
-            question = self.memory.messages[position].text
-            self.asked_again.append(
-                Asking(question, position, self.memory.strategy, job, rewrite=rewrite)
+            asker = Assistant(
+                assistant.memory,
+                documents=assistant.documents,
+                rewrite=assistant.rewrite if rewrite is None else rewrite,
             )
-
-    def _settle(self) -> None:
-        if self.current and self.current.job.done.is_set() and self.current.job.reply:
-            self.last = self.current.job.reply
-            self.current = None
+            job = ReplyJob(asker.stream_again(position))
+            question = self.memory.messages[position].text
+            self.asked_again.append(Asking(question, position, self.memory.strategy, job, rewrite))

@@ -6,31 +6,46 @@ nothing is lost or paid for twice.
 
 import logging
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 
 from memoire.assistant import Reply, ReplyStream
 from memoire.errors import MemoireError, Note
 from memoire.models.calls import cause_of
+from memoire.models.stopping import Stop, is_stop
 from memoire.strategies.checks import strategy_errors
 
 _log = logging.getLogger("memoire")
 
 
 class ReplyJob:
-    """One reply, whose text grows as it arrives."""
+    """One reply, whose text grows as it arrives. `afterwards` runs once it is stored."""
 
-    def __init__(self, stream: ReplyStream, afterwards: Callable[[], None] | None = None) -> None:
+    def __init__(self, stream: ReplyStream, afterwards: Sequence[Callable[[], None]] = ()) -> None:
         self.text = ""
         self.reply: Reply | None = None
         self.error: Note | None = None
         self.done = threading.Event()
         self._stream, self._afterwards = stream, afterwards
+        self._started, self._stop = time.monotonic(), Stop()
         threading.Thread(target=self._run, daemon=True).start()
+
+    @property
+    def seconds(self) -> int:
+        return int(time.monotonic() - self._started)
+
+    @property
+    def waiting(self) -> Note | None:
+        """What holds the answer up, such as a summary or a rate limit."""
+        return self._stream.waiting
 
     def stop(self) -> None:
         """End now, storing nothing, unless the exchange is already stored."""
-        if self._stream.cancel():
-            self.error = Note("stopped")
+        self._stop.set()
+        if not self.done.is_set():
+            if self._stream.cancel():
+                self.error = Note("stopped")
+            self.reply = self._stream.reply
             self.done.set()
 
     def _run(self) -> None:
@@ -44,9 +59,10 @@ class ReplyJob:
                 _log.exception("A turn failed")
         finally:
             self.done.set()
-        if self.reply and self._afterwards:
+        for step in self._afterwards if self.reply else ():
             try:
-                with strategy_errors():
-                    self._afterwards()
+                with strategy_errors(), self._stop.applied():
+                    step()
             except MemoireError as error:  # the next turn meets it again, and shows it
-                _log.warning("%s", error)
+                if not is_stop(error):
+                    _log.warning("%s", error)

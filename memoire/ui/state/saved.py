@@ -1,16 +1,25 @@
-"""The app's conversations in the host's store, each named by an unguessable token."""
+"""The app's conversations in the host's store, each named by an unguessable token.
+
+The messages are the store's history. All else that goes with them is in the store's notes.
+"""
 
 import re
-import secrets
+from collections.abc import Mapping
+from typing import Any
 
-from memoire.errors import MemoireError
+from memoire.errors import MemoireError, Note
 from memoire.formats.conversation import Conversation, Probe
 from memoire.memory import Memory
+from memoire.messages import Passage
+from memoire.stores.log import Log
 from memoire.stores.store import Listing, Store
 from memoire.strategies import BASELINE
 from memoire.ui.excerpts import excerpt
 from memoire.ui.hosting import host
-from memoire.ui.state.chat import Chat
+from memoire.ui.state import address
+from memoire.ui.state.chat import Chat, Pending, new_token
+from memoire.ui.state.settings import Settings
+from memoire.ui.state.strategies import settings_in
 
 # The prefix keeps a link from naming a conversation that another program put in the same store.
 _PREFIX = "app:"
@@ -18,78 +27,159 @@ _TOKEN = re.compile(r"[A-Za-z0-9_-]{32}")
 _OWNER = "app:personal"
 
 
-def new_chat(conversation: Conversation | None = None) -> Chat:
-    """If the store fails, the chat lives in the session and says why."""
-    try:
-        held = host.store()
-        return _filled(
-            _saved(held, secrets.token_urlsafe(24)) if held else _unsaved(), conversation
-        )
-    except MemoireError as error:
-        chat = _filled(_unsaved(), conversation)
-        chat.unsaved = error.note
-        return chat
+def new_chat(conversation: Conversation | None = None, *, example: bool = False) -> Chat:
+    chat = Chat(Memory(BASELINE))
+    if conversation:
+        chat.memory.extend(conversation.messages)
+        chat.title, chat.probes = conversation.title, list(conversation.probes)
+        chat.notices = list(conversation.notes)
+    if example:
+        chat.example = conversation
+    else:
+        _move_to_store(chat)
+    return chat
 
 
-def resumed(token: str) -> Chat | None:
-    held = host.store()
-    if not held or not _TOKEN.fullmatch(token):
+def resumed(token: str, usual: Settings) -> Chat | None:
+    """A conversation that was stored with no settings takes the `usual` ones."""
+    store = host.store()
+    if not store or not _TOKEN.fullmatch(token):
         return None
-    chat = _saved(held, token)
+    chat = Chat(Memory(BASELINE), usual.copy(), token=token, store=store)
+    chat.memory.log = _log(store, token)
     if not chat.memory.messages:
         return None
-    notes = held.notes(_PREFIX + token)
-    chat.title = notes.get("title", "")
-    chat.probes = [Probe(**probe) for probe in notes.get("probes", ())]
-    chat.memory.system = notes.get("system", "")
+    chat.settings.system = ""
+    try:
+        _restore(chat, store.notes(_PREFIX + token))
+    except (TypeError, ValueError, AttributeError):
+        chat.notices.append(Note("settings_damaged"))
     chat.described = _notes(chat)
     return chat
 
 
+def refresh(chat: Chat) -> None:
+    """Catch up with the store and with the turn under way, before the page is drawn."""
+    with chat.lock:
+        messages = chat.memory.messages
+        if chat.store and chat.described is not None and not messages:
+            _start_over(chat, chat.store)
+        chat.settle()
+        chat.unsent = [
+            each
+            for each in chat.unsent
+            if each.position is None or all(m.text != each.text for m in messages[each.position :])
+        ]
+        describe(chat)
+
+
 def describe(chat: Chat) -> None:
-    """Save the title, the system prompt and the probes, once there is a message to go with."""
-    notes = _notes(chat)
-    held = host.store() if chat.token and chat.described != notes else None
-    if held and (messages := chat.memory.messages):
-        first = next((m.text for m in messages if m.role == "user"), messages[0].text)
-        name = f"{_PREFIX}{chat.token}"
-        held.rename(name, chat.title or excerpt(first, 60))
-        held.set_notes(name, notes)
-        chat.described = notes
+    """Save all that goes with the messages, if it has changed and there is a message."""
+    with chat.lock:
+        example = chat.example
+        if example and not chat.current and (chat.typed_in or chat.probes != list(example.probes)):
+            _move_to_store(chat)
+        if chat.store and (notes := _notes(chat)) != chat.described and chat.memory.messages:
+            chat.store.rename(_PREFIX + chat.token, title_of(chat))
+            chat.store.set_notes(_PREFIX + chat.token, notes)
+            chat.described = notes
 
 
-def _notes(chat: Chat) -> dict[str, object]:
-    probes = [dict(vars(probe)) for probe in chat.probes]
-    return {"title": chat.title, "system": chat.memory.system, "probes": probes}
+def title_of(chat: Chat) -> str:
+    messages = chat.memory.messages
+    questions = (message.text for message in messages if message.role == "user")
+    others = [message.text for message in messages[:1]] + [each.text for each in chat.pending()]
+    return chat.title or excerpt(next(questions, others[0] if others else ""), 60)
 
 
 def listed() -> dict[str, Listing]:
     """By token, latest first. Only the personal app has a list."""
-    held = host.store() if host.personal else None
-    found = held.conversations(_OWNER) if held else []
+    store = host.store() if host.personal else None
+    found = store.conversations(_OWNER) if store else []
     return {each.id.removeprefix(_PREFIX): each for each in found}
 
 
 def delete(chat: Chat) -> None:
     chat.stop()
-    if chat.token and (held := host.store()):
-        held.delete(_PREFIX + chat.token)
+    if chat.store:
+        chat.store.delete(_PREFIX + chat.token)
+    with chat.lock:
+        chat.hold_back(Note("stopped"))
+        chat.unsent = []
 
 
-def _unsaved() -> Chat:
-    return Chat(Memory(BASELINE))
+def _log(store: Store, token: str) -> Log:
+    return Log(store.history(_PREFIX + token, owner=_OWNER if host.personal else None))
 
 
-def _saved(held: Store, token: str) -> Chat:
-    history = held.history(_PREFIX + token, owner=_OWNER if host.personal else None)
-    memory = Memory(BASELINE, history=history)
-    memory.preview()  # so that a store that is down fails now
-    return Chat(memory, token=token)
+def _move_to_store(chat: Chat) -> None:
+    """With its summaries. If the store fails, the chat stays in the process and says why."""
+    chat.example, held = None, chat.memory.log.read()
+    try:
+        if store := host.store():
+            log = _log(store, chat.token)
+            log.append(held.messages)
+            stored = log.read()  # a store that is down fails here at the latest
+            for summary in [each for chain in held.summaries.values() for each in chain]:
+                log.add_summary(stored, summary)
+            chat.memory.log, chat.store = log, store
+    except MemoireError as error:
+        chat.unsaved = error.note
 
 
-def _filled(chat: Chat, conversation: Conversation | None) -> Chat:
-    if conversation:
-        chat.memory.extend(conversation.messages)
-        chat.title, chat.probes = conversation.title, list(conversation.probes)
-        describe(chat)
-    return chat
+def _start_over(chat: Chat, store: Store) -> None:
+    """It was deleted elsewhere, or it expired. What follows gets a new token."""
+    chat.stop()
+    chat.hold_back(Note("not_sent"))
+    chat.token, chat.described, chat.title, chat.probes = new_token(), None, "", []
+    chat.memory.log, chat.asked_again, chat.last = _log(store, chat.token), [], None
+    chat.notices = [Note("conversation_gone")]
+
+
+def _notes(chat: Chat) -> dict[str, object]:
+    settings = chat.settings
+    return {
+        "title": chat.title,
+        "system": settings.system,
+        "probes": [dict(vars(probe)) for probe in chat.probes],
+        "settings": address.written(settings),
+        "texts": [
+            [strategy, name, value]
+            for strategy, values in list(settings.values.items())
+            for name, value in list(values.items())
+            if address.is_free_text(settings_in(strategy)[name])
+        ],
+        "model": chat.model,
+        # A shared host keeps a visitor's documents in memory only.
+        "documents": {
+            name: [[p.title, p.text] for p in passages] if host.personal else None
+            for name, passages in chat.document_files.items()
+        },
+        "unsent": [[each.text, each.position] for each in chat.pending()],
+    }
+
+
+def _restore(chat: Chat, notes: Mapping[str, Any]) -> None:
+    """Settings are checked like those of an address: another host may have written them."""
+    chat.title = str(notes.get("title", ""))
+    chat.probes = [Probe(**probe) for probe in notes.get("probes", ())]
+    offered = host.offered_strategies()
+    if stored := notes.get("settings"):
+        chat.settings = Settings(lang=chat.settings.lang)
+        address.read(stored, chat.settings, chat.settings.lang)
+        if stored.get("strategy") not in offered:
+            chat.notices.append(Note("strategy_not_offered", name=stored.get("strategy")))
+    chat.settings.system = str(notes.get("system", ""))
+    for strategy, name, text in notes.get("texts", ()):
+        setting = settings_in(strategy).get(name) if strategy in offered else None
+        if setting and address.is_free_text(setting):
+            chat.settings.set(strategy, setting, text and str(text))
+    chat.model = dict(notes.get("model", {}))
+    chat.unsent = [
+        Pending(str(text), Note("not_sent"), None if position is None else int(position))
+        for text, position in notes.get("unsent", ())
+    ]
+    files = notes.get("documents", {})
+    chat.keep_documents({n: tuple(Passage(*p) for p in held) for n, held in files.items() if held})
+    if lost := [name for name, held in files.items() if not held]:
+        chat.notices.append(Note("documents_not_kept", files=", ".join(lost)))

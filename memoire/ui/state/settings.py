@@ -1,6 +1,6 @@
-"""A visitor's settings, for the app and for each strategy."""
+"""A conversation's settings, for the app and for each strategy."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from memoire.strategies import DEFAULT, name_of
@@ -28,6 +28,9 @@ class Settings:
     values: dict[str, dict[str, Value]] = field(default_factory=dict)
     """For each strategy, what the visitor has set in it, but for the shared limits above."""
     _built: dict[object, Strategy] = field(default_factory=dict, repr=False, compare=False)
+
+    def copy(self) -> "Settings":
+        return replace(self, values={name: dict(held) for name, held in self.values.items()})
 
     def value(self, strategy: str, setting: Setting) -> Value:
         held = vars(self) if is_shared(setting) else self.values.get(strategy, {})

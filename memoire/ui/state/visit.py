@@ -1,10 +1,14 @@
-"""All that belongs to one browser session. Nothing here is shared between visitors."""
+"""All that belongs to one browser tab. Nothing here is shared between visitors."""
 
+import copy
+import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
+from weakref import WeakSet, WeakValueDictionary
 
 import streamlit as st
 
@@ -13,90 +17,144 @@ from memoire.documents import Documents, policy
 from memoire.errors import MemoireError, Note
 from memoire.formats.conversation import Conversation
 from memoire.memory import Memory
-from memoire.messages import Passage
 from memoire.ui.hosting import host
-from memoire.ui.state import address, saved
+from memoire.ui.state import address, saved, tab
 from memoire.ui.state.address import LINK
-from memoire.ui.state.chat import Chat
+from memoire.ui.state.chat import Chat, new_token
 from memoire.ui.state.comparison import ComparisonState
 from memoire.ui.state.providers import ModelChoice
 from memoire.ui.state.settings import Settings
 from memoire.ui.state.workshop import WorkshopState
 
 _UNSET = object()
+_MOST_LEFT = 10
+_ADDRESS_LAG_SECONDS = 3
+# Both are weak. Streamlit holds a closed session for `server.disconnectedSessionTTL` seconds, and
+# holds 128 at most: that is what bounds them.
+_visits: "WeakValueDictionary[str, Visit]" = WeakValueDictionary()
+"""By the secret id of their tab."""
+_personal_chats: WeakSet[Chat] = WeakSet()
+"""The personal app has one visitor, so its tabs share a conversation's turn under way."""
 
 
 @dataclass
 class Visit:
     settings: Settings
+    """Those of the open conversation."""
     choice: ModelChoice
     chat: Chat
     comparison: ComparisonState = field(default_factory=ComparisonState)
     workshop: WorkshopState = field(default_factory=WorkshopState)
-    document_files: dict[str, tuple[Passage, ...]] = field(default_factory=dict)
-    """The visitor's documents, by file name."""
-    uploaded: Documents | None = None
-    previous: Chat | None = None
-    """The conversation that was last replaced, so that a wrong click loses nothing."""
+    left: list[Chat] = field(default_factory=list)
+    """The conversation that was last left, then those left with a message that isn't stored."""
+    chosen: dict[str, str] = field(default_factory=dict)
+    """The choice of model as the last run had it."""
     address: dict[str, str] = field(default_factory=dict)
     """The settings as the address last had them."""
+    replaced: deque[tuple[float, dict[str, str]]] = field(default_factory=lambda: deque(maxlen=20))
+    """The addresses before it, each with the time at which it was replaced."""
 
     def documents(self) -> Documents | None:
         if self.settings.documents == "policy":
             return policy(self.settings.lang)
-        return self.uploaded if self.settings.documents == "own" else None
+        return self.chat.uploaded if self.settings.documents == "own" else None
 
     def assistant(self) -> Assistant:
         return Assistant(
             self.chat.memory, documents=self.documents(), rewrite=self.settings.rewrite
         )
 
-    def open(self, conversation: Conversation | None = None) -> None:
-        """Replace the open conversation with this one, or with an empty one."""
-        self._switch_to(saved.new_chat(conversation))
-        self.chat.notices = list(conversation.notes) if conversation else []
+    def open(self, conversation: Conversation | None = None, *, example: bool = False) -> None:
+        """Go to this conversation, or to an empty one. It starts with the present settings."""
+        chat = saved.new_chat(conversation, example=example)
+        chat.settings, chat.model = self.settings.copy(), self.choice.saved()
+        chat.document_files, chat.uploaded = self.chat.document_files, self.chat.uploaded
+        self._switch_to(chat)
 
     def resume(self, token: str) -> None:
+        live = [self.chat, *self.left, *(_personal_chats if host.personal else ())]
         try:
-            if chat := saved.resumed(token):
+            found = next((chat for chat in live if chat.token == token), None)
+            if chat := found or saved.resumed(token, self.settings):
                 self._switch_to(chat)
-                self.settings.system = chat.memory.system
             elif token:
                 self.chat.notices = [Note("link_unknown")]
         except MemoireError as error:
             self.chat.notices = [error.note]
 
     def delete(self) -> None:
+        deleted = self.chat
         try:
-            saved.delete(self.chat)
+            saved.delete(deleted)
         except MemoireError as error:
-            self.chat.notices = [error.note]
+            deleted.notices = [error.note]
         else:
             self.open()
-            self.previous = None
-
-    def go_back(self) -> None:
-        if self.previous:
-            chat, self.previous = self.previous, None
-            self._switch_to(chat)
+            _personal_chats.discard(deleted)
 
     def _switch_to(self, chat: Chat) -> None:
-        self.chat.stop()
+        """A reply under way goes on in the conversation that is left."""
+        if chat is self.chat:
+            return
+        left = [each for each in self.left if each is not chat]
         with suppress(MemoireError):  # its store may be down
-            self.previous = self.chat if self.chat.memory.messages else self.previous
-        self.chat = chat
+            if self.chat.pending() or self.chat.memory.messages:
+                left = [self.chat, *(each for each in left if each.pending())]
+                saved.describe(self.chat)
+        for dropped in left[_MOST_LEFT:]:
+            dropped.stop()
+        self.left, self.chat, self.settings = left[:_MOST_LEFT], chat, chat.settings
+        if (missing := self.choice.restore(chat.model)) and missing not in chat.notices:
+            chat.notices.append(missing)
+        self.chosen = self.choice.saved()
         st.session_state["memory"] = chat.memory
 
 
 def current_visit() -> Visit:
     if "visit" not in st.session_state:
-        settings = Settings(lang=_browser_language())
         given = st.session_state.get("memory")
         chat = saved.new_chat() if given is None else Chat(given)
-        st.session_state["memory"] = chat.memory
-        st.session_state["visit"] = Visit(settings, ModelChoice.opening(), chat)
+        chat.settings.lang = _browser_language()
+        _hold(Visit(chat.settings, ModelChoice.opening(), chat))
     visit: Visit = st.session_state["visit"]
     return visit
+
+
+def recognise_tab() -> bool:
+    """Give a new session the visit that its tab had. False until the browser has said which."""
+    if "tab_id" in st.session_state or not tab.is_browser():
+        return True
+    mark = tab.found()
+    if mark is None:
+        return False
+    if earlier := _visits.get(mark.id):
+        # A copy, so that a duplicated tab can go its own way.
+        _hold(replace(earlier, choice=copy.copy(earlier.choice), address=dict(earlier.address)))
+        if LINK in earlier.address and LINK not in _address_meant(earlier):
+            current_visit().open()
+    elif LINK not in st.query_params and mark.used:
+        visit = current_visit()
+        chat = visit.chat
+        visit.resume(mark.token)
+        if visit.chat is chat:
+            minutes = st.get_option("server.disconnectedSessionTTL") // 60
+            chat.notices = chat.notices or [Note("visit_lost", minutes=minutes)]
+    tab_id = st.session_state["tab_id"] = new_token()
+    _visits[tab_id] = current_visit()
+    return True
+
+
+def mark_tab(visit: Visit) -> None:
+    chat = visit.chat
+    used = chat.typed_in or chat.described is not None
+    # The personal app has the token in its address.
+    token = chat.token if chat.store and not host.personal else ""
+    if tab.is_browser():
+        tab.leave(tab.Mark(st.session_state.get("tab_id", ""), token, used and not host.personal))
+
+
+def _hold(visit: Visit) -> None:
+    st.session_state["visit"], st.session_state["memory"] = visit, visit.chat.memory
 
 
 def apply_settings(visit: Visit) -> Memory:
@@ -104,31 +162,53 @@ def apply_settings(visit: Visit) -> Memory:
     memory = st.session_state.setdefault("memory", visit.chat.memory)
     if memory is not visit.chat.memory:
         visit.chat = Chat(memory)
+    chat = visit.chat
     memory.strategy = visit.settings.built()
     memory.system = visit.settings.system
     memory.model = visit.choice.model(visit.settings.window)
-    return visit.chat.memory
+    chat.settings, chosen = visit.settings, visit.choice.saved()
+    # A server that could not be restored stays the conversation's until the visitor picks another.
+    if chosen != visit.chosen or not chat.model:
+        chat.model = visit.chosen = chosen
+    if host.personal:
+        _personal_chats.add(chat)
+    saved.refresh(chat)
+    return chat.memory
 
 
 def follow_address(visit: Visit) -> None:
     """Take the settings from the address if it has changed, then write them back to it."""
-    known = address.names()
-    found = {name: value for name, value in st.query_params.items() if name in known}
-    changed = {name: value for name, value in found.items() if visit.address.get(name) != value}
-    # Under another strategy, the same parameter can stand for another setting.
-    address.read(found if "strategy" in changed else changed, visit.settings, _browser_language())
-    if visit.settings.documents == "own" and not visit.uploaded:
-        visit.settings.documents = "none"
+    found, meant = _address_found(), _address_meant(visit)
+    changed = {name: value for name, value in meant.items() if visit.address.get(name) != value}
     if changed.get(LINK, visit.chat.token) != visit.chat.token:
         visit.resume(changed[LINK])
+        changed = meant  # what the address says wins over what was stored
+    # Under another strategy, the same parameter can stand for another setting.
+    address.read(meant if "strategy" in changed else changed, visit.settings, _browser_language())
+    if visit.settings.documents == "own" and not visit.chat.uploaded:
+        visit.settings.documents = "none"
     wanted = address.written(visit.settings)
     # On a shared server people pass the address around for its settings, so the token leaves it.
-    if host.personal and visit.chat.token and visit.chat.started:
+    if host.personal and visit.chat.started and (visit.chat.store or visit.chat.typed_in):
         wanted[LINK] = visit.chat.token
     if wanted != found:
         others = {name: value for name, value in st.query_params.items() if name not in found}
         st.query_params.from_dict(wanted | others)
+    if wanted != visit.address:
+        visit.replaced.append((time.monotonic(), visit.address or found))
     visit.address = wanted
+
+
+def _address_found() -> dict[str, str]:
+    known = address.names()
+    return {name: value for name, value in st.query_params.items() if name in known}
+
+
+def _address_meant(visit: Visit) -> dict[str, str]:
+    """A click that comes just after another still carries the address from before the first."""
+    found, since = _address_found(), time.monotonic() - _ADDRESS_LAG_SECONDS
+    late = any(at > since and old == found for at, old in list(visit.replaced))
+    return visit.address if late and tab.is_browser() else found
 
 
 def bound(owner: object, name: str, key: str | None = None) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """What every page has around it: the navigation, the language and the address."""
 
 import threading
+import time
+from collections.abc import Callable
 from importlib.resources import files
 
 import streamlit as st
@@ -9,7 +11,15 @@ from streamlit.navigation.page import StreamlitPage
 from memoire.errors import MemoireError
 from memoire.strategies.checks import strategy_errors
 from memoire.ui.hosting import host, preload
-from memoire.ui.state.visit import Visit, apply_settings, bound, current_visit, follow_address
+from memoire.ui.state.visit import (
+    Visit,
+    apply_settings,
+    bound,
+    current_visit,
+    follow_address,
+    mark_tab,
+    recognise_tab,
+)
 from memoire.ui.widgets.model_picker import stand_in_notice
 from memoire.ui.widgets.text import language, t, told
 from memoire.words import LANGUAGES, say
@@ -44,14 +54,24 @@ def run() -> None:
         _this_run.framed = False
 
 
-def open_page() -> Visit:
-    """Every page starts here: on a cold server, a link straight to one skips app.py."""
+def open_page(while_waiting: Callable[[], None] = lambda: None) -> Visit:
+    """Every page starts here: on a cold server, a link straight to one skips app.py.
+
+    A session's first run ends here, after `while_waiting`, until the browser says which tab it is.
+    """
     if not getattr(_this_run, "framed", False):
         first = "visit" not in st.session_state
         _navigation()
         # A browser's next run goes through app.py, where widgets have other identities.
         if first and st.context.url:
             st.rerun()
+    if not _this_run.recognised:
+        while_waiting()
+        # The answer interrupts this loop. Ending the run would clear the page, and any draft in it.
+        for _ in range(200):
+            st.session_state.get("visit")
+            time.sleep(0.05)
+        st.stop()
     visit = current_visit()
     apply_settings(visit)
     with st.empty():  # always there, so that what follows keeps its place
@@ -80,7 +100,10 @@ def _navigation() -> StreamlitPage:
     st.set_page_config(page_title="Mémoire", page_icon=_ICON, layout="wide")
     st.logo(_LOGO, size="large")
     st.html(_STYLE)
-    follow_address(current_visit())
+    _this_run.recognised = recognise_tab()
+    if _this_run.recognised:
+        follow_address(current_visit())
+    mark_tab(current_visit())
     st.html(_in_language(language()), unsafe_allow_javascript=True)
     return st.navigation([page(name) for name in PAGES], position="top")
 

@@ -6,9 +6,10 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from memoire.ui.state.jobs import ReplyJob
-from memoire.ui.widgets.text import safe_markdown, t
+from memoire.ui.widgets.text import safe_markdown, t, told
 
 _FRAME_SECONDS = 0.08
+_QUIET_SECONDS = 2
 
 
 class Live:
@@ -27,7 +28,12 @@ class Live:
                 st.rerun()
             # Written even when unchanged: a touched control is noticed only at an `st.` call.
             for job, slot in self._slots:
-                slot.markdown(
-                    f"{safe_markdown(job.text)} ▍" if job.text else f":shimmer[{t('writing')}]"
-                )
+                slot.markdown(f"{safe_markdown(job.text)} ▍" if job.text else _wait(job))
             time.sleep(_FRAME_SECONDS)
+
+
+def _wait(job: ReplyJob) -> str:
+    """What is waited for, and for how long."""
+    waiting, seconds = job.waiting, job.seconds
+    what = told(waiting) if waiting else t("writing")
+    return f":shimmer[{what}]" + f" :gray[{seconds}\u00a0s]" * (seconds >= _QUIET_SECONDS)

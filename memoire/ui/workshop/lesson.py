@@ -190,7 +190,7 @@ def conclusion(visit: Visit, lesson: Lesson[Any], setup: Setup, result: Result[A
     with st.container(horizontal=True):
         if st.button(t("open_in_chat"), icon=":material/forum:"):
             _adopt(visit, result.settings)
-            visit.open(replace(result.conversation, title=t(f"{lesson.key}_title")))
+            visit.open(replace(result.conversation, title=t(f"{lesson.key}_title")), example=True)
             st.switch_page(page("chat"))
         for following in list(LESSONS)[list(LESSONS).index(visit.workshop.lesson) + 1 :][:1]:
             st.button(

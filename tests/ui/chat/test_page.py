@@ -89,9 +89,9 @@ def test_only_the_personal_app_offers_local_and_typed_addresses(monkeypatch):
 def test_a_typed_key_does_not_follow_to_another_address(monkeypatch, server):
     monkeypatch.setattr(host, "personal", True)
     choice = providers.ModelChoice("typed", "http://127.0.0.1:1/v1")
-    choice.login.key = "sk-first"
+    choice.key = "sk-first"
     choice.typed_address = server.url
-    assert choice.login.key == ""
+    assert choice.key == ""
 
 
 @pytest.mark.parametrize("strategy", [Full(), Window(max_tokens=300), Summary(max_tokens=400)])
