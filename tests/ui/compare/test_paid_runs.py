@@ -5,12 +5,14 @@ import threading
 
 import pytest
 
+from memoire.formats import native
 from memoire.formats.conversation import Conversation
 from memoire.lab.examples import example
+from tests.browser import App, Tab, expect
 from tests.fakes import chatter
 from tests.lab.test_kept import fail_at, repeats
 from tests.pages import opened, press, ran, say, words
-from tests.recording_server import error, streamed
+from tests.recording_server import DONE, Response, chunk, error, streamed
 from tests.ui.compare.test_page import on
 
 READERS = "The summaries are the reader's"
@@ -183,3 +185,49 @@ def test_a_one_sided_conversation_is_said_beside_its_figures():
     app.session_state["memory"].add("user", "Hello")
     for page in ("compare", "advice"):
         assert "The assistant says nothing" in words(on(app, page))
+
+
+def test_a_run_is_picked_up_after_a_reload_and_stops_in_a_call_that_hangs(browser, server):
+    server.queue("One.", "Two.", Response([chunk("Th"), threading.Event(), DONE]))
+    with App(OPENAI_BASE_URL=server.url) as app, Tab(browser, f"{app.url}/compare") as tab:
+        tab.page.get_by_role("button", name="Run on").click()
+        expect(tab.main).to_contain_text("Working")
+        tab.page.reload()
+        expect(tab.main).to_contain_text("Working")
+        server.queue(Response(["{}"], 429, "application/json", {"Retry-After": "25"}))
+        for shown in ("Working", "25"):
+            expect(tab.main).to_contain_text(shown)
+            tab.page.get_by_role("button", name="Stop").last.click()
+            expect(tab.main).to_contain_text("Stopped")
+            tab.page.get_by_role("button", name="Run on").click()
+        expect(tab.main).not_to_contain_text("Working")
+        expect(tab.main.locator("table").first).to_contain_text("Answered")
+        assert repeats(server.requests) == 2  # the call that hung, and the one that was put off
+
+
+def test_probes_and_files_stay_through_a_file_a_page_and_a_reload(browser, tmp_path):
+    for n in range(3):
+        conversation = Conversation(f"Ticket {n}", chatter(6, seed=n))
+        (tmp_path / f"{n}.json").write_bytes(native.write(conversation))
+    with App() as app, Tab(browser, f"{app.url}/compare", height=1300) as tab:
+        tab.unfold("Load files")
+        tab.upload(tmp_path / "0.json")
+        tab.open_tab("What survives")
+        if not tab.main.get_by_role("textbox", name="Question").is_visible():
+            tab.unfold("Add a probe")
+        tab.fill("Question", "Who is there?")
+        tab.upload(tmp_path / "1.json")
+        expect(tab.main).to_contain_text("2 conversations")
+        tab.page.get_by_role("link", name="Chat").click()
+        tab.say("Hello")
+        tab.page.get_by_role("link", name="Compare").click()
+        expect(tab.main).to_contain_text("2 conversations")
+        tab.page.reload()
+        expect(tab.main).to_contain_text("2 conversations")
+        tab.unfold("Load files")
+        tab.upload(tmp_path / "2.json")
+        expect(tab.main).to_contain_text("3 conversations")
+        tab.click("1. Ticket 0")
+        expect(tab.main.locator("table").last).to_contain_text("Who is there?")
+        tab.click("Remove your files")
+        expect(tab.main).not_to_contain_text("Ticket 0")
