@@ -113,12 +113,13 @@ def test_at_the_cap_the_app_says_so_and_the_reader_goes_on(hosting, monkeypatch)
 
 
 def test_comparisons_count_against_the_cap(hosting, monkeypatch):
-    monkeypatch.setenv("MEMOIRE_VISITOR_CAP", "0.006")
+    # Above the forecast, which expects short replies.
+    monkeypatch.setenv("MEMOIRE_VISITOR_CAP", "0.018")
     hosting.reply = lambda body: LONG_REPLY
     app = press(opened("compare"), "Run on")
     assert app.session_state["visit"].comparison.job.done.wait(60)
     assert "spending cap" in words(ran(app))
-    assert 0 < billed(hosting) <= 0.006
+    assert 0 < billed(hosting) <= 0.018
 
 
 def test_the_days_cap_holds_over_reloads_and_restarts(server, tmp_path):
