@@ -8,26 +8,40 @@ import hashlib
 import os
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+# Resolved, since an environment that is made through a link looks for its library beside the link.
+BASE_PYTHON = os.path.realpath(sys.executable)
 
 
 def install(target: str) -> None:
-    """Install once, and again whenever pyproject.toml changes."""
-    recipe = (ROOT / "pyproject.toml").read_bytes() + target.encode()
-    stamp = ROOT / ".venv" / f"installed-{hashlib.sha256(recipe).hexdigest()[:12]}"
-    if stamp.exists() and PYTHON.exists():
+    """Install the tested versions once, and again whenever their list changes."""
+    recipe = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "requirements.txt"))
+    # The folder counts too, since an editable install points at it.
+    recipe += os.fsencode(ROOT) + target.encode()
+    stamp = VENV / f"installed-{hashlib.sha256(recipe).hexdigest()[:12]}"
+    if stamp.exists() and runs("-c", "import sys"):
         return
     print("Setting up .venv. This takes a minute, once.", flush=True)
-    if not PYTHON.exists():
-        venv.create(ROOT / ".venv", with_pip=True, clear=True)
-    pip = [str(PYTHON), "-m", "pip", "install", "-q", "--disable-pip-version-check", "-e", target]
-    if subprocess.call(pip, cwd=ROOT):
-        sys.exit("The installation failed: see pip's message above.")
+    # This command links to the interpreter. A copy of a relocatable one can't find its library.
+    create = [BASE_PYTHON, "-m", "venv", "--clear", str(VENV)]
+    if not runs("-m", "pip", "--version") and subprocess.call(create):
+        sys.exit("Python could not create .venv: see its message above, then run this again.")
+    pip = [str(PYTHON), "-m", "pip", "install", "-q", "--disable-pip-version-check"]
+    if subprocess.call([*pip, "-r", "requirements.txt", "-e", target], cwd=ROOT):
+        sys.exit("The installation failed: see pip's message above, then run this again.")
     stamp.touch()
+
+
+def runs(*arguments: str) -> bool:
+    """Whether the Python in .venv is there, and ends well with these arguments."""
+    try:
+        return subprocess.run([str(PYTHON), *arguments], capture_output=True).returncode == 0
+    except OSError:
+        return False
 
 
 def main(arguments: list[str]) -> int:
