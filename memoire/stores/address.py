@@ -1,10 +1,15 @@
 """A server's URL, taken apart so that its password goes to the driver and nowhere else."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TypeVar
 from urllib.parse import quote, quote_plus, unquote, urlsplit
 
 from memoire.errors import BadArgumentError
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,6 +27,28 @@ class Address:
         host = f"[{host}]" if ":" in host else host
         port = self.port or self.options.get("port")
         return f"{self.scheme}://{host}{f':{port}' if port else ''}/{self.database}"
+
+    def given_to(self, driver: str, read: Callable[["Address"], T], refusal: type[Exception]) -> T:
+        """`read(self)`, or an error that names the option that the driver refuses.
+
+        The driver's own error is dropped, since it quotes values, which may be secret.
+        """
+        errors = refusal, ValueError, TypeError
+        with suppress(*errors):
+            return read(self)
+        refused, options = None, {}
+        with suppress(*errors):
+            read(replace(self, options={}))
+            for name, value in self.options.items():
+                # After a password, an unknown name may be the rest of it, cut at an &.
+                refused = None if any("pass" in each.lower() for each in options) else name
+                options[name] = value
+                read(replace(self, options=options))
+        if refused:
+            raise BadArgumentError(
+                "store_refused_option", where=repr(self), driver=driver, option=refused
+            )
+        raise BadArgumentError("store_bad_option", where=repr(self), driver=driver)
 
     def cause(self, error: BaseException) -> str:
         """The first line of what a driver said, less any password."""

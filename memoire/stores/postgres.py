@@ -8,7 +8,6 @@ import psycopg
 from psycopg.conninfo import make_conninfo
 from sqlalchemy import Connection, create_engine
 
-from memoire.errors import BadArgumentError
 from memoire.stores.address import Address
 from memoire.stores.backend import CONNECT_SECONDS, SILENCE_SECONDS, StoreError
 from memoire.stores.database import Database
@@ -28,7 +27,7 @@ class Postgres(Database):
 
     def __init__(self, address: Address) -> None:
         self._address = address
-        settings = _settings(address)
+        settings = address.given_to("psycopg", _settings, psycopg.Error)
         engine = create_engine(
             "postgresql+psycopg://",
             # Nothing is prepared, so that a pooler such as PgBouncer may stand in between.
@@ -98,8 +97,4 @@ def _settings(address: Address) -> str:
     }
     defaults = {"connect_timeout": CONNECT_SECONDS, "application_name": "memoire"}
     settings: dict[str, Any] = defaults | named | address.options | {"client_encoding": "UTF8"}
-    try:
-        return make_conninfo("", **settings)
-    except (psycopg.Error, TypeError):
-        pass  # it quotes the option, which may be the end of a password
-    raise BadArgumentError("store_bad_option", where=repr(address), driver="psycopg")
+    return make_conninfo("", **settings)

@@ -11,7 +11,6 @@ from redis.backoff import NoBackoff
 from redis.exceptions import AuthenticationError, NoPermissionError, NoScriptError
 from redis.retry import Retry
 
-from memoire.errors import BadArgumentError
 from memoire.stores.address import Address
 from memoire.stores.backend import (
     CONNECT_SECONDS,
@@ -25,7 +24,7 @@ from memoire.stores.backend import (
 )
 from memoire.stores.base import Cursor
 from memoire.stores.encoding import digest, require_format
-from memoire.stores.redis_script import CONVERSATION, SCRIPT
+from memoire.stores.redis_script import CONVERSATION, COUNTER, EVERYBODY, OWNER, SCRIPT, VERSION
 
 T = TypeVar("T")
 
@@ -36,7 +35,7 @@ class RedisBackend:
     def __init__(self, address: Address) -> None:
         self._address = address
         self._where = repr(address)
-        self._pool = _pool(address)
+        self._pool = address.given_to("redis", _pool, redis.RedisError)
         self._sha = redis.Redis(connection_pool=self._pool).register_script(SCRIPT).sha
 
     def read(self, ref: Ref, cursor: Cursor) -> Tail:
@@ -87,20 +86,24 @@ class RedisBackend:
     def _call(
         self, operation: str, key: str, owner: str | None, *values: str | int, writes: bool = True
     ) -> Any:
-        arguments = 0, operation, key, "" if owner is None else digest(owner), *values
-
-        def work(link: Any) -> Any:
-            try:
-                return _exchange(link, [("EVALSHA", self._sha, *arguments)])[0]
-            except NoScriptError:
-                return _exchange(link, [("EVAL", SCRIPT, *arguments)])[0]
-
-        status, *result = self._run(work, writes=writes)
+        owner_key = "" if owner is None else digest(owner)
+        item = (COUNTER if operation == "count" else CONVERSATION) + key
+        status, result = "owned", [owner_key]
+        while status == "owned":  # the script names an owner whose list was not declared
+            keys = [VERSION, item, EVERYBODY, *[OWNER + each for each in result if each]]
+            arguments = len(keys), *keys, operation, key, owner_key, *values
+            status, *result = self._run(partial(self._evaluate, arguments), writes=writes)
         if status == "format":
             require_format(result[0], self._where)
         if status == "owner":
             raise StoreError("store_other_owner")
         return result[0]
+
+    def _evaluate(self, arguments: tuple[str | int, ...], link: Any) -> Any:
+        try:
+            return _exchange(link, [("EVALSHA", self._sha, *arguments)])[0]
+        except NoScriptError:
+            return _exchange(link, [("EVAL", SCRIPT, *arguments)])[0]
 
     def _run(self, work: Callable[[Any], T], *, writes: bool) -> T:
         """A read is tried twice. A write never is: the pool replaces a closed link beforehand."""
@@ -148,27 +151,23 @@ def _pool(address: Address) -> Any:
         "username": address.user,
         "password": address.password,
     }
-    try:
-        if not re.fullmatch(r"\d*/?", address.database):
-            raise ValueError
-        # The driver's own parser knows the type of each option, and the class for TLS.
-        options = redis.connection.parse_url(f"{address.scheme}://?{urlencode(address.options)}")  # type: ignore[no-untyped-call]
-        settings = {
-            "socket_connect_timeout": CONNECT_SECONDS,
-            "socket_timeout": SILENCE_SECONDS,
-            "socket_keepalive": True,
-            "timeout": SILENCE_SECONDS,
-            **{name: value for name, value in named.items() if value},
-            "db": int(address.database.rstrip("/") or 0),
-            **options,
-            "protocol": 2,
-            "decode_responses": True,
-            "encoding": "utf-8",
-            "retry": Retry(NoBackoff(), 0),
-        }
-        pool = redis.BlockingConnectionPool(**settings)  # type: ignore[no-untyped-call]
-        pool.connection_class(**pool.connection_kwargs)  # checks the options, and doesn't connect
-        return pool
-    except (ValueError, TypeError, redis.RedisError):
-        pass  # it quotes the option, which may be the end of a password
-    raise BadArgumentError("store_bad_option", where=repr(address), driver="redis")
+    if not re.fullmatch(r"\d*/?", address.database):
+        raise ValueError
+    # The driver's own parser knows the type of each option, and the class for TLS.
+    options = redis.connection.parse_url(f"{address.scheme}://?{urlencode(address.options)}")  # type: ignore[no-untyped-call]
+    settings = {
+        "socket_connect_timeout": CONNECT_SECONDS,
+        "socket_timeout": SILENCE_SECONDS,
+        "socket_keepalive": True,
+        "timeout": SILENCE_SECONDS,
+        **{name: value for name, value in named.items() if value},
+        "db": int(address.database.rstrip("/") or 0),
+        **options,
+        "protocol": 2,
+        "decode_responses": True,
+        "encoding": "utf-8",
+        "retry": Retry(NoBackoff(), 0),
+    }
+    pool = redis.BlockingConnectionPool(**settings)  # type: ignore[no-untyped-call]
+    pool.connection_class(**pool.connection_kwargs)  # checks the options, and doesn't connect
+    return pool

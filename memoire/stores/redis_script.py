@@ -2,35 +2,34 @@
 
 A conversation is a single hash, so that expiry or eviction takes all of it or none. Lists are
 sorted sets of digests, scored by expiry, and last as long as their last conversation.
+
+The script touches only the keys that it is given, as managed servers require: the format, then
+the conversation or the counter, the list of all conversations, and the owner's list if any.
 """
 
 from memoire.stores.encoding import FORMAT
 
+VERSION = "memoire:format"
 CONVERSATION = "memoire:conversation:"
+COUNTER = "memoire:counter:"
+EVERYBODY = "memoire:conversations"
+OWNER = "memoire:owner:"
 
 SCRIPT = (
-    f"local FORMAT, CONVERSATION = '{FORMAT}', '{CONVERSATION}'"
+    f"local FORMAT, OWNER = '{FORMAT}', '{OWNER}'"
     + """
 local call = redis.call
-local format = call('GET', 'memoire:format')
+local format = call('GET', KEYS[1])
 if format and format ~= FORMAT then return {'format', format} end
 
 local operation, key, owner_key = ARGV[1], ARGV[2], ARGV[3]
-local hash = CONVERSATION .. key
+local hash = KEYS[2]
 local time = call('TIME')
 local now = time[1] * 1000000 + time[2]
 local now_ms = math.floor(now / 1000)
 
 -- Lua would write a large number with an exponent.
 local function whole(number) return string.format('%.0f', number) end
-
-local function list_of(owner)
-  return (owner and owner ~= '') and 'memoire:owner:' .. owner or 'memoire:conversations'
-end
-
-local function lists_of(owner)
-  return (owner and owner ~= '') and {list_of(), list_of(owner)} or {list_of()}
-end
 
 local function tidy(list)
   call('ZREMRANGEBYSCORE', list, '-inf', '(' .. whole(now_ms))
@@ -46,16 +45,16 @@ local function numbered(prefix, from, to)
 end
 
 if operation == 'list' then
-  return {'ok', call('ZRANGEBYSCORE', list_of(owner_key), whole(now_ms), '+inf')}
+  return {'ok', call('ZRANGEBYSCORE', KEYS[#KEYS], whole(now_ms), '+inf')}
 end
 
 if operation == 'count' then
-  local counter, amount, limit = 'memoire:counter:' .. key, tonumber(ARGV[4]), tonumber(ARGV[5])
+  local counter, amount, limit = KEYS[2], tonumber(ARGV[4]), tonumber(ARGV[5])
   local before = call('GET', counter)
   local total = tonumber(before or 0) + amount
   if amount > 0 and limit and total > limit then return {'ok', false} end
   if amount ~= 0 then
-    call('SET', 'memoire:format', FORMAT, 'NX')
+    call('SET', KEYS[1], FORMAT, 'NX')
     call('INCRBY', counter, ARGV[4])
     if not before then call('PEXPIRE', counter, ARGV[6]) end
   end
@@ -67,19 +66,25 @@ local generation, owner = head[1], head[4]
 local messages, summaries = tonumber(head[2] or 0), tonumber(head[3] or 0)
 if owner and owner_key ~= '' and owner ~= owner_key then return {'owner'} end
 
+-- A caller that named no owner learns whose list it must declare, and calls again.
+local changes_lists = operation == 'append' or operation == 'delete'
+if changes_lists and owner and KEYS[4] ~= OWNER .. owner then
+  return {'owned', owner}
+end
+local lists = {KEYS[3], (owner or owner_key ~= '') and KEYS[4] or nil}
+
 if operation == 'append' then
   -- Redis refuses a script for lack of memory only at its first write, so none is left half done.
-  call('SET', 'memoire:format', FORMAT)
+  call('SET', KEYS[1], FORMAT)
   for i = 8, #ARGV do call('HSET', hash, 'm' .. (messages + i - 8), ARGV[i]) end
   call('HSET', hash, 'id', ARGV[4], 'generation', generation or ARGV[6],
     'messages', messages + #ARGV - 7, 'summaries', summaries, 'updated', whole(now))
   if not owner and owner_key ~= '' then
-    owner = owner_key
-    call('HSET', hash, 'owner', ARGV[5], 'owner_key', owner)
+    call('HSET', hash, 'owner', ARGV[5], 'owner_key', owner_key)
   end
   local expires = ARGV[7] == '' and '+inf' or whole(now_ms + ARGV[7])
   if expires == '+inf' then call('PERSIST', hash) else call('PEXPIREAT', hash, expires) end
-  for _, list in ipairs(lists_of(owner)) do
+  for _, list in ipairs(lists) do
     call('ZADD', list, expires, key)
     tidy(list)
   end
@@ -100,7 +105,7 @@ elseif operation == 'summary' and ARGV[4] == generation then
   call('HSET', hash, 's' .. summaries, ARGV[5], 'summaries', summaries + 1)
 elseif operation == 'delete' then
   call('UNLINK', hash)
-  for _, list in ipairs(lists_of(owner)) do
+  for _, list in ipairs(lists) do
     call('ZREM', list, key)
     tidy(list)
   end

@@ -12,10 +12,10 @@ import pytest
 from memoire import Full, Memory
 from memoire.stores.base import Cursor
 from memoire.stores.opening import open_store
-from tests import test_stores
 from tests.fakes import text_of
 from tests.outside import ROOT, free_port
 from tests.store_servers import PASSWORD, Relay
+from tests.stores import test_stores
 from tests.stores.test_stores import fill, on, refusal, said, say
 
 place = test_stores.place
@@ -225,3 +225,40 @@ def test_format_1_is_read_and_continued(place):
     assert [message.content for message in changes.messages] == ["Paris\0🙂", "Berlin"]
     assert changes.messages[0].at.isoformat() == "2025-03-01T09:00:00+01:00"
     assert [summary.text for summary in changes.summaries] == ["In short."]
+
+
+@pytest.mark.parametrize(
+    ("scheme", "options", "named"),
+    [
+        ("postgresql", "pgbouncer=true", "pgbouncer"),
+        ("postgresql", "sslmode=require&supa=base-pooler.x&connect_timeout=3", "supa"),
+        ("redis", "socket_timeout=3&family=6", "family"),
+        ("rediss", "socket_timeout=soon", "socket_timeout"),
+    ],
+)
+def test_a_refused_option_is_named(scheme, options, named):
+    error = refusal(open_store, f"{scheme}://me:{PASSWORD}@127.0.0.1:{free_port()}/0?{options}")
+    assert f"“{named}”" in str(error)
+    assert_no_password(error)
+
+
+@on("redis")
+def test_the_redis_script_touches_only_the_keys_that_it_declares(place):
+    with place.server.connect() as client, client.monitor() as monitor:
+        with open_store(place.url) as store:
+            fill(store)
+            say(store, "private id", "with no owner named")
+            assert [each.messages for each in store.conversations("private owner")] == [2]
+            store.count("day", 5, None)
+            store.delete("private id")
+        assert sorted(key.split(":")[1] for key in client.keys()) == ["counter", "format"]
+        client.echo("end")
+        declared, touched = [], 0
+        while (seen := monitor.next_command())["command"] != "ECHO end":
+            words = seen["command"].split(" ")
+            if words[0] == "EVALSHA":
+                declared = words[3 : 3 + int(words[2])]
+            elif seen["client_type"] == "lua" and words[1:]:
+                assert words[1] in declared
+                touched += 1
+    assert touched > 30
