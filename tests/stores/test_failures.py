@@ -251,7 +251,7 @@ def test_the_redis_script_touches_only_the_keys_that_it_declares(place):
             assert [each.messages for each in store.conversations("private owner")] == [2]
             store.count("day", 5, None)
             store.delete("private id")
-        assert sorted(key.split(":")[1] for key in client.keys()) == ["counter", "format"]
+        assert sorted(key.split(":")[1] for key in client.scan_iter()) == ["counter", "format"]
         client.echo("end")
         declared, touched = [], 0
         while (seen := monitor.next_command())["command"] != "ECHO end":

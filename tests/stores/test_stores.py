@@ -133,7 +133,7 @@ def test_any_owner_title_or_note_comes_back_and_stays_apart(place):
         [entry] = store.conversations(text)
         assert (entry.id, entry.owner, entry.title) == (str(number), text, text)
     store.set_notes("0", notes := {"probes": ["a\0", "\ud83d", "🙂", 1.5, None]})
-    assert (place.open().notes("0"), store._notes("1"), store._notes("no")) == (notes, {}, {})
+    assert (place.open().notes("0"), store.notes("1"), store.notes("no")) == (notes, {}, {})
 
 
 def test_messages_come_back_as_given(place):
@@ -293,9 +293,9 @@ def test_counters_stop_at_their_limit_and_vanish(place):
     totals = [store.count("day", amount, limit) for amount, limit in steps]
     assert totals == [0, None, 5, None, 5, 3, 10**15 + 3]
     place.age(2 * 86_400)
-    assert (place.open().count("day", 0), store._count("Day", 0)) == (10**15 + 3, 0)
+    assert (place.open().count("day", 0), store.count("Day", 0)) == (10**15 + 3, 0)
     place.age(86_401)
-    assert (store.count("day", 0), store._count("day", 1, 1)) == (0, 1)
+    assert (store.count("day", 0), store.count("day", 1, 1)) == (0, 1)
 
 
 def test_thirty_threads_share_a_store(place):

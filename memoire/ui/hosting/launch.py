@@ -28,6 +28,8 @@ def launch(
     }
     if host.personal:
         config["server.maxUploadSize"] = config["server.maxMessageSize"] = PERSONAL_UPLOAD_MB
+        # Any web site can point its own name at loopback, and would then read the conversations.
+        config["server.allowedHosts"] = ["localhost", "127.0.0.1", "::1", address]
     if port:
         config["server.port"] = port
     st.App(host.SITE / "app.py").run(config=config)

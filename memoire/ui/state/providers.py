@@ -12,6 +12,7 @@ from memoire.models.openai.endpoint import OPENAI_URL, Endpoint
 from memoire.reader import Reader
 from memoire.text.tokens import DEFAULT_MODEL
 from memoire.ui.hosting import caps, host
+from memoire.ui.hosting.failures import labelled
 
 READER, HOST, TYPED = "reader", "host", "typed"
 READER_WINDOW = 8192
@@ -69,6 +70,11 @@ class ModelChoice:
         return preset.address if preset else self.typed_address.strip()
 
     @property
+    def own_address(self) -> str:
+        """The server that the visitor calls with their own key, if they have chosen one."""
+        return "" if self.provider in (READER, HOST) else self.address
+
+    @property
     def name(self) -> str:
         preset = PRESETS.get(self.provider)
         return self._names.get(self.provider, preset.model if preset else "")
@@ -89,6 +95,15 @@ class ModelChoice:
     def listed(self) -> list[str]:
         """The models that the chosen server offers, once it has been asked."""
         return self._listed.get(self.address, [])
+
+    def list_models(self) -> Note | None:
+        """Ask the chosen server for its models. The note says why there are none."""
+        try:
+            names = caps.connected(self._server(self.name.strip() or DEFAULT_MODEL)).offered()
+        except MemoireError as error:
+            return labelled(error.note)
+        self._listed[self.address] = list(names)
+        return None if names else Note("no_model_listed")
 
     def saved(self) -> dict[str, str]:
         """The choice, to store with a conversation. It holds no key and no password."""
@@ -135,7 +150,7 @@ class ModelChoice:
                 served = self._connected()
                 return Narrowed(served, window) if window else served
             except MemoireError as error:
-                self.problem = error.note
+                self.problem = error.note if self.provider == HOST else labelled(error.note)
         return Reader(priced_as=self.priced_as, context_window=window or READER_WINDOW)
 
     def _connected(self) -> Model:

@@ -1,6 +1,7 @@
 """The sidebar's controls for the model."""
 
 import zlib
+from functools import partial
 
 import streamlit as st
 
@@ -17,7 +18,7 @@ from memoire.ui.state.providers import (
     ModelChoice,
     offered,
 )
-from memoire.ui.state.visit import Visit, bound
+from memoire.ui.state.visit import Visit, bound, tied
 from memoire.ui.widgets.text import escaped, language, t, told
 
 WINDOWS = (2048, 4096, 8192, 16384, 32768, 131072, 1048576)
@@ -94,15 +95,36 @@ def _login(choice: ModelChoice) -> None:
         st.text_input(t("address"), placeholder=example, **bound(choice, "typed_address"))
     place = zlib.crc32(choice.address.encode(errors="replace"))
     st.text_input(
-        t("model_name"), max_chars=LONGEST_NAME, **bound(choice, "name", f"name_{choice.provider}")
-    )
-    st.text_input(
         t("api_key"),
         type="password",
         autocomplete="off",
         **bound(choice, "key", f"key_{place}"),
     )
     st.caption(t("help_api_key"))
+    _model_name(choice)
+
+
+def _model_name(choice: ModelChoice) -> None:
+    field = st.container()
+    if st.button(t("list_models"), icon=":material/list:", type="tertiary"):
+        with st.spinner(t("listing_models"), show_time=True):
+            problem = choice.list_models()
+        if problem:
+            st.error(told(problem))
+    if not choice.listed:
+        tie = bound(choice, "name", f"name_{choice.provider}")
+        field.text_input(t("model_name"), max_chars=LONGEST_NAME, **tie)
+        return
+    field.selectbox(
+        t("model_name"),
+        [name for name in dict.fromkeys([choice.name, *choice.listed]) if name],
+        index=None,
+        placeholder=t("choose_model"),
+        accept_new_options=True,
+        **tied(f"listed_{choice.provider}", choice.name or None, partial(setattr, choice, "name")),
+    )
+    if choice.name and choice.name not in choice.listed:
+        field.caption(t("model_not_listed"))
 
 
 def _window(visit: Visit) -> None:

@@ -1,10 +1,13 @@
 """The host's key on a shared server: where it goes, and how much it may spend."""
 
 import json
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
 
 from memoire import (
     Assistant,
@@ -23,6 +26,7 @@ from memoire.ui.hosting import caps
 from memoire.ui.state import providers
 from tests.browser import App, Tab, expect
 from tests.fakes import chatter
+from tests.outside import free_port
 from tests.pages import opened, press, ran, say, words
 from tests.recording_server import RecordingServer, broken, error
 from tests.wire import Visitor
@@ -190,6 +194,57 @@ def test_a_visitor_can_choose_neither_an_address_nor_the_hosts_model(hosting):
     assert [request.body["model"] for request in hosting.requests] == [DEFAULT_MODEL]
     choice.provider, choice.typed_address = "typed", hosting.url
     assert choice.model(None).name == "reader"
+
+
+@pytest.mark.parametrize("status", [401, 402, 404, 429, 500])
+def test_when_the_hosts_model_fails_only_the_log_has_the_detail(hosting, caplog, status):
+    hosting.queue(*[error(status)] * 5)
+    shown = words(settled(say(opened(), "Hello")))
+    assert ("Wait a moment" if status == 429 else "ask the host") in shown
+    assert "127.0.0.1" not in shown
+    assert caplog.text.count(hosting.url) == 1
+    assert KEY not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "detail"),
+    [
+        ("MEMOIRE_STORE", "redis://127.0.0.1:PORT", "127.0.0.1"),
+        ("MEMOIRE_STORE", "postgresql://127.0.0.1:PORT/chat?pgbouncer=true", "pgbouncer"),
+        ("OPENAI_BASE_URL", "127.0.0.1:PORT", "base_url"),
+    ],
+)
+def test_when_the_hosts_set_up_fails_only_the_log_has_the_detail(
+    monkeypatch, caplog, name, value, detail
+):
+    monkeypatch.setenv(name, value.replace("PORT", str(free_port())))
+    app = opened()
+    shown = words(say(app, "Hello") if app.chat_input else app)
+    assert "ask the host" in shown.lower()
+    assert detail in caplog.text and detail not in shown
+
+
+def test_a_visitor_reads_the_failure_of_their_own_key(hosting, monkeypatch):
+    monkeypatch.setitem(providers.PRESETS, "mistral", providers.Preset("M", hosting.url, "m"))
+    hosting.queue(error(401))
+    app = ran(opened().selectbox("provider_en").set_value("mistral"))
+    ran(next(box for box in app.text_input if box.label == "API key").set_value("sk-mine"))
+    assert "refused the API key" in words(settled(say(app, "Hello")))
+
+
+def test_the_personal_app_refuses_another_host_name():
+    with App(personal=True) as app:
+
+        def opened_as(name):
+            link = socket.create_connection(("127.0.0.1", app.port))
+            place = f"{name}:{app.port}"
+            url = f"ws://{place}/_stcore/stream"
+            with link, connect(url, sock=link, origin=f"http://{place}", open_timeout=120):
+                return True
+
+        assert opened_as("localhost") and opened_as("127.0.0.1")
+        with pytest.raises(InvalidStatus, match="403"):
+            opened_as("elsewhere.example")
 
 
 def test_a_full_conversation_refuses_more():
