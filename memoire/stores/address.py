@@ -36,7 +36,8 @@ class Address:
         errors = refusal, ValueError, TypeError
         with suppress(*errors):
             return read(self)
-        refused, options = None, {}
+        refused = None
+        options: dict[str, str] = {}
         with suppress(*errors):
             read(replace(self, options={}))
             for name, value in self.options.items():
