@@ -178,7 +178,8 @@ def test_messages_and_replies_stay_text(browser, hosted):
         for line in lines:
             server.queue(f"{line}\n\n- **one**\n- `two`\n\n```mermaid\ngraph TD; A-->B\n```")
             reply = tab.say(line)
-            assert line.replace("**", "") in reply.inner_text()
+            as_code = line.replace(f"`![a]({image})`", f"![a]({image})")
+            assert as_code.replace("**", "") in reply.inner_text()
             expect(reply.locator("li strong")).to_have_text("one")
             expect(reply.locator("pre")).to_contain_text("graph TD")
         expect(tab.messages.locator("img, .katex, b")).to_have_count(0)
