@@ -17,6 +17,7 @@ from tests.outside import ROOT, free_port, missing
 
 expect.set_options(timeout=30_000)
 _QUIET = "gpu quic background-networking component-update sync".split()
+_UNFOLDED = "[...document.querySelectorAll('details')].every(d => !d.getAnimations().length)"
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -136,6 +137,8 @@ class Tab:
     def unfold(self, label):
         self.page.locator("summary").filter(has_text=label).last.click()
         self.settle()
+        # Until a panel has opened, what it holds is clipped, and moves under a click.
+        self.page.wait_for_function(_UNFOLDED)
 
     def open_tab(self, name):
         self.page.get_by_role("tab", name=name).click()

@@ -87,6 +87,6 @@ def _send(chat: Chat, text: str) -> None:
     except MemoireError as error:  # its store is down
         sent, chat.refusal = False, error.note
     if sent:
-        chat.typed_in = True
+        chat.typed_in, chat.editing = True, None
     else:
         chat.returned = text

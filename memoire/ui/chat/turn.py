@@ -103,7 +103,7 @@ def _offer(visit: Visit, message: Pending) -> None:
         for n, (label, mend) in enumerate(_ways_out(visit, cause).items()):
             click = partial(_mend_and_send, mend, chat, message)
             st.button(label, key=f"mend_{n}_{key}", type="primary", on_click=click)
-        resend, edit = partial(chat.resend, message), partial(_edit, chat, message)
+        resend, edit = partial(chat.resend, message), partial(chat.edit, message)
         st.button(t("send_again"), key=f"resend_{key}", icon=":material/refresh:", on_click=resend)
         st.button(t("edit"), key=f"edit_{key}", icon=":material/edit:", on_click=edit)
         _discard_button(chat, message)
@@ -136,11 +136,6 @@ def _ways_out(visit: Visit, error: Note) -> dict[str, Callable[[], None]]:
 def _mend_and_send(mend: Callable[[], None], chat: Chat, message: Pending) -> None:
     mend()
     chat.resend(message)
-
-
-def _edit(chat: Chat, message: Pending) -> None:
-    if chat.discard(message):
-        chat.returned = message.text
 
 
 def send_next(chat: Chat) -> None:

@@ -86,6 +86,8 @@ class Chat:
     """The turn under way."""
     unsent: list[Pending] = field(default_factory=list)
     """Each stays until the visitor sends it or discards it."""
+    editing: Pending | None = None
+    """The one that was put back in the box. The next typed message takes its place."""
     last: Reply | None = None
     last_job: ReplyJob | None = None
     """That of the latest turn. It may still be writing the next summary."""
@@ -109,7 +111,7 @@ class Chat:
         with self.lock:
             turn = self.current
             asked = turn and not turn.job.reply and Pending(turn.question, position=turn.position)
-            return [*self.unsent, *([asked] if asked else []), *self.waiting]
+            return [each for each in (*self.unsent, self.editing, asked, *self.waiting) if each]
 
     def conversation(self) -> Conversation:
         return Conversation(self.title, self.memory.messages, self.probes)
@@ -142,6 +144,18 @@ class Chat:
         with self.lock:
             if self.discard(message) and not self.send(message.text):
                 self.unsent.append(message)
+
+    def edit(self, message: Pending) -> None:
+        with self.lock:
+            if self.discard(message):
+                self.end_edit()
+                self.editing, self.returned = message, message.text
+
+    def end_edit(self) -> None:
+        """The box is about to lose the message that was put in it, so it goes back on offer."""
+        with self.lock:
+            self.unsent += [self.editing] if self.editing else []
+            self.editing = None
 
     def ask_again(self, position: int, both_ways: bool = False) -> None:
         self.to_ask_again = position, both_ways

@@ -105,7 +105,7 @@ def delete(chat: Chat) -> None:
         chat.store.delete(_PREFIX + chat.token)
     with chat.lock:
         chat.hold_back(Note("stopped"))
-        chat.unsent = []
+        chat.unsent, chat.editing = [], None
 
 
 def _log(store: Store, token: str) -> Log:

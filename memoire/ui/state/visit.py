@@ -96,6 +96,7 @@ class Visit:
         """A reply under way goes on in the conversation that is left."""
         if chat is self.chat:
             return
+        self.chat.end_edit()
         left = [each for each in self.left if each is not chat]
         with suppress(MemoireError):  # its store may be down
             if self.chat.pending() or self.chat.memory.messages:
@@ -128,6 +129,7 @@ def recognise_tab() -> bool:
     if mark is None:
         return False
     if earlier := _visits.get(mark.id):
+        earlier.chat.end_edit()
         # A copy, so that a duplicated tab can go its own way.
         _hold(replace(earlier, choice=copy.copy(earlier.choice), address=dict(earlier.address)))
         if LINK in earlier.address and LINK not in _address_meant(earlier):

@@ -32,6 +32,14 @@ def test_a_failed_message_stays_when_another_is_typed(server, monkeypatch):
     assert stored(app) == [text.value for text in app.text] == ["Third", "First"]
 
 
+def test_editing_a_second_message_puts_the_first_back_on_offer(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    server.queue(error(400), error(400))
+    app = settled(say(settled(say(opened(), "First")), "Second"))
+    settled(say(press(press(app, "Edit"), "Edit"), "First, mended"))
+    assert [text.value for text in app.text] == ["First, mended", "Second"]
+
+
 def test_a_conversation_with_only_a_failed_message_stays_within_reach(server, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     server.queue(error(400))
