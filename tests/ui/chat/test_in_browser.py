@@ -142,7 +142,7 @@ def test_a_failed_turn_is_sent_again_without_retyping(browser, hosted):
     url, server = hosted
     with Tab(browser, url) as tab:
         server.queue(error(401, "Incorrect API key: sk-host-secret"))
-        expect(tab.say("Hello there").get_by_role("alert")).to_contain_text("key")
+        expect(tab.say("Hello there").get_by_role("alert")).to_contain_text("ask the host")
         assert "sk-host" not in tab.page.content()
         tab.click("Send again")
         expect(tab.messages).to_have_text([re.compile("Hello there"), re.compile(r"Noted.*\d+ in")])
