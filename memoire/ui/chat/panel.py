@@ -27,7 +27,7 @@ def catch_message() -> None:
     def keep() -> None:
         st.session_state["caught"] = st.session_state[INPUT]
 
-    with st.empty():
+    with st.container(), st.empty():  # outside a container, it would be pinned to the bottom
         if st.chat_input(t("your_message"), key=INPUT, on_submit=keep):
             keep()
         st.empty()

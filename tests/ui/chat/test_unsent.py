@@ -71,6 +71,7 @@ def test_a_reload_shows_the_question_then_its_reply(browser, hosted):
         for _ in range(2):
             tab.page.reload()
             expect(tab.messages).to_contain_text(["Slowly.", "Stop", "Refused.", "Queued."])
+            expect(tab.page.get_by_test_id("stChatInputTextArea")).to_have_count(1)
         with Tab(browser, url) as stranger:
             expect(stranger.messages).to_have_count(0)
         go_on.set()
