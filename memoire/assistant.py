@@ -124,6 +124,7 @@ class Assistant:
         if not question.strip():
             raise BadArgumentError("blank_question")
         memory = copy.copy(self.memory)
+        memory.tools = None  # no tool is run here, so no schema is sent or counted
         asked = Message("user", question, at=_now())
 
         def store(reply: Reply) -> None:

@@ -19,12 +19,14 @@ from memoire.stores.base import History
 from memoire.stores.log import Generation, Log
 from memoire.stores.process import ProcessHistory
 from memoire.strategies.base import Strategy
+from memoire.text.schemas import as_schemas
 from memoire.text.tokens import DEFAULT_MODEL, tokenizer_for
 from memoire.transcript import Transcript
 
 _SEAMS = {
     "strategy": (("select",), "Window()"),
     "model": (("name", "stream"), f'OpenAIModel("{DEFAULT_MODEL}")'),
+    "summarizer": (("name", "stream"), f'OpenAIModel("{DEFAULT_MODEL}")'),
     "history": (("add_message", "messages", "clear"), "None"),
 }
 
@@ -35,6 +37,10 @@ class Memory:
     strategy: Strategy
     model: Model
     system: str
+    tools: Sequence[Mapping[str, Any]] | None
+    """The schemas sent with each request. They count in the strategy's `max_tokens`."""
+    summarizer: Model | None
+    """The model that writes summaries, if it is not `model`."""
 
     def __init__(
         self,
@@ -43,10 +49,14 @@ class Memory:
         system: str = "",
         history: History | None = None,
         model: Model | None = None,
+        tools: Sequence[Mapping[str, Any]] | None = None,
+        summarizer: Model | None = None,
     ) -> None:
         self.strategy = strategy
         self.system = system
         self.model = Reader() if model is None else model
+        self.tools = tools
+        self.summarizer = summarizer
         if history is not None:
             require_seam("history", history)
         self.log = Log(ProcessHistory() if history is None else history)
@@ -56,10 +66,12 @@ class Memory:
         """Calls that no reply has accounted for yet."""
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in ("strategy", "model"):
+        if name in ("strategy", "model") or (name == "summarizer" and value is not None):
             require_seam(name, value)
         elif name == "system":
             require_text(name, value)
+        elif name == "tools":
+            value = as_schemas(value)
         super().__setattr__(name, value)
 
     @property
@@ -135,6 +147,7 @@ class Memory:
     def detached(self) -> "Memory":
         """A copy in the process, summaries included. Nothing done to it reaches this one."""
         other = Memory(self.strategy, system=self.system, model=self.model)
+        other.tools, other.summarizer = self.tools, self.summarizer
         other.extend(self.messages)
         for chain in list(self.log.read().summaries.values()):
             for summary in list(chain):
@@ -156,8 +169,9 @@ class Memory:
         if question is not None:
             require_text("question", question)
         # Read once, since another thread may switch them while a summary is being written.
-        strategy, model, system = self.strategy, self.model, self.system
-        tokenizer, cap = tokenizer_for(priced_as(model)), build.summary_cap(strategy)
+        strategy, system, tools = self.strategy, self.system, as_schemas(self.tools)
+        model = self.model if self.summarizer is None else self.summarizer
+        tokenizer, cap = tokenizer_for(priced_as(self.model)), build.summary_cap(strategy)
 
         def choose() -> tuple[Generation, list[RollingSummary], Context]:
             known = self.log.read()
@@ -166,7 +180,7 @@ class Memory:
             return (
                 known,
                 written,
-                build.choose(stored, question, system, strategy, written, reserve),
+                build.choose(stored, question, system, strategy, written, reserve, tools),
             )
 
         known, summaries, context = choose()

@@ -55,7 +55,7 @@ class Message:
         if self.at is not None:
             require_type("at", self.at, datetime)
         if self.record is not None:
-            state["record"] = _frozen(self.record)
+            state["record"] = frozen(self.record)
 
     @property
     def text(self) -> str:
@@ -75,7 +75,7 @@ class Message:
     def for_request(self) -> ChatMessage:
         sent: ChatMessage = {"role": self.role, "content": self.content}
         if self.tool_calls:
-            sent["tool_calls"] = _thawed(self.tool_calls)
+            sent["tool_calls"] = thawed(self.tool_calls)
         if self.role == "tool":
             sent["tool_call_id"] = self.tool_call_id
         return sent
@@ -85,9 +85,9 @@ class Message:
         extras = {
             "name": self.name,
             "at": self.at and self.at.isoformat(),
-            "tool_calls": _thawed(self.tool_calls),
+            "tool_calls": thawed(self.tool_calls),
             "tool_call_id": self.tool_call_id,
-            "record": _thawed(self.record),
+            "record": thawed(self.record),
         }
         present = {key: value for key, value in extras.items() if value is not None}
         return {"role": self.role, "content": self.content} | present
@@ -155,7 +155,7 @@ def _checked_calls(role: str, calls: Any) -> Any:
             raise BadArgumentError("bad_tool_calls")
         if not isinstance(call.get("function") or call.get("custom") or call, Mapping):
             raise BadArgumentError("bad_tool_calls")
-    return _frozen(plain)
+    return frozen(plain)
 
 
 def _refuse(*_: Any, **__: Any) -> NoReturn:
@@ -173,7 +173,7 @@ class _FrozenDict(dict[str, Any]):
         return type(self), (dict(self),)
 
 
-class _FrozenList(list[Any]):
+class FrozenList(list[Any]):
     __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
     append = clear = extend = insert = pop = remove = reverse = sort = _refuse
 
@@ -184,19 +184,19 @@ class _FrozenList(list[Any]):
         return type(self), (list(self),)
 
 
-def _frozen(value: Any) -> Any:
+def frozen(value: Any) -> Any:
     if isinstance(value, str):
         return well_formed(value)
     if value is None or isinstance(value, int | float):
         return value
     if isinstance(value, list | tuple):
-        return _FrozenList(map(_frozen, value))
+        return FrozenList(map(frozen, value))
     if isinstance(value, Mapping):
-        return _FrozenDict((well_formed(str(key)), _frozen(item)) for key, item in value.items())
+        return _FrozenDict((well_formed(str(key)), frozen(item)) for key, item in value.items())
     raise BadArgumentError("bad_type", name="tool_calls", expected="JSON", got=type(value).__name__)
 
 
-def _thawed(value: Any) -> Any:
+def thawed(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _thawed(item) for key, item in value.items()}
-    return [_thawed(item) for item in value] if isinstance(value, list) else value
+        return {key: thawed(item) for key, item in value.items()}
+    return [thawed(item) for item in value] if isinstance(value, list) else value

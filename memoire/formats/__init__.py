@@ -1,1 +1,5 @@
-"""Read conversations from files, and write them back."""
+"""Read conversations and tool schemas from files, and write conversations back."""
+
+from memoire.formats.tools import read_tools
+
+__all__ = ["read_tools"]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from memoire.errors import MemoireError, Note
 from memoire.messages import Message
+from memoire.text.schemas import Tool
 
 
 class FileError(MemoireError, ValueError):
@@ -27,6 +28,8 @@ class Conversation:
     probes: list[Probe] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list, compare=False)
     """What the file held and the messages don't, with counts: images, other branches..."""
+    tools: list[Tool] | None = None
+    """The schemas of the tools that the model could call, if the file has them."""
 
 
 class Conversations(list[Conversation]):

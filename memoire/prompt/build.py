@@ -11,6 +11,7 @@ from memoire.stores.log import within
 from memoire.strategies.base import Strategy, Turn
 from memoire.strategies.checks import select
 from memoire.text import blocks
+from memoire.text.schemas import Schemas
 from memoire.text.tokens import PER_REPLY, Tokenizer
 from memoire.transcript import Transcript, holds
 from memoire.words import LANGUAGES
@@ -26,6 +27,7 @@ def choose(
     strategy: Strategy,
     summaries: Sequence[RollingSummary],
     reserve: int = 0,
+    tools: Schemas | None = None,
 ) -> Context:
     """The request with the messages that the strategy keeps. `complete` adds the rest.
 
@@ -39,7 +41,8 @@ def choose(
     prompt = well_formed(system) or stored
 
     budget: int | None = getattr(strategy, "max_tokens", None)
-    tokenizer, system_tokens = transcript.tokenizer, transcript.system_tokens(prompt)
+    tokenizer = transcript.tokenizer
+    system_tokens = transcript.system_tokens(prompt) + tokenizer.schemas(tools)
     fixed = system_tokens + (tokenizer.message(asked) if asked else 0) + PER_REPLY + reserve
     turn = Turn(
         transcript=past,
@@ -63,6 +66,7 @@ def choose(
         transcript=transcript,
         past=past,
         system=prompt,
+        tools=tools,
         kept=kept,
         question=asked,
         steps=transcript.sendable(sent),
@@ -93,7 +97,9 @@ def complete(
     if context.over_budget:
         parts, name = context.parts, type(context.strategy).__name__
         chose_steps = context.steps and context.selection.steps is not None
-        theirs = chose_steps or context.tokens > parts["system"] + parts["question"]
+        theirs = (
+            chose_steps or context.tokens > parts["system"] + parts["tools"] + parts["question"]
+        )
         code = "strategy_over_budget" if theirs else "over_budget"
         warnings.append(Note(code, tokens=context.tokens, budget=context.budget, strategy=name))
     if (doubt := context.estimate_reason) and doubt.code == "no_vocabulary":

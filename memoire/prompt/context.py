@@ -15,6 +15,7 @@ from memoire.strategies import quoting
 from memoire.strategies.base import Selection, Strategy
 from memoire.text import blocks
 from memoire.text.language import detect
+from memoire.text.schemas import Schemas
 from memoire.text.tokens import PER_REPLY
 from memoire.transcript import Transcript
 
@@ -28,6 +29,8 @@ class Context:
 
     # What is sent, in order.
     system: str = ""
+    tools: Schemas | None = field(default=None, repr=False)
+    """The schemas to send beside `messages`, in OpenAI's shape."""
     summary: str | None = None
     kept: Sequence[int] = ()
     """The positions in the past that are sent as messages, in order."""
@@ -48,7 +51,7 @@ class Context:
     budget: int | None = None
     """The strategy's `max_tokens`. It covers every part but the passages."""
     room: int | None = None
-    """What the system prompt, the question and the steps leave of the budget."""
+    """What the system prompt, the schemas, the question and the steps leave of the budget."""
     own_system: bool = False
     """Whether the memory's system prompt takes the place of a stored one."""
     summarized: int = 0
@@ -114,6 +117,7 @@ class Context:
             with_passages = tokenizer.framed("user", self.question_text(self.passages))
         return {
             "system": system,
+            "tools": tokenizer.schemas(self.tools),
             "summary": self.pending_tokens or with_summary - system,
             "recent": self.tokens_of(self.kept),
             "recalled": with_recalled - alone,
@@ -146,7 +150,7 @@ class Context:
 
     @property
     def estimate_reason(self) -> Note | None:
-        return self.past.tokenizer.doubt
+        return self.past.tokenizer.doubt or (Note("tools_estimated") if self.tools else None)
 
     @property
     def estimated(self) -> bool:

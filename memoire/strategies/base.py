@@ -14,10 +14,11 @@ class Turn:
     """The messages before the question."""
     question: str
     room: int | None
-    """The tokens that the system prompt, the question and its steps leave. `None` is no limit."""
+    """The tokens that `system_tokens`, the question and its steps leave. `None` is no limit."""
     budget: int | None = None
     """The strategy's own `max_tokens`."""
     system_tokens: int = 0
+    """What opens every request: the system prompt and the tools' schemas."""
     summaries: Sequence[RollingSummary] = ()
     """Those already written by this model at this cap, from the one that covers least."""
     summary_room: int = 0

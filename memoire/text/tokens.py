@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -13,6 +13,7 @@ from memoire.errors import BadArgumentError, Note, require_text
 from memoire.messages import Message, call_parts, well_formed
 from memoire.text import vocabulary
 from memoire.text.estimate import estimate
+from memoire.text.schemas import Schemas, as_schemas
 
 DEFAULT_MODEL = "gpt-5.6-luna"
 """For the presets, the host, the reader's prices and all code shown. The docs repeat it."""
@@ -46,6 +47,10 @@ class Tokenizer:
         for call in calls or ():
             total += _PER_TOOL_CALL + sum(map(self.count, call_parts(call)))
         return total
+
+    def schemas(self, tools: Schemas | None) -> int:
+        """What the tools' schemas add to each request."""
+        return _schema_tokens(self, tools.text) if tools else 0
 
     def chat(self, messages: Iterable[Message | Mapping[str, Any]]) -> int:
         return PER_REPLY + sum(map(self._any_message, messages))
@@ -85,16 +90,19 @@ class Tokenizer:
 
 
 def count_tokens(
-    text_or_messages: str | Iterable[Message | Mapping[str, Any]], model: str = DEFAULT_MODEL
+    text_or_messages: str | Iterable[Message | Mapping[str, Any]],
+    model: str = DEFAULT_MODEL,
+    tools: Sequence[Mapping[str, Any]] | None = None,
 ) -> int:
     """The tokens of a text, or of a chat: 3 a message, its role and content, and 3 to reply."""
     require_text("model", model)
     tokenizer = tokenizer_for(model)
+    schemas = tokenizer.schemas(as_schemas(tools))
     if isinstance(text_or_messages, str):
-        return tokenizer.count(text_or_messages)
+        return schemas + tokenizer.count(text_or_messages)
     if not isinstance(text_or_messages, Iterable):
         raise BadArgumentError("bad_countable")
-    return tokenizer.chat(text_or_messages)
+    return schemas + tokenizer.chat(text_or_messages)
 
 
 def tokenizer_for(model: str) -> Tokenizer:
@@ -117,6 +125,11 @@ def _encoding_name(model: str) -> str | None:
         return None
     # Harmony only adds special tokens, and loading it would hold a second copy of the vocabulary.
     return _FALLBACK_ENCODING if name == "o200k_harmony" else name
+
+
+@lru_cache(maxsize=64)
+def _schema_tokens(tokenizer: Tokenizer, text: str) -> int:
+    return tokenizer.count(text) + 9
 
 
 def _count(encoding: tiktoken.Encoding, text: str) -> int:

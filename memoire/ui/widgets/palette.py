@@ -8,6 +8,7 @@ TEAL, BROWN, OLIVE = "#14A3A8", "#A9714B", "#86A81E"
 
 PARTS = {
     "system": SLATE,
+    "tools": TEAL,
     "summary": VIOLET,
     "recent": BLUE,
     "recalled": GREEN,

@@ -1,0 +1,56 @@
+"""Read tool schemas from a JSON file, or from beside a conversation's messages."""
+
+import json
+from typing import Any
+
+from memoire.errors import MemoireError
+from memoire.formats.conversation import FileError
+from memoire.formats.json import parsing
+from memoire.formats.json.fields import Fields, fields, first
+from memoire.formats.limits import DEFAULT_LIMITS, MB, Limits
+from memoire.text.decoding import decoded
+from memoire.text.schemas import Tool, as_schemas
+
+_KEYS = ("tools", "functions", "functiondeclarations")
+_ENVELOPES = ("result", "body", "request")
+_LIMITS = Limits(file_size=10 * MB)
+
+
+def read_tools(data: bytes, file: str) -> list[Tool]:
+    """The schemas of a list, or of an object that holds one. `file` names it in messages."""
+    _LIMITS.check_size(len(data), file)
+    try:
+        text = decoded(data, file)
+    except MemoireError as error:
+        raise FileError(error.code, **error.details) from None
+    if not text.strip():
+        raise FileError("file_empty", file=file)
+    if not parsing.is_json(text):
+        raise FileError("file_no_tools", file=file)
+    broken: list[FileError] = []
+    pieces = [piece for _, piece in parsing.pieces(text, file, DEFAULT_LIMITS.nesting, broken)]
+    if broken:
+        raise broken[0]
+    try:
+        tools = next(filter(None, (tools_in(fields(piece)) for piece in pieces)), None)
+        if not tools and any(fields(piece).keys() & {"name", "function"} for piece in pieces):
+            tools = as_schemas(pieces)
+    except MemoireError as error:
+        raise FileError("file_bad_tools", file=file, cause=error) from None
+    if not tools:
+        raise FileError("file_no_tools", file=file)
+    return tools
+
+
+def tools_in(document: Fields) -> list[Tool] | None:
+    """The schemas that an object holds. ShareGPT writes them as JSON inside a text."""
+    document = fields(first(document, _ENVELOPES, dict)) | document
+    listed: Any = next(filter(None, map(document.get, _KEYS)), None)
+    if isinstance(listed, str):
+        try:
+            listed = json.loads(listed)
+        except (ValueError, RecursionError):
+            raise MemoireError("bad_tool", number=1) from None
+    if isinstance(listed, list):  # Gemini groups its functions
+        listed = [tool for each in listed for tool in first(fields(each), _KEYS, list) or [each]]
+    return as_schemas([listed] if isinstance(listed, dict) else listed)
