@@ -47,16 +47,15 @@ class Tariff:
 
     def overflow_turn(self, replay: Replay) -> int | None:
         """The first turn, from 1, whose request is larger than the model's window."""
-        turns = enumerate(replay.steps, start=1)
-        return next((n for n, step in turns if self.window and step.tokens > self.window), None)
+        return next((s.turn for s in replay.steps if self.window and s.tokens > self.window), None)
 
     def cheaper_from(self, replay: Replay, full: Replay) -> int | None:
         """The turn from which the total stays below that of sending everything."""
         ours, theirs = self.running_total(replay), self.running_total(full)
-        turn = len(ours)
-        while turn and ours[turn - 1] < theirs[turn - 1]:
-            turn -= 1
-        return turn + 1 if turn < len(ours) else None
+        call = len(ours)
+        while call and ours[call - 1] < theirs[call - 1]:
+            call -= 1
+        return replay.steps[call].turn if call < len(ours) else None
 
 
 def tokens_of(calls: Iterable[Usage]) -> int:

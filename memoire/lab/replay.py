@@ -1,11 +1,14 @@
-"""Replay a conversation under one strategy: one request for each user message.
+"""Replay a conversation under one strategy: a `Step` for each model call, in tool loops too.
 
 The replies are those of the conversation. So are their passages and rewriting calls, where a
 reply has a record of them. Only summaries are asked of the model.
 """
 
-from collections.abc import Callable, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
 
 from memoire.errors import ModelError, Note
 from memoire.memory import Memory
@@ -17,22 +20,42 @@ from memoire.text.tokens import PER_REPLY, Tokenizer
 from memoire.transcript import spans
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
-    """One turn."""
+class Exchange(NamedTuple):
+    """Where one model call stands in a conversation."""
 
+    turn: int
+    """From 1. The calls of a tool loop share the turn of their question."""
+    question: int
     position: int
-    """The question's."""
+    """The last message of the request: the question, or a tool result."""
+    stop: int
+    """Where what the model wrote ends."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Step:
+    """One model call. `turn`, `question` and `position` are those of its `Exchange`."""
+
+    turn: int
+    question: int
+    position: int
+    at: datetime | None
+    idle: float | None
+    """Seconds since the call before, if both have a date."""
     tokens: int
+    fixed: int
+    """How many of those tokens are the tool schemas and the system prompt."""
     repeated: int
-    """How many of those tokens repeat the start of the last request."""
+    """How many repeat the start of the last request."""
+    continues: bool
+    """Whether they are the whole of that request."""
     reply_tokens: int
     kept: tuple[range, ...]
-    """The earlier positions that are sent as messages."""
+    """The positions that are sent as messages."""
     limited: bool
     """Whether anything was left out or shortened, or the budget was passed."""
     over_budget: bool
-    """The question is too large for the budget on its own."""
+    """The question and its tool steps are too large for the budget on their own."""
     kept_too_much: bool
     """The strategy itself went past its budget."""
     summaries: tuple[Usage, ...]
@@ -43,7 +66,7 @@ class Step:
         return self.summaries + self.rewrites
 
     def leaves_out(self, position: int) -> bool:
-        return position < self.position and not any(position in span for span in self.kept)
+        return position <= self.position and not any(position in span for span in self.kept)
 
 
 @dataclass(frozen=True)
@@ -52,42 +75,86 @@ class Replay:
     """A view of the whole conversation, under the strategy."""
     steps: list[Step]
 
+    @property
+    def turns(self) -> int:
+        return self.steps[-1].turn if self.steps else 0
+
     def context_at(self, position: int) -> Context:
-        """The request for the question at this position, again, with no call."""
+        """The request that ends with the message at this position, again, with no call."""
         context = self.memory.as_of(position + 1).preview(None)
-        record = Record.after(self.memory.messages, position)
+        record = Record.after(self.memory.messages, len(context.past))
         return context.with_passages(record.cited) if record and record.passages else context
 
+    def step_leaving(self, position: int, until: int) -> Step | None:
+        """The call since which this message has not been sent, of those that end before `until`."""
+        leaving = None
+        for n in reversed(range(bisect_left(self.steps, until, key=lambda step: step.position))):
+            if not self.steps[n].leaves_out(position):
+                break
+            leaving = self.steps[n]
+        return leaving
+
     def turn_leaving(self, position: int, until: int) -> int:
-        """The turn, from 1, since which this message has not been sent, as seen at `until`."""
-        turns = sum(step.position < until for step in self.steps)
-        while turns and self.steps[turns - 1].leaves_out(position):
-            turns -= 1
-        return turns + 1
+        """That call's turn, or else the turn of the question at `until`."""
+        if step := self.step_leaving(position, until):
+            return step.turn
+        return 1 + max((step.turn for step in self.steps if step.position < until), default=0)
 
 
-def replay(memory: Memory, each_turn: Callable[[Context], None] = lambda _: None) -> Replay:
+def exchanges(messages: Sequence[Message]) -> list[Exchange]:
+    """One for each user message, and one for each reply that follows a tool result."""
+    found = []
+    for turn, (question, end) in enumerate(turn_bounds(messages), start=1):
+        ends, after_result = [question], False
+        for position in range(question + 1, end):
+            role = messages[position].role
+            if role == "assistant" and after_result:
+                ends.append(position - 1)
+            after_result = role == "tool" or (after_result and role == "system")
+        stops = [*(position + 1 for position in ends[1:]), end]
+        found += [Exchange(turn, question, *pair) for pair in zip(ends, stops, strict=True)]
+    return found[:-1] if _ends_unsent(messages) else found
+
+
+def _ends_unsent(messages: Sequence[Message]) -> bool:
+    """A program's log holds every reply, so the user's parting words were sent to no model."""
+    if not messages or messages[-1].role != "user":
+        return False
+    replies = [message for message in messages if message.role == "assistant"]
+    return any(messages[0].role == "system" or reply.tool_calls for reply in replies)
+
+
+def replay(memory: Memory, each_call: Callable[[Context], None] = lambda _: None) -> Replay:
     messages = memory.messages
-    steps, last = [], None
-    for position, end in turn_bounds(messages):
-        record = Record.after(messages, position)
+    steps: list[Step] = []
+    last = None
+    for turn, question, position, stop in exchanges(messages):
+        record = Record.after(messages, question)
         context = memory.as_of(position + 1).context(None, passages=record.cited if record else ())
-        each_turn(context)
+        each_call(context)
         require_summary(context)
-        tokenizer = context.transcript.tokenizer
         warnings = [warning.code for warning in context.warnings]
+        at = next((m.at for m in messages[position:stop] if m.at), None)
+        repeated = _repeated(last, context) if last else 0
+        sent = [*spans(context.kept), (question, question + 1), *spans(context.steps)]
         steps.append(
             Step(
+                turn=turn,
+                question=question,
                 position=position,
+                at=at,
+                idle=_seconds(steps[-1].at, at) if steps else None,
                 tokens=context.tokens,
-                repeated=_repeated(last, context) if last else 0,
-                reply_tokens=_written(messages[position:end], tokenizer),
-                kept=tuple(range(*span) for span in spans(context.kept)),
-                limited=bool(context.reading_lines or _changed(context) or context.over_budget),
+                fixed=_fixed(context),
+                repeated=repeated,
+                continues=bool(steps) and repeated == steps[-1].tokens - PER_REPLY,
+                reply_tokens=_written(messages[position + 1 : stop], context.past.tokenizer),
+                kept=tuple(range(*span) for span in sent),
+                limited=bool(context.over_budget or context.reading_lines or _changed(context)),
                 over_budget="over_budget" in warnings,
                 kept_too_much="strategy_over_budget" in warnings,
                 summaries=tuple(call.usage for call in context.calls),
-                rewrites=record.usages("rewrite") if record else (),
+                rewrites=record.usages("rewrite") if record and position == question else (),
             )
         )
         last = context
@@ -109,28 +176,41 @@ def _written(exchange: Sequence[Message], tokenizer: Tokenizer) -> int:
     return sum(tokenizer.message(m) - frame for m in exchange if m.role == "assistant")
 
 
+def _seconds(before: datetime | None, now: datetime | None) -> float | None:
+    if before is None or now is None:
+        return None
+    if before.tzinfo is None or now.tzinfo is None:
+        before, now = before.replace(tzinfo=None), now.replace(tzinfo=None)
+    return (now - before).total_seconds()
+
+
 def _changed(context: Context) -> bool:
-    return any(context.transcript[i].text != text for i, text in context.shortened.items())
+    """Whether a message is shortened, or a step of the tool loop left out."""
+    whole = context.transcript
+    if any(whole[i].text != text for i, text in context.shortened.items()):
+        return True
+    steps = range(len(context.past) + 1, len(whole))
+    return context.selection.steps is not None and len(context.steps) < len(whole.sendable(steps))
 
 
-def _start(context: Context) -> int:
-    return min(context.kept[:1], default=len(context.past))
+def _fixed(context: Context) -> int:
+    return context.parts.get("tools", 0) + context.parts["system"]
 
 
 def _repeated(before: Context, now: Context) -> int:
-    """The tokens of the messages with which both requests begin."""
+    """The tokens of the schemas and the messages with which both requests begin."""
     if before.summary != now.summary:
-        return before.parts["system"]
-    shared = before.parts["system"] + before.parts["summary"]
-    # The last question can be repeated too, unless something was written before it.
-    asked = [] if before.recalled or before.passages else [len(before.past)]
+        return _fixed(before)
+    shared = _fixed(before) + before.parts["summary"]
     if _is_tail(before) and _is_tail(now):  # the usual case, with no need to walk the messages
         if _start(before) != _start(now):
             return shared
-        question = before.parts["question"] - PER_REPLY if asked else 0
-        return shared + before.parts["recent"] + question
-    earlier = map(before.sent, [*before.past.sendable(before.kept), *asked])
-    for old, new in zip(earlier, map(now.sent, now.past.sendable(now.kept)), strict=False):
+        if len(before.past) < len(now.past):  # a new turn sends the last question as it is stored
+            same = not (before.recalled or before.passages)
+        else:
+            same = sorted(before.recalled) == sorted(now.recalled)
+        return before.tokens - PER_REPLY if same else shared + before.parts["recent"]
+    for old, new in zip(_sent(before), _sent(now), strict=False):
         if old is not new and old.for_request() != new.for_request():
             break
         shared += now.past.tokenizer.message(new)
@@ -138,4 +218,23 @@ def _repeated(before: Context, now: Context) -> int:
 
 
 def _is_tail(context: Context) -> bool:
-    return not context.shortened and context.kept == range(_start(context), len(context.past))
+    """Whether it sends, as they are, all the messages from one position on."""
+    untouched = not context.shortened and context.selection.steps is None
+    return untouched and context.kept == range(_start(context), len(context.past))
+
+
+def _start(context: Context) -> int:
+    return min(context.kept[:1], default=len(context.past))
+
+
+def _asked(context: Context) -> Message:
+    """The question, with all that is quoted before it."""
+    if context.question and not (context.recalled or context.passages):
+        return context.question
+    return Message("user", context.question_text(context.passages))
+
+
+def _sent(context: Context) -> Iterator[Message]:
+    yield from map(context.sent, context.past.in_request_order(context.kept))
+    yield _asked(context)
+    yield from map(context.sent, context.transcript.in_request_order(context.steps))

@@ -10,7 +10,7 @@ from memoire.lab import probes
 from memoire.lab.kept import NO_ANSWER, Keeping
 from memoire.lab.probes import Outcome, ReadyProbe
 from memoire.lab.probes.judge import holds
-from memoire.lab.replay import Replay, replay, require_summary, summary_failure
+from memoire.lab.replay import Replay, exchanges, replay, require_summary, summary_failure
 from memoire.memory import Memory
 from memoire.models.base import Model, Request, Usage, is_simulated
 from memoire.models.calls import Metered
@@ -194,4 +194,4 @@ class Study:
 
 
 def _turns(case: Case) -> int:
-    return sum(message.role == "user" for message in case.conversation.messages)
+    return len(exchanges(case.conversation.messages))
