@@ -52,14 +52,15 @@ class Trial:
 
 @dataclass(eq=False)
 class Case:
-    """A conversation and its probes: the file's, or else automatic ones."""
+    """A conversation and its probes: the file's or else automatic ones, and its references."""
 
     conversation: Conversation
     probes: list[ReadyProbe]
 
     @classmethod
     def of(cls, conversation: Conversation) -> "Case":
-        return cls(conversation, probes.from_file(conversation) or probes.automatic(conversation))
+        asked = probes.from_file(conversation) or probes.automatic(conversation)
+        return cls(conversation, asked + probes.references(conversation))
 
     @property
     def left_out(self) -> list[Note]:
@@ -75,9 +76,10 @@ class Case:
             return Case.of(conversation)
         if conversation.messages[: len(held.messages)] != held.messages:
             return Case.of(conversation)
-        stay = [probe for probe in self.probes if probe.origin != "automatic"]
-        automatic = probes.automatic(conversation) if stay != self.probes else []
-        return Case(conversation, automatic + stay)
+        stay = [probe for probe in self.probes if probe.origin in ("file", "user")]
+        had_automatic = any(probe.origin == "automatic" for probe in self.probes)
+        automatic = probes.automatic(conversation) if had_automatic else []
+        return Case(conversation, automatic + stay + probes.references(conversation))
 
 
 class Study:

@@ -49,7 +49,9 @@ class Outcome:
 def given(conversation: Conversation, probe: Probe, origin: Origin = "file") -> ReadyProbe:
     told = " ".join(conversation.messages[i].text for i in probe.evidence)
     answer = probe.answer or gist(told, probe.question)
-    return ReadyProbe(probe.question, answer, tuple(probe.evidence), origin, guessed=not probe.answer)
+    return ReadyProbe(
+        probe.question, answer, tuple(probe.evidence), origin, guessed=not probe.answer
+    )
 
 
 def from_file(conversation: Conversation) -> list[ReadyProbe]:
