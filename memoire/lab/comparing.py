@@ -49,6 +49,7 @@ class Recommendation:
     keep: float
     strategy: Strategy | None
     """The one to use, ready for `Memory`. `None` if no setting will do."""
+    min_saving: float = 0.1
 
     @property
     def python(self) -> str | None:
@@ -81,7 +82,7 @@ def compare(
     and `k` apply to those that are not objects.
 
     The other options are `conversation`, `columns`, `roles`, `system`, `price_as`, `no_cache`,
-    `model`, `base_url`, `keep_calls`, `progress` and `forecast`.
+    `model`, `base_url`, `tools`, `summarizer`, `executor`, `keep_calls`, `progress` and `forecast`.
     """
     limits = {"max_tokens": max_tokens, "k": k}
     limits = {name: value for name, value in limits.items() if value is not None}
@@ -105,20 +106,25 @@ def advise(
     strategies: Strategies = None,
     *,
     keep: float = DEFAULT_KEEP,
+    min_saving: float = 0.1,
     **options: Any,
 ) -> Recommendation:
     """Find the cheapest strategy and budget that keep this share of the probes.
 
-    `strategies` are tried as well as ours. The other options are those of `compare`.
+    Forgetting is advised only if it saves the share `min_saving` of the bill. `strategies` are
+    tried as well as ours. The other options are those of `compare`.
     """
-    if isinstance(keep, bool) or not isinstance(keep, int | float) or not 0 <= keep <= 1:
-        raise BadArgumentError("bad_range", name="keep", least=0, most=1, value=repr(keep))
+    for name, share in (("keep", keep), ("min_saving", min_saving)):
+        if isinstance(share, bool) or not isinstance(share, int | float) or not 0 <= share <= 1:
+            raise BadArgumentError("bad_range", name=name, least=0, most=1, value=repr(share))
     own = [strategy for _, strategy in _loaded(strategies, {})]
     inputs = Inputs(conversations, **options)
     swept = advice.candidates(inputs.study, inputs.cases, own)
     inputs.run(swept, ask=False)
     found = advice.advise(inputs.study, inputs.cases, swept, inputs.tariff, keep)
-    return Recommendation(inputs, found, keep, found.best.strategy if found.best else None)
+    return Recommendation(
+        inputs, found, keep, found.best.strategy if found.best else None, min_saving
+    )
 
 
 def _loaded(given: Strategies, limits: dict[str, int | None]) -> list[tuple[str, Strategy]]:

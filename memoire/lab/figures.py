@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from memoire.errors import Note
 from memoire.lab.bill import Tariff
 from memoire.lab.kept import NO_ANSWER
-from memoire.lab.study import Case, Study
+from memoire.lab.study import Case, Study, Trial, is_reference
 from memoire.strategies import BASELINE
 from memoire.strategies.base import Strategy
 
@@ -24,6 +24,8 @@ class Figures:
     output_tokens: int
     peak_tokens: int
     """The largest request for an answer."""
+    requests: int
+    """The model calls replayed, summaries apart."""
     summary_calls: int
     cached_share: float | None
     cost: float | None
@@ -32,6 +34,11 @@ class Figures:
     probes: int
     probes_kept: int
     evidence_kept: float | None
+    references: int
+    """How many of the probes are values that a tool call uses."""
+    harmed: float | None
+    """The share of all conversations in which a call lacks one. `None` if no call uses any."""
+    harmed_count: int
     answered: float | None
     """Of the probes that have been put to a model. `None` until one has."""
     cost_per_1000: float | None
@@ -42,7 +49,7 @@ class Figures:
     overflowing: int
     """How many conversations overflow the model's window."""
     over_budget: int
-    """How many questions are too large for the budget on their own."""
+    """How many calls are too large for the budget on their own."""
 
 
 def figures(study: Study, cases: Sequence[Case], strategy: Strategy, tariff: Tariff) -> Figures:
@@ -53,6 +60,8 @@ def figures(study: Study, cases: Sequence[Case], strategy: Strategy, tariff: Tar
     probes = [(t, probe) for case, t in zip(cases, trials, strict=True) for probe in case.probes]
     kept = sum(trial.outcomes[probe].kept for trial, probe in probes)
     answers = [trial.answers[probe] for trial, probe in probes if probe in trial.answers]
+    references = [(trial, probe) for trial, probe in probes if is_reference(probe)]
+    harmed = sum(bool(lost_references(case, t)) for case, t in zip(cases, trials, strict=True))
     sent = sum(step.tokens for step in steps) + sum(usage.input_tokens for usage in others)
     spent = sum(map(tariff.spent, steps))
     return Figures(
@@ -60,6 +69,10 @@ def figures(study: Study, cases: Sequence[Case], strategy: Strategy, tariff: Tar
         input_tokens=sent,
         output_tokens=sum(s.reply_tokens for s in steps) + sum(u.output_tokens for u in others),
         peak_tokens=peaks[-1],
+        requests=len(steps),
+        references=len(references),
+        harmed=harmed / len(cases) if references else None,
+        harmed_count=harmed,
         summary_calls=sum(len(step.summaries) for step in steps),
         cached_share=sum(map(tariff.cached, steps)) / sent if sent else None,
         cost=spent if tariff.price else None,
@@ -102,6 +115,27 @@ def share_within(study: Study, cases: Sequence[Case], budget: int) -> float:
 
 
 @dataclass(frozen=True)
+class Lost:
+    """A reference that a tool call uses, and that was not in the request before it."""
+
+    call: str
+    """The tool's name."""
+    position: int
+    """The call's."""
+    value: str
+    why: Note
+    """When it left."""
+
+
+def lost_references(case: Case, trial: Trial) -> tuple[Lost, ...]:
+    return tuple(
+        Lost(probe.question, probe.asked_at or 0, probe.answer, trial.outcomes[probe].why)
+        for probe in case.probes
+        if is_reference(probe) and not trial.outcomes[probe].kept
+    )
+
+
+@dataclass(frozen=True)
 class WorstCase:
     number: int
     """The conversation's, from 1."""
@@ -110,19 +144,31 @@ class WorstCase:
     peak_tokens: int
     """When everything is sent."""
     misses: int
-    """Probes lost, over all the strategies."""
+    """Probes lost, references included."""
+    lost: tuple[Lost, ...]
 
 
-def worst(study: Study, cases: Sequence[Case], strategies: Sequence[Strategy]) -> list[WorstCase]:
-    """Those that lose most probes, then the largest."""
+def worst(
+    study: Study, cases: Sequence[Case], strategy: Strategy | Sequence[Strategy]
+) -> list[WorstCase]:
+    """Those in which this strategy loses most references, then most probes; then the largest."""
+    if isinstance(strategy, list):
+        strategy = strategy[-1]
     found = []
     for number, case in enumerate(cases, start=1):
         steps = study.trial(case, BASELINE).replay.steps
-        trials = [study.trial(case, strategy) for strategy in strategies]
-        misses = sum(not trial.outcomes[probe].kept for trial in trials for probe in case.probes)
+        trial = study.trial(case, strategy)  # type: ignore[arg-type]
+        misses = sum(not trial.outcomes[probe].kept for probe in case.probes)
+        turns = sum(message.role == "user" for message in case.conversation.messages)
         peak = max((step.tokens for step in steps), default=0)
-        found.append(WorstCase(number, case.conversation.title, len(steps), peak, misses))
-    return sorted(found, key=lambda each: (-each.misses, -each.peak_tokens))[:_WORST]
+        found.append(
+            WorstCase(
+                number, case.conversation.title, turns, peak, misses, lost_references(case, trial)
+            )
+        )
+    return sorted(found, key=lambda each: (-len(each.lost), -each.misses, -each.peak_tokens))[
+        :_WORST
+    ]
 
 
 def caveats(study: Study, cases: Sequence[Case], rows: Sequence[Figures]) -> list[Note]:
@@ -133,7 +179,8 @@ def caveats(study: Study, cases: Sequence[Case], rows: Sequence[Figures]) -> lis
         notes.append(Note("automatic_probes", count=count, total=len(origins)))
     if count := sum(not p.evidence for case in cases for p in case.conversation.probes):
         notes.append(Note("probes_without_evidence", count=count))
-    if study.simulated and any(row.summary_calls for row in rows):
+    notes += _about_tools(study, cases)
+    if study.summaries_simulated and any(row.summary_calls for row in rows):
         notes.append(Note("readers_summaries"))
     if count := max((row.over_budget for row in rows), default=0):
         notes.append(Note("questions_over_budget", count=count))
@@ -147,10 +194,23 @@ def caveats(study: Study, cases: Sequence[Case], rows: Sequence[Figures]) -> lis
     return notes + [Note("kept_too_much", strategy=name) for name in dict.fromkeys(past_budget)]
 
 
+def _about_tools(study: Study, cases: Sequence[Case]) -> list[Note]:
+    bare = [case for case in cases if not study.tools_of(case)]
+    notes = [Note("tools_estimated")] if len(bare) < len(cases) else []
+    if count := sum(any(m.tool_calls for m in case.conversation.messages) for case in bare):
+        notes.append(Note("schemas_missing", count=count))
+    return notes
+
+
 def _unanswered(study: Study, cases: Sequence[Case], strategies: Sequence[Strategy]) -> list[Note]:
     """The probes that the model declined, and those that it has yet to be asked."""
     trials = [(case, study.trial(case, strategy)) for case in cases for strategy in strategies]
-    pairs = [(case, p, trial, trial.answers.get(p)) for case, trial in trials for p in case.probes]
+    pairs = [
+        (case, p, trial, trial.answers.get(p))
+        for case, trial in trials
+        for p in case.probes
+        if not is_reference(p)
+    ]
     declined = {(c, p): p.question for c, p, _, said in pairs if said and said.failure in NO_ANSWER}
     notes = []
     if declined:

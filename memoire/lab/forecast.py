@@ -38,7 +38,11 @@ def expected_calls(
     study: Study, cases: Sequence[Case], strategies: Sequence[Strategy], *, ask: bool
 ) -> list[Usage]:
     """About what `study.run` would spend on the calls that are not kept."""
-    rehearsal = Study(dry(study.keeping), study.system)
+    model = dry(study.keeping)
+    summarizer = dry(study.summary_keeping) if study.summary_keeping else None
+    if summarizer and not study.summaries_simulated:
+        summarizer.spent = model.spent
+    rehearsal = Study(model, study.system, tools=study.tools, summarizer=summarizer)
     for strategy in strategies:
         left = [case for case in cases if not study.has([case], [strategy], ask)]
         rehearsal.run(left, [strategy], ask=ask)

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Executor
 from pathlib import Path
 
 from memoire.errors import (
@@ -15,11 +16,12 @@ from memoire.errors import (
 )
 from memoire.formats.conversation import Conversation, Conversations, FileError, Probe
 from memoire.formats.reading import read_conversations
+from memoire.formats.tools import read_tools
 from memoire.lab import wording
 from memoire.lab.bill import Tariff
 from memoire.lab.forecast import expected_calls
 from memoire.lab.kept import Keeping, KeptCalls
-from memoire.lab.study import Case, Progress, Study
+from memoire.lab.study import Case, Progress, Study, Tools
 from memoire.memory import require_seam
 from memoire.messages import Message
 from memoire.models.base import Model, is_simulated, priced_as
@@ -28,6 +30,7 @@ from memoire.models.prices import window_of
 from memoire.reader import Reader
 from memoire.strategies.base import Strategy
 from memoire.text.decoding import decoded
+from memoire.text.schemas import as_schemas
 from memoire.text.tokens import DEFAULT_MODEL
 from memoire.words import say
 
@@ -54,13 +57,28 @@ class Inputs:
         no_cache: bool = False,
         model: Model | str | None = None,
         base_url: str | None = None,
+        tools: str | os.PathLike[str] | Tools | None = None,
+        summarizer: Model | str | None = None,
+        executor: Executor | None = None,
         progress: Progress = lambda _: None,
         forecast: Callable[[str], None] | None = None,
         keep_calls: bool | str | os.PathLike[str] = True,
         unfinished: Callable[[Unfinished], None] | None = None,
     ) -> None:
         chosen = _model(model, base_url, price_as)
-        self.study = Study(Keeping(chosen, _kept(chosen, keep_calls)), _system(system))
+        if executor is not None and not hasattr(executor, "submit"):
+            require_type("executor", executor, Executor)
+        keeping, writer = (
+            Keeping(chosen, _kept(chosen, keep_calls)),
+            _summarizer(summarizer, chosen),
+        )
+        self.study = Study(
+            keeping,
+            _system(system),
+            tools=_tools(tools),
+            summarizer=writer and Keeping(writer, _kept(writer, keep_calls), keeping.spent),
+            executor=executor,
+        )
         self._unfinished = unfinished
         self.priced_as = price_as or priced_as(self.study.model)
         self.tariff = Tariff.of(self.priced_as, cache=not no_cache)
@@ -86,7 +104,7 @@ class Inputs:
             self.title = found[0].title
 
     def run(self, strategies: Sequence[Strategy], *, ask: bool) -> None:
-        if self._forecast and not self.study.simulated:
+        if self._forecast and not (self.study.simulated and self.study.summaries_simulated):
             calls = expected_calls(self.study, self.cases, strategies, ask=ask)
             self._forecast(wording.forecast(calls, self.tariff, "en"))
         try:
@@ -144,6 +162,19 @@ def _model(model: Model | str | None, base_url: str | None, price_as: str | None
     return model
 
 
+def _summarizer(summarizer: Model | str | None, model: Model) -> Model | None:
+    """A name is a model of the same server. With no server, it only sets the summaries' price."""
+    if not isinstance(summarizer, str):
+        if summarizer is not None:
+            require_seam("model", summarizer)
+        return summarizer
+    if not isinstance(model, OpenAIModel):
+        return Reader(priced_as=summarizer)
+    served = model.named(summarizer)
+    served.context_window = window_of(served.name)
+    return served
+
+
 def _kept(model: Model, where: bool | str | os.PathLike[str]) -> KeptCalls:
     if isinstance(where, str | os.PathLike):
         return KeptCalls(Path(where))
@@ -163,8 +194,18 @@ def _system(system: str | os.PathLike[str]) -> str:
     if not isinstance(system, os.PathLike):
         require_text("system", system)
         return system
-    file = os.fspath(system)
+    return decoded(*_read(system)).strip()
+
+
+def _tools(tools: str | os.PathLike[str] | Tools | None) -> Tools | None:
+    if isinstance(tools, str | os.PathLike):
+        return read_tools(*_read(tools))
+    return None if tools is None else as_schemas(tools) or ()
+
+
+def _read(path: str | os.PathLike[str]) -> tuple[bytes, str]:
+    file = os.fspath(path)
     try:
-        return decoded(Path(file).read_bytes(), file).strip()
+        return Path(file).read_bytes(), file
     except OSError as error:
         raise FileError("file_unreadable", file=file, cause=error.strerror) from None

@@ -103,6 +103,10 @@ class Keeping:
     def of(cls, model: Model) -> "Keeping":
         return model if isinstance(model, Keeping) else cls(model)
 
+    def beside(self, model: Model) -> "Keeping":
+        """Another model, whose calls are kept and counted with this one's."""
+        return model if isinstance(model, Keeping) else Keeping(model, self.kept, self.spent)
+
     @property
     def context_window(self) -> int | None:
         return context_window(self.model)

@@ -1,8 +1,10 @@
 """Run conversations under strategies, and keep each replay, probe outcome and answer."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
+from typing import Any
 
 from memoire.errors import MemoireError, Note
 from memoire.formats.conversation import Conversation
@@ -23,6 +25,7 @@ from memoire.transcript import Derived
 
 _STEPS_KEPT, _OVERHEAD = 10_000, 50
 
+Tools = Sequence[Mapping[str, Any]]
 Progress = Callable[[float], None]
 """Told the share that is done, before each step. It stops the work by raising."""
 
@@ -47,7 +50,10 @@ class Trial:
     """Probes that need one more summary. Until it is paid for, the last one stands in."""
 
     def has(self, probe: ReadyProbe, ask: bool) -> bool:
-        return probe in (self.answers if ask else self.outcomes) and probe not in self.waiting
+        return (
+            probe in (self.answers if ask and not is_reference(probe) else self.outcomes)
+            and probe not in self.waiting
+        )
 
 
 @dataclass(eq=False)
@@ -83,11 +89,24 @@ class Case:
 
 
 class Study:
-    def __init__(self, model: Model, system: str = "") -> None:
-        """Given a `Keeping`, it shares that one's calls. Otherwise it keeps its own."""
-        self.keeping, self.system = Keeping.of(model), system
+    def __init__(
+        self,
+        model: Model,
+        system: str = "",
+        *,
+        tools: Tools | None = None,
+        summarizer: Model | None = None,
+        executor: Executor | None = None,
+    ) -> None:
+        """Given a `Keeping`, it shares that one's calls. Otherwise it keeps its own.
+
+        `tools` take the place of each conversation's own schemas.
+        """
+        self.keeping, self.system, self.tools = Keeping.of(model), system, tools
+        self.summary_keeping = self.keeping.beside(summarizer) if summarizer else None
         self.model = self.keeping.model
-        self._called = self.model if self.simulated else Retrying(self.keeping)
+        self.summarizer = self.summary_keeping.model if self.summary_keeping else None
+        self._called, self._executor = _called(self.keeping), executor
         self._trials: OrderedDict[tuple[Case, object], Trial] = OrderedDict()
         self._derived: dict[Case, Derived] = {}
         self._latest = 0
@@ -95,6 +114,13 @@ class Study:
     @property
     def simulated(self) -> bool:
         return is_simulated(self.model)
+
+    @property
+    def summaries_simulated(self) -> bool:
+        return is_simulated(self.summarizer or self.model)
+
+    def tools_of(self, case: Case) -> Tools | None:
+        return case.conversation.tools if self.tools is None else self.tools
 
     @property
     def spent(self) -> list[Usage]:
@@ -140,7 +166,11 @@ class Study:
             for strategy in strategies:
                 goal = done + _turns(case) + len(case.probes)
                 key = case, key_of(strategy)
-                with strategy_errors(), self.keeping.run():
+                with (
+                    strategy_errors(),
+                    self.keeping.run(),
+                    (self.summary_keeping or self.keeping).run(),
+                ):
                     if key not in self._trials:
                         self._trials[key] = Trial(replay(self._memory(case, strategy), step))
                     self._trials.move_to_end(key)
@@ -158,7 +188,13 @@ class Study:
 
     def _memory(self, case: Case, strategy: Strategy) -> Memory:
         # Strategies share a search index, but each is billed for its own summaries.
-        memory = Memory(strategy, system=self.system, model=self._called)
+        memory = Memory(
+            strategy,
+            system=self.system,
+            model=self._called,
+            tools=self.tools_of(case),
+            summarizer=_called(self.summary_keeping) if self.summary_keeping else None,
+        )
         memory.extend(case.conversation.messages)
         stored = memory.log.read()
         stored.derived = self._derived.setdefault(case, stored.derived)
@@ -179,7 +215,7 @@ class Study:
             if not trial.has(probe, ask=False):
                 trial.outcomes[probe] = probes.outcome(probe, context, trial.replay)
                 trial.waiting.discard(probe)
-            if ask and (answer := self._answer(probe, context)):
+            if ask and not is_reference(probe) and (answer := self._answer(probe, context)):
                 trial.answers[probe] = answer
 
     def _answer(self, probe: ReadyProbe, context: Context) -> Answer | None:
@@ -193,6 +229,15 @@ class Study:
                 return None
             raise
         return Answer(text, holds(text, probe.answer))
+
+
+def _called(keeping: Keeping) -> Model:
+    return keeping.model if is_simulated(keeping.model) else Retrying(keeping)
+
+
+def is_reference(probe: ReadyProbe) -> bool:
+    """It is a value that a tool call needs: it is looked for in the request, and never asked."""
+    return str(probe.origin) == "reference"
 
 
 def _turns(case: Case) -> int:

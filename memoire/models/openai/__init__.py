@@ -46,6 +46,12 @@ class OpenAIModel:
     def __repr__(self) -> str:
         return f"OpenAIModel({self._endpoint.redact(self.name)!r}, base_url={self.base_url!r})"
 
+    def named(self, name: str) -> "OpenAIModel":
+        """Another model of the same server, called with the same key."""
+        other = OpenAIModel(name, base_url=self.base_url)
+        other._endpoint = self._endpoint
+        return other
+
     def offered(self) -> list[str]:
         """The names of the models that the server lists, in alphabetical order."""
         try:

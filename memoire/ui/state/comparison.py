@@ -9,7 +9,7 @@ from memoire.lab.advice import DEFAULT_KEEP
 from memoire.lab.bill import Tariff
 from memoire.lab.examples import TOPICS, example
 from memoire.lab.kept import Keeping, KeptCalls, source_of
-from memoire.lab.study import Case, Study
+from memoire.lab.study import Case, Study, Tools
 from memoire.memory import Memory
 from memoire.models.base import Model, Usage, is_simulated, priced_as
 from memoire.models.prices import Price, Rate, price_of
@@ -83,6 +83,13 @@ class ComparisonState:
     columns: list[Column] = field(default_factory=lambda: [*map(Column, offered_strategies())])
     cache: bool = True
     keep: int = round(100 * DEFAULT_KEEP)
+    min_saving: int = 10
+    """In percent, as `keep` is."""
+    tools: Tools | None = None
+    """Uploaded schemas. They take the place of the conversations' own."""
+    tools_name: str = ""
+    summarizer: str = ""
+    """The name of the model that writes the summaries, if it is not the one that answers."""
     rates: dict[str, Rates] = field(default_factory=dict)
     tab: int = 0
     job: RunJob | None = None
@@ -160,22 +167,23 @@ class ComparisonState:
     def free_study(self, model: Model, system: str) -> Study:
         """The reader's, with no window: a replay goes on past an overflow."""
         reader = Reader(priced_as=priced_as(model))
-        if not _is_of(self._free, reader, system):
-            self._free = Study(reader, system)
+        writer = Reader(priced_as=self.summarizer) if self.summarizer else None
+        if not self._is_of(self._free, reader, system, writer):
+            self._free = Study(reader, system, tools=self.tools, summarizer=writer)
         assert self._free is not None
         return self._free
 
-    def paid_study(self, model: Model, system: str) -> Study | None:
+    def paid_study(self, model: Model, system: str, writer: Model | None = None) -> Study | None:
         if is_simulated(model):
             return None
-        if not _is_of(self._paid, model, system):
-            self._paid = Study(self.keeping(model), system)
+        if not self._is_of(self._paid, model, system, writer):
+            self._paid = Study(self.keeping(model), system, tools=self.tools, summarizer=writer)
         return self._paid
 
     def keeping(self, model: Model) -> Keeping:
         """Compare, Advice and the lessons share this visitor's calls, and one count of them."""
         return Keeping(model, self._kept, self._spent.setdefault(source_of(model), []))
 
-
-def _is_of(study: Study | None, model: Model, system: str) -> bool:
-    return study is not None and (study.model, study.system) == (model, system)
+    def _is_of(self, study: Study | None, model: Model, system: str, writer: Model | None) -> bool:
+        held = study and (study.model, study.system, study.tools, study.summarizer)
+        return held == (model, system, self.tools, writer)
