@@ -23,12 +23,17 @@ class Live:
 
     def follow(self) -> None:
         """Stream into the slots, and run the page again when a reply ends."""
+        shown = [""] * len(self._slots)
         while self._slots:
             if any(job.done.is_set() for job, _ in self._slots):
                 st.rerun()
-            # Written even when unchanged: a touched control is noticed only at an `st.` call.
-            for job, slot in self._slots:
-                slot.markdown(f"{safe_markdown(job.text)} ▍" if job.text else _wait(job))
+            st.session_state.get("visit")  # a touched control is noticed only at an `st.` call
+            # Only changes are sent: on a slow laptop, a steady flow keeps the rest from loading.
+            for number, (job, slot) in enumerate(self._slots):
+                text = f"{safe_markdown(job.text)} ▍" if job.text else _wait(job)
+                if text != shown[number]:
+                    slot.markdown(text)
+                    shown[number] = text
             time.sleep(_FRAME_SECONDS)
 
 
