@@ -8,10 +8,9 @@ from typing import Any
 import streamlit as st
 
 from memoire.strategies.settings import LIMITS, Setting, Value
-from memoire.ui.state import address
 from memoire.ui.state.settings import Settings
 from memoire.ui.state.strategies import is_shared
-from memoire.ui.state.visit import current_visit, tied
+from memoire.ui.state.visit import tied
 from memoire.ui.widgets.text import escaped, figure, own_words, t
 
 _SHARES = tuple(percent / 100 for percent in range(5, 101, 5))
@@ -33,16 +32,7 @@ def sidebar_control(settings: Settings, strategy: str, setting: Setting) -> None
     if is_shared(setting):  # only a limit that starts lifted can be lifted again
         key, setting = setting.name, replace(setting, optional=setting.default is None)
     value = settings.value(strategy, setting)
-    setting_control(setting, key, value, partial(_changed, settings, strategy, setting))
-
-
-def _changed(settings: Settings, strategy: str, setting: Setting, value: Value) -> None:
-    settings.set(strategy, setting, value)
-    # Keys repeat faster than the address is written, so the browser may send an older one along.
-    # Left there, it would pass for an address that the visitor typed, and undo this change.
-    others = {name: text for name, text in st.query_params.items() if name not in address.names()}
-    if st.query_params.to_dict() != (latest := current_visit().address | others):
-        st.query_params.from_dict(latest)
+    setting_control(setting, key, value, partial(settings.set, strategy, setting))
 
 
 def setting_control(
