@@ -18,7 +18,7 @@ from tempfile import NamedTemporaryFile
 
 from memoire.errors import MemoireError, ModelError, Note
 from memoire.models.base import Model, Request, Usage, context_window, priced_as
-from memoire.models.calls import End, Metered
+from memoire.models.calls import Call, End, Metered
 from memoire.models.caps import Capped
 from memoire.models.narrowed import Narrowed
 from memoire.models.stopping import check_stop, holding
@@ -112,8 +112,7 @@ class Keeping:
         return context_window(self.model)
 
     def stream(self, request: Request) -> Iterator[str | Usage]:
-        depends_on = [self._source, request.messages, request.max_tokens, request.purpose]
-        key = hashlib.sha256(json.dumps(depends_on, sort_keys=True).encode()).hexdigest()
+        key = self._key(request)
         self.last, self._last_key = None, key
         if not self.kept.get(key):
             for check in _checks.get():
@@ -129,6 +128,11 @@ class Keeping:
             raise ModelError(call.failure, usage=call.usage)
         yield call.usage
 
+    def note(self, call: Call) -> None:
+        """Keep a call that was made to this model elsewhere."""
+        if call.end == "whole" and call.model == self.name:
+            self.kept.put(self._key(call.request), Finished(call.text, call.usage, 0, call.end))
+
     @contextmanager
     def run(self) -> Iterator[None]:
         """Around work that can't go on without a reply, or one refusal would end it for good."""
@@ -142,6 +146,10 @@ class Keeping:
         """If the last call was refused, empty or cut, let the next run try it again."""
         if self.last and self.last.end != "whole":
             self.kept.forget(self._last_key)
+
+    def _key(self, request: Request) -> str:
+        depends_on = [self._source, request.messages, request.max_tokens, request.purpose]
+        return hashlib.sha256(json.dumps(depends_on, sort_keys=True).encode()).hexdigest()
 
     def _call(self, request: Request) -> Generator[str, None, Finished]:
         check_stop()

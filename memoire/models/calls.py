@@ -33,6 +33,7 @@ class Call:
     seconds: float
     request: Request = field(repr=False)
     end: End = "whole"
+    text: str = field(default="", repr=False)
 
 
 class Metered:
@@ -66,8 +67,8 @@ class Metered:
             self.end = end
             if self._usage or self._pieces:
                 usage, seconds = self._usage or self._own_count(), time.perf_counter() - started
-                request = self._request
-                self.call = Call(request.purpose, self._model.name, usage, seconds, request, end)
+                request, name = self._request, self._model.name
+                self.call = Call(request.purpose, name, usage, seconds, request, end, self.text)
 
     def finish(self) -> str:
         for _ in self:

@@ -45,7 +45,9 @@ def advance(visit: Visit) -> Preview:
     if visit.choice.provider == READER:
         chat.give_to_reader()
     patience = _READER_SECONDS * is_simulated(chat.memory.model)
-    chat.advance(visit.assistant(), patience, partial(saved.describe, chat))
+    # Comparing this conversation asks again for calls that the chat has paid for.
+    keep = visit.comparison.keeping(chat.memory.model).note
+    chat.advance(visit.assistant(), patience, partial(saved.describe, chat), keep)
     return Preview.of(chat.memory)
 
 

@@ -5,8 +5,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
-from memoire.assistant import Assistant, Reply
+from memoire.assistant import Assistant, Reply, ReplyStream
 from memoire.documents import Documents
 from memoire.errors import Note
 from memoire.formats.conversation import Conversation, Probe
@@ -14,6 +15,7 @@ from memoire.lab.curve import Curve
 from memoire.memory import Memory
 from memoire.messages import Passage
 from memoire.models.base import is_simulated
+from memoire.models.calls import Call
 from memoire.stores.store import Store
 from memoire.strategies.base import Strategy
 from memoire.ui.hosting.limits import allowance
@@ -160,7 +162,13 @@ class Chat:
     def ask_again(self, position: int, both_ways: bool = False) -> None:
         self.to_ask_again = position, both_ways
 
-    def advance(self, assistant: Assistant, patience: float, on_stored: Callable[[], None]) -> None:
+    def advance(
+        self,
+        assistant: Assistant,
+        patience: float,
+        on_stored: Callable[[], None],
+        on_call: Callable[[Call], None],
+    ) -> None:
         """Start what was asked for. A reply that ends within `patience` needs no second run."""
         with self.lock:
             if self.to_ask_again is not None:
@@ -172,8 +180,10 @@ class Chat:
                 position, simulated = len(self.memory.messages), is_simulated(self.memory.model)
                 question = self.waiting.popleft().text
                 # The reader summarizes at once, so it has nothing to gain from a head start.
-                afterwards = [on_stored] if simulated else [on_stored, self.memory.prepare]
-                self.last, self.last_job = None, ReplyJob(assistant.stream(question), afterwards)
+                stream = assistant.stream(question)
+                ahead = partial(_look_ahead, self.memory, stream, on_call)
+                afterwards = (on_stored,) if simulated else (on_stored, ahead)
+                self.last, self.last_job = None, ReplyJob(stream, afterwards)
                 strategy = self.memory.strategy
                 self.current = Asking(question, position, strategy, self.last_job, None, simulated)
                 self.last_job.done.wait(patience)
@@ -238,3 +248,14 @@ class Chat:
             job = ReplyJob(asker.stream_again(position))
             question = self.memory.messages[position].text
             self.asked_again.append(Asking(question, position, self.memory.strategy, job, rewrite))
+
+
+def _look_ahead(memory: Memory, stream: ReplyStream, on_call: Callable[[Call], None]) -> None:
+    """After a reply: report its calls, then write the next summary and report that too."""
+    for call in stream.reply.calls if stream.reply else ():
+        on_call(call)
+    try:
+        memory.prepare()
+    finally:
+        for call in list(memory.unbilled):
+            on_call(call)
