@@ -26,7 +26,7 @@ from memoire.memory import require_seam
 from memoire.messages import Message
 from memoire.models.base import Model, is_simulated, priced_as
 from memoire.models.openai import OpenAIModel
-from memoire.models.prices import window_of
+from memoire.models.prices import server_of, window_of
 from memoire.reader import Reader
 from memoire.strategies.base import Strategy
 from memoire.text.decoding import decoded
@@ -81,7 +81,11 @@ class Inputs:
         )
         self._unfinished = unfinished
         self.priced_as = price_as or priced_as(self.study.model)
-        self.tariff = Tariff.of(self.priced_as, cache=not no_cache)
+        self.tariff = Tariff.of(
+            self.priced_as,
+            cache=not no_cache,
+            base_url=server_of(chosen) if self.priced_as == chosen.name else None,
+        ).summarized_by(writer)
         self._progress, self._forecast = progress, forecast
 
         if isinstance(source, str | os.PathLike):
@@ -152,7 +156,7 @@ def _checked(given: Conversation | Iterable[Conversation]) -> Conversations:
 def _model(model: Model | str | None, base_url: str | None, price_as: str | None) -> Model:
     if isinstance(model, str):
         served = OpenAIModel(model, base_url=base_url)
-        served.context_window = window_of(served.name)
+        served.context_window = window_of(served.name, served.base_url)
         return served
     if base_url:
         raise BadArgumentError("url_without_model")
@@ -171,7 +175,7 @@ def _summarizer(summarizer: Model | str | None, model: Model) -> Model | None:
     if not isinstance(model, OpenAIModel):
         return Reader(priced_as=summarizer)
     served = model.named(summarizer)
-    served.context_window = window_of(served.name)
+    served.context_window = window_of(served.name, served.base_url)
     return served
 
 

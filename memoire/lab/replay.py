@@ -47,8 +47,8 @@ class Step:
     """How many of those tokens are the tool schemas and the system prompt."""
     repeated: int
     """How many repeat the start of the last request."""
-    continues: bool
-    """Whether they are the whole of that request."""
+    resumed: int
+    """How many of these are the whole of an earlier request."""
     reply_tokens: int
     kept: tuple[range, ...]
     """The positions that are sent as messages."""
@@ -128,6 +128,7 @@ def replay(memory: Memory, each_call: Callable[[Context], None] = lambda _: None
     messages = memory.messages
     steps: list[Step] = []
     last = None
+    ends = [0]  # in tokens, where each earlier request that the last one starts with ended
     for turn, question, position, stop in exchanges(messages):
         record = Record.after(messages, question)
         context = memory.as_of(position + 1).context(None, passages=record.cited if record else ())
@@ -136,6 +137,8 @@ def replay(memory: Memory, each_call: Callable[[Context], None] = lambda _: None
         warnings = [warning.code for warning in context.warnings]
         at = next((m.at for m in messages[position:stop] if m.at), None)
         repeated = _repeated(last, context) if last else 0
+        while ends[-1] > repeated:
+            ends.pop()
         sent = [*spans(context.kept), (question, question + 1), *spans(context.steps)]
         steps.append(
             Step(
@@ -147,7 +150,7 @@ def replay(memory: Memory, each_call: Callable[[Context], None] = lambda _: None
                 tokens=context.tokens,
                 fixed=_fixed(context),
                 repeated=repeated,
-                continues=bool(steps) and repeated == steps[-1].tokens - PER_REPLY,
+                resumed=ends[-1],
                 reply_tokens=_written(messages[position + 1 : stop], context.past.tokenizer),
                 kept=tuple(range(*span) for span in sent),
                 limited=bool(context.over_budget or context.reading_lines or _changed(context)),
@@ -157,6 +160,7 @@ def replay(memory: Memory, each_call: Callable[[Context], None] = lambda _: None
                 rewrites=record.usages("rewrite") if record and position == question else (),
             )
         )
+        ends.append(context.tokens - PER_REPLY)
         last = context
     return Replay(memory, steps)
 
@@ -194,7 +198,7 @@ def _changed(context: Context) -> bool:
 
 
 def _fixed(context: Context) -> int:
-    return context.parts.get("tools", 0) + context.parts["system"]
+    return context.parts["tools"] + context.parts["system"]
 
 
 def _repeated(before: Context, now: Context) -> int:

@@ -76,6 +76,11 @@ class Capped:
     def context_window(self) -> int | None:
         return self.model.context_window
 
+    @property
+    def price(self) -> Price:
+        listed = price_of(self.name, self.base_url)
+        return listed if listed and listed.rate.output else UNLISTED
+
     def stream(self, request: Request) -> Iterator[str | Usage]:
         limit = min(request.max_tokens or self.caps.reply, self.caps.reply)
         tokenizer = tokenizer_for(self.name)
@@ -101,8 +106,7 @@ class Capped:
 
     def _cost(self, usage: Usage) -> int:
         """As if all that wasn't read from the cache were written to it, where that is dearer."""
-        price = price_of(self.name)
-        price = price if price and price.rate.output else UNLISTED
+        price = self.price
         sent, written, cached = usage.input_tokens, usage.output_tokens, usage.cached_tokens
         dollars = max(price.of(sent, written, cached, stored) for stored in (0, sent - cached))
         return max(0, math.ceil(dollars * _MILLIONTHS))

@@ -1,12 +1,14 @@
-"""Prices and context sizes, from the offline data of genai-prices."""
+"""A model's prices and context size at the server that is called, from genai-prices, offline."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 from functools import lru_cache
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memoire.errors import Note
+from memoire.models.base import Model, priced_as
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
@@ -30,30 +32,52 @@ class Price:
     source: Note
     tiers: tuple[tuple[int, Rate], ...] = ()
     """Dearer rates, each for a whole request of more than so many tokens, in rising order."""
+    provider: str = ""
+    """Its id in genai-prices."""
+    seller: Note | None = None
+    """Where a server is called: whether these rates are its own."""
 
-    def of(self, sent: int, written: int, cached: int = 0, stored: int = 0) -> float:
-        """One call. Of the tokens sent, `cached` were read from the cache and `stored` put in."""
+    def of(
+        self, sent: int, written: int, cached: int = 0, stored: int = 0, writing: float = 1
+    ) -> float:
+        """One call. Of the tokens sent, `cached` were read from the cache and `stored` put in.
+
+        Where it has no rate of its own, a stored token costs `writing` times the input rate.
+        """
         rate = next((rate for start, rate in reversed(self.tiers) if sent > start), self.rate)
         read = rate.input if rate.cache_read is None else rate.cache_read
-        write = rate.input if rate.cache_write is None else rate.cache_write
+        write = rate.input * writing if rate.cache_write is None else rate.cache_write
         plain = (sent - cached - stored) * rate.input
         return (plain + cached * read + stored * write + written * rate.output) / 1e6
 
 
-def price_of(model: str) -> Price | None:
-    return _price_on(model, date.today())
+class _Listing(NamedTuple):
+    info: "ModelInfo"
+    provider: str
+    seller: Note | None
 
 
-def window_of(model: str) -> int | None:
-    listed = _listed(model)
-    return listed.context_window if listed else None
+def server_of(model: Model) -> str | None:
+    """The address whose prices apply. A model that is priced as another one has none."""
+    return getattr(model, "base_url", None) if priced_as(model) == model.name else None
+
+
+def price_of(model: str, base_url: str | None = None) -> Price | None:
+    return _price_on(model, base_url, date.today())
+
+
+def window_of(model: str, base_url: str | None = None) -> int | None:
+    listings = _listed(model, base_url), _listed(model, None)
+    return next(filter(None, (each.info.context_window for each in listings if each)), None)
 
 
 @lru_cache(maxsize=64)
-def _price_on(model: str, day: date) -> Price | None:
-    listed = _listed(model)
+def _price_on(model: str, base_url: str | None, day: date) -> Price | None:
+    listed = _listed(model, base_url)
+    if listed is None:
+        return None
     # At noon, since a few providers are cheaper by night.
-    prices = listed and listed.get_prices(datetime.combine(day, time(12), UTC))
+    prices = listed.info.get_prices(datetime.combine(day, time(12), UTC))
     rates = [getattr(prices, kind, None) for kind in _KINDS]
     if rates[0] is None or rates[1] is None:
         return None
@@ -62,6 +86,8 @@ def _price_on(model: str, day: date) -> Price | None:
         _rate_past(rates, 0),
         Note("price_listed", model=model, version=version("genai-prices"), day=day.isoformat()),
         tuple((start, _rate_past(rates, start)) for start in starts),
+        listed.provider,
+        listed.seller,
     )
 
 
@@ -75,11 +101,26 @@ def _rate_past(rates: list[Any], tokens: int) -> Rate:
 
 
 @lru_cache(maxsize=64)
-def _listed(model: str) -> "ModelInfo | None":
+def _listed(model: str, base_url: str | None) -> _Listing | None:
+    """At the server, if the list has it. Otherwise, at the provider that the name points to."""
     from genai_prices.data_snapshot import get_snapshot  # slow to import
 
-    provider, _, name = model.rpartition("/")
-    try:
-        return get_snapshot().find_provider_model(name, None, provider or None, None)[1]
-    except LookupError:
-        return None
+    find, name = get_snapshot().find_provider_model, model.rpartition("/")[2]
+    server = None
+    with suppress(LookupError):
+        server = get_snapshot().find_provider(None, None, base_url)
+    if server:
+        tries = [(model, server.id), (name, server.id)]
+    elif base_url and name.startswith("gpt-oss"):  # open weights: each host has its own price
+        tries = []
+    else:
+        prefix, _, rest = model.partition("/")
+        tries = [(rest, prefix), (name, prefix)] if rest else [(name, "")]
+    for wanted, provider_id in tries:
+        with suppress(LookupError):
+            provider, info = find(wanted, None, provider_id or None, None)
+            code = "rates_of_server" if server else "rates_of_maker"
+            return _Listing(
+                info, provider.id, Note(code, provider=provider.name) if base_url else None
+            )
+    return None

@@ -74,7 +74,7 @@ def caps(server: host.Server) -> Caps | None:
 
 def connected(server: host.Server) -> OpenAIModel:
     model = OpenAIModel(server.model, base_url=server.address, api_key=server.key)
-    model.context_window = window_of(model.name)
+    model.context_window = window_of(model.name, model.base_url)
     return model
 
 

@@ -1,7 +1,7 @@
 """What a visitor is comparing: the conversations, the columns, the prices and the results."""
 
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from memoire.errors import Note
 from memoire.formats.conversation import Conversation
@@ -12,7 +12,7 @@ from memoire.lab.kept import Keeping, KeptCalls, source_of
 from memoire.lab.study import Case, Study, Tools
 from memoire.memory import Memory
 from memoire.models.base import Model, Usage, is_simulated, priced_as
-from memoire.models.prices import Price, Rate, price_of
+from memoire.models.prices import Price, Rate, price_of, server_of
 from memoire.reader import Reader
 from memoire.strategies.base import Strategy
 from memoire.strategies.settings import Value
@@ -90,7 +90,7 @@ class ComparisonState:
     tools_name: str = ""
     summarizer: str = ""
     """The name of the model that writes the summaries, if it is not the one that answers."""
-    rates: dict[str, Rates] = field(default_factory=dict)
+    rates: dict[tuple[str, str | None], Rates] = field(default_factory=dict)
     tab: int = 0
     job: RunJob | None = None
     job_of: object = None
@@ -157,12 +157,13 @@ class ComparisonState:
         return [self._held[origin]]
 
     def tariff(self, model: Model, window: int | None) -> Tariff:
-        listed = price_of(priced_as(model))
-        return Tariff(self.rates_of(model).price(listed), window, self.cache)
+        writer = Reader(priced_as=self.summarizer) if self.summarizer else None
+        listed = Tariff.called(model, cache=self.cache).summarized_by(writer, server_of(model))
+        return replace(listed, price=self.rates_of(model).price(listed.price), window=window)
 
     def rates_of(self, model: Model) -> Rates:
-        name = priced_as(model)
-        return self.rates.setdefault(name, Rates.of(price_of(name)))
+        sold = priced_as(model), server_of(model)
+        return self.rates.setdefault(sold, Rates.of(price_of(*sold)))
 
     def free_study(self, model: Model, system: str) -> Study:
         """The reader's, with no window: a replay goes on past an overflow."""

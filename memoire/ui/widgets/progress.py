@@ -10,9 +10,8 @@ from memoire.lab.bill import Tariff
 from memoire.lab.kept import Keeping
 from memoire.lab.study import Progress
 from memoire.models.base import Model, Usage
-from memoire.models.caps import UNLISTED, Capped
+from memoire.models.caps import Capped
 from memoire.models.narrowed import Narrowed
-from memoire.models.prices import price_of
 from memoire.ui.state.runs import RunJob
 from memoire.ui.widgets.text import escaped, figure, language, t, told
 
@@ -43,9 +42,7 @@ def over_cap(model: Model, calls: Sequence[Usage]) -> str:
     if not (calls and isinstance(model, Capped)):
         return ""
     left = max(0.0, model.caps.visitor - model.spending.dollars)
-    listed = price_of(model.name)
-    price = listed if listed and listed.rate.output else UNLISTED
-    if sum(price.of(call.input_tokens, call.output_tokens) for call in calls) <= left:
+    if sum(model.price.of(call.input_tokens, call.output_tokens) for call in calls) <= left:
         return ""
     return t("run_over_cap", left=escaped(wording.dollars(left, language())))
 

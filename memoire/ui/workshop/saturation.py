@@ -5,7 +5,7 @@ from itertools import accumulate
 import streamlit as st
 
 from memoire.models.base import priced_as
-from memoire.models.prices import price_of
+from memoire.models.prices import price_of, server_of
 from memoire.ui.widgets import charts, palette
 from memoire.ui.widgets.tables import table
 from memoire.ui.widgets.text import escaped, figure, strategy_word, t
@@ -27,7 +27,7 @@ def saturation(setup: Setup, result: Result[Saturation]) -> None:
         window = charts.ceiling(t("model_window"), data.window, palette.RED)
         charts.by_turn([line, window], alt=t("chart_tokens"), key="sent", last=QUESTIONS)
     with right:
-        price = price_of(priced_as(setup.model))
+        price = price_of(priced_as(setup.model), server_of(setup.model))
         costs = [
             price.of(u.input_tokens, u.output_tokens, u.cached_tokens) if price else u.input_tokens
             for u in data.turns
