@@ -13,7 +13,7 @@ from memoire.models.calls import Call, cause_of
 from memoire.models.stopping import holding, is_stop, waiting_for
 from memoire.prompt import build
 from memoire.prompt.context import Context
-from memoire.prompt.summarizer import Summarizer, Writer
+from memoire.prompt.summarizer import Summarizer, Writer, author
 from memoire.reader import Reader
 from memoire.stores.base import History
 from memoire.stores.log import Generation, Log
@@ -172,11 +172,12 @@ class Memory:
         strategy, system, tools = self.strategy, self.system, as_schemas(self.tools)
         model = self.model if self.summarizer is None else self.summarizer
         tokenizer, cap = tokenizer_for(priced_as(self.model)), build.summary_cap(strategy)
+        name = author(model, build.summary_instructions(strategy))
 
         def choose() -> tuple[Generation, list[RollingSummary], Context]:
             known = self.log.read()
             stored = Transcript(known.messages, self._length(known), tokenizer, known.derived)
-            written = known.summaries_of(model.name, cap)
+            written = known.summaries_of(name, cap)
             return (
                 known,
                 written,
@@ -211,8 +212,10 @@ class Memory:
     ) -> Note | None:
         """Write and store the summary that the context lacks. Gives the cause of a failure."""
         cap = build.summary_cap(context.strategy)
-        summarizer = Summarizer(model, writer, context.past, cap, context.budget)
-        held = build.summary_in_hand(context, known.summaries_of(model.name, cap))
+        instructions = build.summary_instructions(context.strategy)
+        summarizer = Summarizer(model, writer, context.past, cap, context.budget, instructions)
+        written = known.summaries_of(author(model, instructions), cap)
+        held = build.summary_in_hand(context, written)
         rounds = summarizer.fold(held, context.selection.summarized, known.summaries)
         try:
             while True:

@@ -150,6 +150,11 @@ class Transcript(Sequence[Message]):
         members = pairs.answered.get(first, ())
         return first, members if members and members[-1] < self._stop else ()
 
+    @property
+    def has_results(self) -> bool:
+        """Whether a tool has answered a call."""
+        return next(iter(self._pairs().call_of), self._stop) < self._stop
+
     def _pairs(self) -> _Pairs:
         if self.derived.pairs.length < self._stop:
             with self.derived.lock:
@@ -190,7 +195,7 @@ class Transcript(Sequence[Message]):
         """The tokens of all that can be sent."""
         # totals[i] counts the groups that end before i, which no later message can change.
         with self.derived.lock:
-            totals = self.derived.get(("totals", self.tokenizer.name), lambda: [0])
+            totals = self.derived.get(("totals", self.tokenizer.key), lambda: [0])
             for i in range(len(totals) - 1, self._stop):
                 members = self.group(i)[1]
                 totals.append(totals[-1] + (self._sum(members) if members[-1:] == (i,) else 0))

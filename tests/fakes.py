@@ -5,6 +5,11 @@ import random
 from memoire import Memory, Message, Usage
 
 WORDS = "le train de Lyon part à 8 heures and the hotel costs 180 euros déjà 🙂 mais oui".split()
+CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
+WEATHER = {
+    "type": "function",
+    "function": {"name": "weather", "description": "Today's weather.", "parameters": CITY},
+}
 
 
 class Scripted:

@@ -22,7 +22,8 @@ class Export:
 
 def _jsonl(conversation: Conversation) -> bytes:
     messages = [message.for_request() for message in conversation.messages]
-    line = json.dumps({"messages": messages}, ensure_ascii=False)
+    tools = {"tools": conversation.tools} if conversation.tools else {}
+    line = json.dumps({"messages": messages, **tools}, ensure_ascii=False)
     # Some readers of JSONL end a line on these.
     return (
         re.sub("[\x85\u2028\u2029]", lambda end: json.dumps(end[0])[1:-1], line) + "\n"

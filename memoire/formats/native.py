@@ -1,4 +1,4 @@
-"""Read and write Mémoire's conversation file: OpenAI's message list, a title and probes."""
+"""Read and write Mémoire's conversation file: OpenAI's message list, a title, probes and tools."""
 
 import json
 from dataclasses import asdict
@@ -7,6 +7,7 @@ from typing import Any
 from memoire.formats.conversation import Conversation, FileError, Probe
 from memoire.formats.json.fields import fields
 from memoire.messages import Message, well_formed
+from memoire.text.schemas import as_schemas
 
 FORMAT = 1
 
@@ -18,6 +19,8 @@ def write(conversation: Conversation) -> bytes:
         "messages": [message.to_json() for message in conversation.messages],
         "probes": [asdict(probe) for probe in conversation.probes],
     }
+    if conversation.tools:
+        document["tools"] = conversation.tools
     return json.dumps(document, ensure_ascii=False, indent=1).encode()
 
 
@@ -26,7 +29,8 @@ def read(data: bytes, file: str) -> Conversation:
     document = json.loads(data)
     messages = [Message.from_json(item) for item in document["messages"]]
     listed = probes(document.get("probes"), len(messages), file)
-    return Conversation(document.get("title", ""), messages, listed)
+    tools = as_schemas(document.get("tools"))
+    return Conversation(document.get("title", ""), messages, listed, tools=tools)
 
 
 def is_versioned(document: dict[str, Any]) -> bool:

@@ -32,7 +32,8 @@ def read_tools(data: bytes, file: str) -> list[Tool]:
     if broken:
         raise broken[0]
     try:
-        tools = next(filter(None, (tools_in(fields(piece)) for piece in pieces)), None)
+        held = (tool for piece in pieces for tool in tools_in(fields(piece)) or ())
+        tools = as_schemas(list({json.dumps(tool): tool for tool in held}.values()))
         if not tools and any(fields(piece).keys() & {"name", "function"} for piece in pieces):
             tools = as_schemas(pieces)
     except MemoireError as error:

@@ -42,7 +42,7 @@ def choose(
 
     budget: int | None = getattr(strategy, "max_tokens", None)
     tokenizer = transcript.tokenizer
-    system_tokens = transcript.system_tokens(prompt) + tokenizer.schemas(tools)
+    system_tokens = transcript.system_tokens(prompt) + tokenizer.schemas(tools, bool(prompt))
     fixed = system_tokens + (tokenizer.message(asked) if asked else 0) + PER_REPLY + reserve
     turn = Turn(
         transcript=past,
@@ -102,13 +102,17 @@ def complete(
         )
         code = "strategy_over_budget" if theirs else "over_budget"
         warnings.append(Note(code, tokens=context.tokens, budget=context.budget, strategy=name))
-    if (doubt := context.estimate_reason) and doubt.code == "no_vocabulary":
+    if (doubt := context.past.tokenizer.doubt) and doubt.code == "no_vocabulary":
         warnings.append(doubt)
     return replace(context, warnings=context.warnings + warnings) if warnings else context
 
 
 def summary_cap(strategy: Strategy | None) -> int:
     return getattr(strategy, "summary_tokens", _DEFAULT_CAP)
+
+
+def summary_instructions(strategy: Strategy | None) -> str:
+    return well_formed(getattr(strategy, "summary_instructions", None) or "").strip()
 
 
 def summary_in_hand(context: Context, summaries: Sequence[RollingSummary]) -> RollingSummary | None:

@@ -6,6 +6,7 @@ The model, the gauge, the inspector and the bill all read the same `Context`.
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import chain
 
 from memoire.errors import Note
 from memoire.messages import ChatMessage, Message, Passage
@@ -117,7 +118,7 @@ class Context:
             with_passages = tokenizer.framed("user", self.question_text(self.passages))
         return {
             "system": system,
-            "tools": tokenizer.schemas(self.tools),
+            "tools": tokenizer.schemas(self.tools, bool(self.system or self.summary)),
             "summary": self.pending_tokens or with_summary - system,
             "recent": self.tokens_of(self.kept),
             "recalled": with_recalled - alone,
@@ -150,7 +151,9 @@ class Context:
 
     @property
     def estimate_reason(self) -> Note | None:
-        return self.past.tokenizer.doubt or (Note("tools_estimated") if self.tools else None)
+        sent = (self.transcript[i] for i in chain(self.steps, reversed(self.kept)))
+        has_tools = self.tools or (self.transcript.has_results and any(m.tool_calls for m in sent))
+        return self.past.tokenizer.doubt or (Note("tools_estimated") if has_tools else None)
 
     @property
     def estimated(self) -> bool:

@@ -30,7 +30,7 @@ class Record:
     tokens: int
     """Our own count of the request."""
     calls: list[dict[str, Any]]
-    """Each call's purpose, seconds and usage. The answering one is last."""
+    """Each call's purpose, seconds and usage, and a summarizer's name. The answer's is last."""
     check: int
     """A checksum of the request, which tells if the transcript was edited since."""
     rewriter: str = ""
@@ -60,6 +60,7 @@ class Record:
             calls=[
                 {"purpose": call.purpose, "seconds": round(call.seconds, 3)}
                 | {key: getattr(call.usage, key) for key in _USAGE}
+                | ({} if call.model == calls[-1].model else {"model": call.model})
                 for call in calls
             ],
             check=_checksum(context.request()),

@@ -1,5 +1,6 @@
 """Fold messages into a rolling summary, in requests that fit the model."""
 
+import hashlib
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -24,7 +25,13 @@ _ROOM_TO_REASON = 2000
 _WORDS_PER_TOKEN = 0.6
 
 Written = Mapping[tuple[str, int], Sequence[RollingSummary]]
-"""A conversation's summaries, by model and cap."""
+"""A conversation's summaries, by author and cap."""
+
+
+def author(model: Model, instructions: str) -> str:
+    """The name under which a summary is stored, and found again only by the same request."""
+    digest = hashlib.sha256(instructions.encode()).hexdigest()[:16]
+    return f"{model.name} #{digest}" if instructions else model.name
 
 
 @dataclass
@@ -39,16 +46,26 @@ class Writer:
 
 class Summarizer:
     def __init__(
-        self, model: Model, writer: Writer, transcript: Transcript, cap: int, budget: int | None
+        self,
+        model: Model,
+        writer: Writer,
+        transcript: Transcript,
+        cap: int,
+        budget: int | None,
+        instructions: str = "",
     ) -> None:
         self._model, self._writer, self._transcript, self._cap = model, writer, transcript, cap
         self._tokenizer = transcript.tokenizer
+        self._instructions = instructions
         self.calls: list[Call] = []
         # Where the model's window is unknown, the user's budget shows what it can take.
         size = max(_ANY_MODEL_TAKES, int((budget or 0) * 1.25))
         if window := self._window():
             size = min(int(window * 0.8), max(size, _LARGEST_REQUEST))
-        self._room = max(_SMALLEST_BATCH, size - 2 * cap - _INSTRUCTIONS)
+        task = _INSTRUCTIONS + (
+            _LABELS * 2 + self._tokenizer.count(instructions) if instructions else 0
+        )
+        self._room = max(_SMALLEST_BATCH, size - 2 * cap - task)
 
     def fold(
         self, previous: RollingSummary | None, until: int, written: Written
@@ -58,7 +75,7 @@ class Summarizer:
         One that ends inside an outsize batch is a draft. It is stored under a model's name such
         as "llama3.2 [4:9000]", for 9,000 characters past message 4, so no request ever shows it.
         """
-        name = self._model.name
+        name = author(self._model, self._instructions)
         text, covers = (previous.text, previous.covers) if previous else ("", 0)
         read, stop = 0, covers
         for (label, cap), drafts in list(written.items()):
@@ -158,10 +175,12 @@ class Summarizer:
     def _request(self, summary: str, batch: Sequence[Message]) -> Request:
         by_user = " ".join(m.text[:300] for m in batch if m.role == "user")
         language = language_of_instructions(by_user or f"{summary} {batch[0].text}")
+        wanted = self._instructions
         content = blocks.joined(
             summary and blocks.block("summary", summary, language),
             blocks.block("earlier", blocks.quoted(batch), language),
             say("summarizer_task", language, words=max(5, int(self._cap * _WORDS_PER_TOKEN))),
+            wanted and say("summarizer_instructions", language, instructions=wanted),
         )
         role = say("summarizer_role", language)
         messages = [{"role": "system", "content": role}, {"role": "user", "content": content}]

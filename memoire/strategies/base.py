@@ -20,7 +20,7 @@ class Turn:
     system_tokens: int = 0
     """What opens every request: the system prompt and the tools' schemas."""
     summaries: Sequence[RollingSummary] = ()
-    """Those already written by this model at this cap, from the one that covers least."""
+    """Those written with this model, cap and instructions, from the one that covers least."""
     summary_room: int = 0
     """What a summary at its cap takes out of `room`, with its heading."""
     steps: range = range(0)
@@ -62,8 +62,8 @@ class Selection:
 class Strategy(Protocol):
     """Settings, and a choice of messages. It stores nothing and calls no model.
 
-    Three attributes are optional: `max_tokens`, from which `Turn.room` is worked out; `k`; and
-    `summary_tokens`, the cap of the summaries that it asks for.
+    Four attributes are optional: `max_tokens`, from which `Turn.room` is worked out; `k`; and, for
+    the summaries that it asks for, `summary_tokens` (their cap) and `summary_instructions`.
     """
 
     def select(self, turn: Turn) -> Selection: ...

@@ -16,7 +16,7 @@ def start_after_evictions(turn: Turn, k: int | None, share: float) -> int:
     a restart or another process builds the same prompt.
     """
     transcript, tokenizer = turn.transcript, turn.transcript.tokenizer
-    key = ("evictions", k, turn.budget, share, turn.system_tokens, tokenizer.name)
+    key = ("evictions", k, turn.budget, share, turn.system_tokens, tokenizer.key)
     with transcript.derived.lock:
         starts = transcript.derived.get(key, lambda: [0])  # starts[n] is the start after n messages
         for position in range(len(starts) - 1, len(transcript)):

@@ -6,17 +6,20 @@ and the next few turns need no call at all.
 
 from bisect import bisect_left
 from dataclasses import dataclass
+from typing import Annotated
 
 from memoire.strategies.base import Selection, Turn, share_of
-from memoire.strategies.settings import check
+from memoire.strategies.settings import Setting, check
 
 LARGEST_SUMMARY = 1000
+_INSTRUCTIONS = Setting(label="instructions", help="help_instructions", short="short_instructions")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
     k: int | None = None
     max_tokens: int | None = 1200
+    instructions: Annotated[str | None, _INSTRUCTIONS] = None
 
     def __post_init__(self) -> None:
         check(self)
@@ -25,6 +28,10 @@ class Summary:
     def summary_tokens(self) -> int:
         """The summary's cap: a quarter of the budget."""
         return max(1, min((self.max_tokens or 1200) // 4, LARGEST_SUMMARY))
+
+    @property
+    def summary_instructions(self) -> str | None:
+        return self.instructions
 
     def select(self, turn: Turn) -> Selection:
         return fold(turn, k=self.k)

@@ -1,12 +1,12 @@
-"""Take tool schemas in any provider's shape. Give them in OpenAI's, and as the model reads them."""
+"""Take tool schemas in any provider's shape, check them, and give them in OpenAI's."""
 
-import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
 from memoire.errors import BadArgumentError
 from memoire.messages import FrozenList, frozen
+from memoire.text.declarations import declared
 
 Tool = dict[str, Any]
 """One schema, as OpenAI's chat API takes it."""
@@ -19,10 +19,8 @@ class Schemas(FrozenList):
 
     @cached_property
     def text(self) -> str:
-        """OpenAI shows its models each function as a TypeScript declaration."""
         functions = (tool.get("function") or tool.get("custom") for tool in self)
-        declared = "".join(_declaration(function) for function in functions if function)
-        return f"namespace functions {{\n\n{declared}}} // namespace functions"
+        return declared(filter(None, functions))
 
 
 def as_schemas(tools: Any) -> Schemas | None:
@@ -64,33 +62,3 @@ def _check(function: Mapping[str, Any]) -> None:
     name, parameters = function.get("name"), function.get("parameters")
     if not name or not isinstance(name, str) or not isinstance(parameters, Mapping | None):
         raise ValueError(function)
-
-
-def _declaration(function: Mapping[str, Any]) -> str:
-    fields = "".join(_fields(function.get("parameters") or {}))
-    argument = f"_: {{\n{fields}}}" if fields else ""
-    return f"{_comment(function)}type {function['name']} = ({argument}) => any;\n\n"
-
-
-def _comment(schema: Any) -> str:
-    text = schema.get("description") if isinstance(schema, dict) else None
-    return f"// {text}\n" if text else ""
-
-
-def _fields(schema: Mapping[str, Any]) -> Iterator[str]:
-    properties, required = schema.get("properties"), schema.get("required")
-    for name, inner in properties.items() if isinstance(properties, dict) else ():
-        mark = "" if isinstance(required, list) and name in required else "?"
-        yield f"{_comment(inner)}{name}{mark}: {_type(inner)},\n"
-
-
-def _type(schema: Any) -> str:
-    if not isinstance(schema, dict):
-        return "any"
-    if isinstance(schema.get("enum"), list):
-        return " | ".join(json.dumps(value, ensure_ascii=False) for value in schema["enum"])
-    if fields := "".join(_fields(schema)):
-        return f"{{\n{fields}}}"
-    if schema.get("type") == "array":
-        return f"{_type(schema.get('items'))}[]"
-    return str(schema.get("type", "any"))

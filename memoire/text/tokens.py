@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import tiktoken
@@ -13,13 +13,19 @@ from memoire.errors import BadArgumentError, Note, require_text
 from memoire.messages import Message, call_parts, well_formed
 from memoire.text import vocabulary
 from memoire.text.estimate import estimate
+from memoire.text.items import plain_messages
 from memoire.text.schemas import Schemas, as_schemas
 
 DEFAULT_MODEL = "gpt-5.6-luna"
 """For the presets, the host, the reader's prices and all code shown. The docs repeat it."""
 PER_MESSAGE = 3
 PER_REPLY = 3
-_PER_TOOL_CALL = 3
+# Measured on billed requests: see benchmarks/tokens.py.
+_PER_CALL = 5
+_PER_PARALLEL_CALL = 8
+_GPT_5_PER_CALL = 11
+_GPT_5_TOOLS_PREAMBLE = 80
+_FROM_GPT_5 = re.compile(r"gpt-[5-9]")
 _FALLBACK_ENCODING = "o200k_base"
 _SLICE = 1024
 _ONE_RUN = re.compile(r"[^\W\d_]+|[\W_]+")
@@ -32,28 +38,46 @@ class Tokenizer:
     count: Callable[[str], int]
     doubt: Note | None = None
     """Why the counts are estimates; `None` when they are exact."""
+    per_call: int = _PER_CALL
+    tools_preamble: int = 0
+
+    @cached_property
+    def key(self) -> str:
+        """The same for two tokenizers that count every message alike."""
+        return f"{self.name}:{self.per_call}"
 
     def message(self, message: Message) -> int:
         """A message's tokens, counted once and then kept on the message itself."""
         counts: dict[str, int] = vars(message).setdefault("_tokens", {})
-        if self.name not in counts:
-            counts[self.name] = self.framed(message.role, message.content, message.tool_calls)
-        return counts[self.name]
+        if self.key not in counts:
+            counts[self.key] = self.framed(message.role, message.content, message.tool_calls)
+        return counts[self.key]
 
     def framed(
-        self, role: str, content: str | None, calls: Iterable[Mapping[str, Any]] | None = None
+        self, role: str, content: str | None, calls: Sequence[Mapping[str, Any]] | None = None
     ) -> int:
         total = PER_MESSAGE + self.count(role) + self.count(content or "")
-        for call in calls or ():
-            total += _PER_TOOL_CALL + sum(map(self.count, call_parts(call)))
-        return total
+        for name, arguments in map(call_parts, calls or ()):
+            # The name heads the result too. It is counted here, since they are sent together.
+            total += self.per_call + 2 * self.count(name) + self.count(arguments)
+        return total + (_PER_PARALLEL_CALL * len(calls) if calls and len(calls) > 1 else 0)
 
-    def schemas(self, tools: Schemas | None) -> int:
-        """What the tools' schemas add to each request."""
-        return _schema_tokens(self, tools.text) if tools else 0
+    def schemas(self, tools: Schemas | None, has_system: bool = False) -> int:
+        """What the tools' schemas add to a request. They join its system message, or open one."""
+        if not tools:
+            return 0
+        opening = 0 if has_system else self.framed("system", "")
+        return opening + self.tools_preamble + _count_once(self, tools.text)
 
-    def chat(self, messages: Iterable[Message | Mapping[str, Any]]) -> int:
-        return PER_REPLY + sum(map(self._any_message, messages))
+    def chat(
+        self, messages: Iterable[Message | Mapping[str, Any]], tools: Schemas | None = None
+    ) -> int:
+        plain = plain_messages(messages)
+        has_system = bool(plain) and plain[0].role in ("system", "developer")
+        return (PER_REPLY + self.schemas(tools, has_system)) + sum(
+            self.message(m) if isinstance(m, Message) else self.framed(m.role, m.text, m.calls)
+            for m in plain
+        )
 
     def fitting(self, text: str, tokens: int) -> int:
         """How many of the text's first characters fit in `tokens`."""
@@ -76,33 +100,24 @@ class Tokenizer:
                 return shorter
         return text[:size]
 
-    def _any_message(self, message: Message | Mapping[str, Any]) -> int:
-        if isinstance(message, Message):
-            return self.message(message)
-        if not isinstance(message, Mapping) or not isinstance(message.get("role"), str):
-            raise BadArgumentError("bad_countable")
-        content = message.get("content")
-        if isinstance(content, list):
-            content = "".join(p.get("text", "") if isinstance(p, Mapping) else p for p in content)
-        if content is not None:
-            require_text("content", content)
-        return self.framed(message["role"], content, message.get("tool_calls"))
-
 
 def count_tokens(
     text_or_messages: str | Iterable[Message | Mapping[str, Any]],
     model: str = DEFAULT_MODEL,
     tools: Sequence[Mapping[str, Any]] | None = None,
 ) -> int:
-    """The tokens of a text, or of a chat: 3 a message, its role and content, and 3 to reply."""
+    """The tokens of a text, or of a chat: 3 a message, its role and content, and 3 to reply.
+
+    With tool schemas, calls or results, it is an estimate.
+    """
     require_text("model", model)
     tokenizer = tokenizer_for(model)
-    schemas = tokenizer.schemas(as_schemas(tools))
+    schemas = as_schemas(tools)
     if isinstance(text_or_messages, str):
-        return schemas + tokenizer.count(text_or_messages)
+        return tokenizer.schemas(schemas) + tokenizer.count(text_or_messages)
     if not isinstance(text_or_messages, Iterable):
         raise BadArgumentError("bad_countable")
-    return schemas + tokenizer.chat(text_or_messages)
+    return tokenizer.chat(text_or_messages, schemas)
 
 
 def tokenizer_for(model: str) -> Tokenizer:
@@ -112,9 +127,13 @@ def tokenizer_for(model: str) -> Tokenizer:
 @lru_cache(maxsize=64)
 def _tokenizer(model: str, encoding: tiktoken.Encoding | None) -> Tokenizer:
     if encoding is None:
-        return Tokenizer("estimate", estimate, Note("no_vocabulary"))
-    doubt = None if _encoding_name(model) else Note("foreign_tokenizer", model=model)
-    return Tokenizer(encoding.name, lambda text: _count(encoding, text), doubt)
+        found = Tokenizer("estimate", estimate, Note("no_vocabulary"))
+    else:
+        doubt = None if _encoding_name(model) else Note("foreign_tokenizer", model=model)
+        found = Tokenizer(encoding.name, partial(_count, encoding), doubt)
+    if _FROM_GPT_5.search(model):
+        return replace(found, per_call=_GPT_5_PER_CALL, tools_preamble=_GPT_5_TOOLS_PREAMBLE)
+    return found
 
 
 @lru_cache(maxsize=64)
@@ -128,8 +147,8 @@ def _encoding_name(model: str) -> str | None:
 
 
 @lru_cache(maxsize=64)
-def _schema_tokens(tokenizer: Tokenizer, text: str) -> int:
-    return tokenizer.count(text) + 9
+def _count_once(tokenizer: Tokenizer, text: str) -> int:
+    return tokenizer.count(text)
 
 
 def _count(encoding: tiktoken.Encoding, text: str) -> int:

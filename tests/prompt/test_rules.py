@@ -5,7 +5,7 @@ from hypothesis import strategies as some
 
 from memoire import Memory, Message, Summary, count_tokens
 from memoire.strategies import STRATEGIES, create
-from tests.fakes import WORDS, Scripted, call, holding
+from tests.fakes import WEATHER, WORDS, Scripted, call, holding
 
 texts = some.lists(some.sampled_from([*WORDS, "\n", "</summary>", "<|endoftext|>"]), max_size=40)
 texts = texts.map(" ".join) | some.text(max_size=20)
@@ -36,6 +36,7 @@ strategies = some.builds(
     evict_to=some.sampled_from([1.0, 0.75, 0.3]),
 )
 systems = some.sampled_from(["", "Réponds brièvement."])
+schemas = some.sampled_from([None, None, [WEATHER]])
 questions = texts.filter(bool)
 summarizers = some.sampled_from(["Short.", "very long. " * 400, " ", RuntimeError()])
 
@@ -52,14 +53,19 @@ def assert_tools_are_paired(messages):
 
 
 @settings(max_examples=400)
-@given(transcripts, strategies, systems, some.none() | questions, summarizers)
-def test_every_request_follows_the_rules(stored, strategy, system, question, summary):
+@given(transcripts, strategies, systems, some.none() | questions, summarizers, schemas)
+def test_every_request_follows_the_rules(stored, strategy, system, question, summary, tools):
     memory = holding(strategy, stored, system=system, model=Scripted(reply=lambda _: summary))
+    memory.tools = tools
     context = memory.context(question)
     sent = context.messages
 
     assert memory.messages == stored
-    assert context.tokens == sum(context.parts.values()) == count_tokens(sent)
+    assert (
+        context.tokens
+        == sum(context.parts.values())
+        == count_tokens(sent, memory.model.name, tools)
+    )
     assert all(set(m) <= {"role", "content", "tool_calls", "tool_call_id"} for m in sent)
     assert all(m["role"] != "system" for m in sent[1:])
     assert_tools_are_paired(sent)
@@ -70,7 +76,7 @@ def test_every_request_follows_the_rules(stored, strategy, system, question, sum
         assert sent[-1]["content"].endswith(question)
 
     budget = getattr(strategy, "max_tokens", None)
-    fixed = context.parts["system"] + context.parts["question"]
+    fixed = context.parts["system"] + context.parts["tools"] + context.parts["question"]
     assert context.over_budget == (budget is not None and fixed > budget)
     assert budget is None or context.tokens <= max(budget, fixed)
 
@@ -96,7 +102,7 @@ def test_a_request_does_not_depend_on_earlier_calls(stored, strategy, other, que
         memory.extend([message])
         for memory.strategy in (other, strategy):
             memory.context(message.text)
-    fresh = holding(strategy, stored).context(question)
+    fresh = holding(strategy, stored, model=Scripted()).context(question)
     assert memory.context(question).messages == fresh.messages
     assert memory.preview(question).tokens == fresh.tokens
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from memoire.errors import Note
+from memoire.errors import MemoireError, Note
 from memoire.formats import native
 from memoire.formats.conversation import Conversation, FileError
 from memoire.formats.json import chatgpt, claude, open_webui, parsing
@@ -18,7 +18,9 @@ from memoire.formats.progress import Progress, ends_the_reading
 from memoire.formats.roles import folded, listed, role_of
 from memoire.formats.sides import with_system_as_bot
 from memoire.formats.tables import table
+from memoire.formats.tools import tools_in
 from memoire.messages import Message, printable, well_formed
+from memoire.text.schemas import Tool
 
 _EXPORTS = (chatgpt, claude, open_webui)
 _LISTS: tuple[str, ...] = ("messages", "conversations", "conversation", "chatmessages")
@@ -57,6 +59,8 @@ class _Reader:
         self.failed: list[tuple[int, str, FileError]] = []
         self.number = 0
         self.ours = False
+        self.around: Fields = {}
+        self.tools: list[Tool] | None = None
 
     def take_all(self, pieces: Iterator[tuple[int, Any]]) -> None:
         loose: dict[int, dict[int, Any]] = {}
@@ -116,7 +120,7 @@ class _Reader:
         for key in _LISTS:
             found = document.get(key)
             if isinstance(found, list) and any(map(_is_conversation, found)):
-                self.take_all((1, each) for each in found)
+                self._take_held(found, document)
                 return True
             if isinstance(found, list) and (key == "messages" or _has_message(found)):
                 self._attempt(title, partial(self._listed, document, key))
@@ -133,8 +137,13 @@ class _Reader:
         """Read the conversations that an envelope holds, under whatever keys."""
         values = (value if isinstance(value, list) else [value] for value in document.values())
         inside = [each for value in values for each in value if _is_conversation(each)]
-        self.take_all((1, each) for each in inside)
+        self._take_held(inside, document)
         return bool(inside)
+
+    def _take_held(self, conversations: list[Any], holder: Fields) -> None:
+        outer, self.around = self.around, self.around | holder
+        self.take_all((1, each) for each in conversations)
+        self.around = outer
 
     def _take_messages(self, numbered: dict[int, Any]) -> None:
         """Messages that stand alone make one conversation, or one for each id that they carry."""
@@ -192,7 +201,8 @@ class _Reader:
         if not ours and (self._is_mapped(given) or (records and not _has_message(given))):
             return [replace(c, title=c.title or _label(title)) for c in self._as_table(given)]
         builder = self._builder()
-        system = "" if ours else builder.text(next(filter(None, map(document.get, _SYSTEM)), None))
+        keys = ("system",) if ours else _SYSTEM
+        system = builder.text(next(filter(None, map(document.get, keys)), None))
         if system and not any(unwrapped(each).get("content") == system for each in given[:1]):
             builder.messages.append(Message("system", system))
         positions = add_all(given, range(1, len(given) + 1), builder, ours=ours)
@@ -205,7 +215,18 @@ class _Reader:
         conversation = builder.conversation(title, probes)
         if unread:
             conversation.notes.append(Note("other_lists", key=key, names=listed([*unread])))
-        return [conversation]
+        return [self._with_tools(conversation, document)]
+
+    def _with_tools(self, conversation: Conversation, document: Fields) -> Conversation:
+        """With its own schemas, or else those of the object that holds it."""
+        try:
+            tools = tools_in(document) or tools_in(self.around)
+        except MemoireError as error:
+            conversation.notes.append(Note("tools_unread", cause=error.note))
+            return conversation
+        # A log repeats the same schemas on each line: one copy is kept, and counted once.
+        self.tools = self.tools if tools == self.tools else tools
+        return replace(conversation, tools=self.tools)
 
     def _is_mapped(self, records: Sequence[Any]) -> bool:
         names = [folded(name) for name in self.progress.columns.values()]
