@@ -104,6 +104,9 @@ class Transcript(Sequence[Message]):
     def tail(self, tokens: int | None = None, messages: int | None = None) -> Tail:
         if tokens is None and messages is None:
             return Tail(0, None)
+        if messages is None and tokens is not None and (totals := self._plain_totals()):
+            start = bisect_left(totals, totals[self._stop] - tokens, hi=self._stop)
+            return Tail(start, "max_tokens" if start else None)
         start, first, used, count = self._stop, self._stop, 0, 0
         for position in reversed(range(self._stop)):
             begins, members = self.group(position)
@@ -183,6 +186,10 @@ class Transcript(Sequence[Message]):
         """What the sendable messages at these positions take in a request."""
         if positions == range(self._stop):
             return self.total()
+        if isinstance(positions, range) and positions.step == 1:
+            start, stop = positions.start, positions.stop
+            if 0 <= start <= stop <= self._stop and (totals := self._plain_totals()):
+                return totals[stop] - totals[start]
         return self._sum(self.sendable(positions))
 
     def system_tokens(self, text: str) -> int:
@@ -200,6 +207,11 @@ class Transcript(Sequence[Message]):
                 members = self.group(i)[1]
                 totals.append(totals[-1] + (self._sum(members) if members[-1:] == (i,) else 0))
         return totals[self._stop]
+
+    def _plain_totals(self) -> list[int] | None:
+        """The running totals, if they are already counted and no tool call ties messages."""
+        totals = self.derived.get(("totals", self.tokenizer.name), lambda: [0])
+        return totals if len(totals) > self._stop and not self.derived.pairs.call_of else None
 
 
 def spans(positions: Sequence[int]) -> list[list[int]]:

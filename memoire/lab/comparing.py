@@ -1,6 +1,7 @@
 """`compare` and `advise`: conversations and strategies go in, figures and advice come out."""
 
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import chain, count
 from typing import Any
@@ -81,6 +82,9 @@ def compare(
     text of `--strategy`. Unless one of ours is among them, all of ours come first. `max_tokens`
     and `k` apply to those that are not objects.
 
+    Large work goes to this machine's cores, unless an `executor` is given to take it. Paid calls
+    are made by the calling process.
+
     The other options are `conversation`, `columns`, `roles`, `system`, `price_as`, `no_cache`,
     `model`, `base_url`, `tools`, `summarizer`, `executor`, `keep_calls`, `progress` and `forecast`.
     """
@@ -95,9 +99,9 @@ def compare(
     for name, strategy in given:
         numbered = (f"{name} ({n})" for n in count(2))
         named[next(n for n in chain([name], numbered) if n not in named)] = strategy
-    inputs = Inputs(conversations, **options)
-    inputs.run(list(named.values()), ask=not inputs.study.simulated)
-    inputs.study.run(inputs.cases, [BASELINE])
+    with closing(Inputs(conversations, **options)) as inputs:
+        inputs.run(list(named.values()), ask=not inputs.study.simulated)
+        inputs.study.run(inputs.cases, [BASELINE])
     return Comparison(inputs, named)
 
 
@@ -118,9 +122,9 @@ def advise(
         if isinstance(share, bool) or not isinstance(share, int | float) or not 0 <= share <= 1:
             raise BadArgumentError("bad_range", name=name, least=0, most=1, value=repr(share))
     own = [strategy for _, strategy in _loaded(strategies, {})]
-    inputs = Inputs(conversations, **options)
-    swept = advice.candidates(inputs.study, inputs.cases, own)
-    inputs.run(swept, ask=False)
+    with closing(Inputs(conversations, **options)) as inputs:
+        swept = advice.candidates(inputs.study, inputs.cases, own)
+        inputs.run(swept, ask=False)
     found = advice.advise(inputs.study, inputs.cases, swept, inputs.tariff, keep)
     return Recommendation(
         inputs, found, keep, found.best.strategy if found.best else None, min_saving

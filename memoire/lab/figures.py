@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from memoire.errors import Note
 from memoire.lab.bill import Tariff
 from memoire.lab.kept import NO_ANSWER
-from memoire.lab.study import Case, Study, Trial, is_reference
+from memoire.lab.study import Case, Study, is_reference
+from memoire.lab.trial import Trial
 from memoire.strategies import BASELINE
 from memoire.strategies.base import Strategy
 
@@ -54,9 +55,9 @@ class Figures:
 
 def figures(study: Study, cases: Sequence[Case], strategy: Strategy, tariff: Tariff) -> Figures:
     trials = [study.trial(case, strategy) for case in cases]
-    steps = [step for trial in trials for step in trial.replay.steps]
+    steps = [step for trial in trials for step in trial.steps]
     others = [usage for step in steps for usage in step.other_calls]
-    peaks = sorted(max((s.tokens for s in t.replay.steps), default=0) for t in trials)
+    peaks = sorted(max((s.tokens for s in t.steps), default=0) for t in trials)
     probes = [(t, probe) for case, t in zip(cases, trials, strict=True) for probe in case.probes]
     kept = sum(trial.outcomes[probe].kept for trial, probe in probes)
     answers = [trial.answers[probe] for trial, probe in probes if probe in trial.answers]
@@ -84,7 +85,7 @@ def figures(study: Study, cases: Sequence[Case], strategy: Strategy, tariff: Tar
         cost_per_1000=1000 * spent / len(cases) if tariff.price else None,
         median_peak=round(statistics.median(peaks)),
         p95_peak=peaks[math.ceil(0.95 * len(peaks)) - 1],
-        never_limited=statistics.fmean(not any(s.limited for s in t.replay.steps) for t in trials),
+        never_limited=statistics.fmean(not any(s.limited for s in t.steps) for t in trials),
         overflowing=sum(tariff.overflow_turn(trial.replay) is not None for trial in trials),
         over_budget=sum(step.over_budget for step in steps),
     )
@@ -156,7 +157,7 @@ def worst(
         strategy = strategy[-1]
     found = []
     for number, case in enumerate(cases, start=1):
-        steps = study.trial(case, BASELINE).replay.steps
+        steps = study.trial(case, BASELINE).steps
         trial = study.trial(case, strategy)  # type: ignore[arg-type]
         misses = sum(not trial.outcomes[probe].kept for probe in case.probes)
         turns = sum(message.role == "user" for message in case.conversation.messages)
@@ -189,7 +190,7 @@ def caveats(study: Study, cases: Sequence[Case], rows: Sequence[Figures]) -> lis
         type(row.strategy).__name__
         for row in rows
         for case in cases
-        if any(step.kept_too_much for step in study.trial(case, row.strategy).replay.steps)
+        if any(step.kept_too_much for step in study.trial(case, row.strategy).steps)
     )
     return notes + [Note("kept_too_much", strategy=name) for name in dict.fromkeys(past_budget)]
 

@@ -22,6 +22,7 @@ from memoire.lab.bill import Tariff
 from memoire.lab.forecast import expected_calls
 from memoire.lab.kept import Keeping, KeptCalls
 from memoire.lab.study import Case, Progress, Study, Tools
+from memoire.lab.workers import Cores
 from memoire.memory import require_seam
 from memoire.messages import Message
 from memoire.models.base import Model, is_simulated, priced_as
@@ -72,12 +73,13 @@ class Inputs:
             Keeping(chosen, _kept(chosen, keep_calls)),
             _summarizer(summarizer, chosen),
         )
+        self._cores = Cores()
         self.study = Study(
             keeping,
             _system(system),
             tools=_tools(tools),
             summarizer=writer and Keeping(writer, _kept(writer, keep_calls), keeping.spent),
-            executor=executor,
+            executor=executor or self._cores,
         )
         self._unfinished = unfinished
         self.priced_as = price_as or priced_as(self.study.model)
@@ -106,6 +108,10 @@ class Inputs:
         self.cases = [Case.of(each) for each in found]
         if len(found) == 1:
             self.title = found[0].title
+
+    def close(self) -> None:
+        """End the processes that the work has started."""
+        self._cores.close()
 
     def run(self, strategies: Sequence[Strategy], *, ask: bool) -> None:
         if self._forecast and not (self.study.simulated and self.study.summaries_simulated):

@@ -8,6 +8,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
 from memoire.errors import ModelError, Note
@@ -71,9 +72,13 @@ class Step:
 
 @dataclass(frozen=True)
 class Replay:
-    memory: Memory
-    """A view of the whole conversation, under the strategy."""
+    open_memory: Callable[[], Memory]
     steps: list[Step]
+
+    @cached_property
+    def memory(self) -> Memory:
+        """A view of the whole conversation, under the strategy."""
+        return self.open_memory()
 
     @property
     def turns(self) -> int:
@@ -162,7 +167,7 @@ def replay(memory: Memory, each_call: Callable[[Context], None] = lambda _: None
         )
         ends.append(context.tokens - PER_REPLY)
         last = context
-    return Replay(memory, steps)
+    return Replay(lambda: memory, steps)
 
 
 def require_summary(context: Context) -> None:

@@ -1,5 +1,8 @@
 """Write the reader's summary: the sentences with the most facts, in their order."""
 
+from functools import lru_cache
+from typing import NamedTuple
+
 from memoire.reader.finding import continues, corrects, corrects_the_last
 from memoire.reader.intent import utterances
 from memoire.reader.parsing import USER, Parsed, being, parse
@@ -11,16 +14,38 @@ from memoire.text.tokens import Tokenizer
 from memoire.words import say
 
 _DEFAULT_LIMIT = 300
+_SHORT = 400
 _FIGURES = frozenset({"number", "date", "email"})
+
+
+class _Weighed(NamedTuple):
+    worth: float
+    subjects: tuple[tuple[str | None, str], ...]
+    """The attributes that it gives, each with its owner."""
+
+
+def _weighed(role: str, text: str) -> _Weighed:
+    parsed = parse(text, detect(text), role)
+    subjects = tuple(
+        (word.owner, topic)
+        for word in parsed.words
+        for topic in word.evokes
+        if lexicon.topics()[topic].kind == "attribute"
+    )
+    return _Weighed(_worth(role, text, parsed), subjects)
+
+
+# A sentence comes back in each round of a summary, and at each budget of a comparison.
+_cached = lru_cache(maxsize=16384)(_weighed)
 
 
 def summarize(sent: Sent, tokenizer: Tokenizer, limit: int | None) -> str:
     limit = max(1, _DEFAULT_LIMIT if limit is None else limit)
     facts = _facts([said for said in sent.said if said.role != "system"])
     lines = [summary_line(fact) for fact in facts]
-    parsed = [parse(fact.text, detect(fact.text), fact.role) for fact in facts]
-    worth = [_worth(fact, sentence) for fact, sentence in zip(facts, parsed, strict=True)]
-    corrected_by = _corrections(facts, parsed)
+    weighed = [(_cached if len(f.text) < _SHORT else _weighed)(f.role, f.text) for f in facts]
+    worth = [each.worth for each in weighed]
+    corrected_by = _corrections(facts, weighed)
     ranked = [n for n in sorted(range(len(facts)), key=lambda n: -worth[n]) if worth[n] > 0]
 
     kept: list[int] = []
@@ -67,20 +92,15 @@ def _facts(messages: list[Said]) -> list[Said]:
     return list(facts.values())
 
 
-def _corrections(facts: list[Said], parsed: list[Parsed]) -> dict[int, int]:
+def _corrections(facts: list[Said], weighed: list[_Weighed]) -> dict[int, int]:
     """For each fact that a later one may correct, the position of that one."""
     corrected_by: dict[int, int] = {}
     latest: dict[tuple[str | None, ...], int] = {}
     previous = None
-    for position, (fact, sentence) in enumerate(zip(facts, parsed, strict=True)):
+    for position, (fact, sentence) in enumerate(zip(facts, weighed, strict=True)):
         if fact.role != "user":
             continue
-        subjects = [
-            (fact.speaker, word.owner, topic)
-            for word in sentence.words
-            for topic in word.evokes
-            if lexicon.topics()[topic].kind == "attribute"
-        ]
+        subjects = [(fact.speaker, *subject) for subject in sentence.subjects]
         if previous is not None and corrects_the_last(fact.text):
             corrected_by[previous] = position
         elif corrects(fact.text):
@@ -90,7 +110,7 @@ def _corrections(facts: list[Said], parsed: list[Parsed]) -> dict[int, int]:
     return corrected_by
 
 
-def _worth(fact: Said, parsed: Parsed) -> float:
+def _worth(role: str, text: str, parsed: Parsed) -> float:
     """Facts for the length. It depends on the sentence alone, so a good one survives each round."""
     topics = lexicon.topics()
     names = figures = everyday = 0
@@ -105,12 +125,12 @@ def _worth(fact: Said, parsed: Parsed) -> float:
     value += 0.1 * min(len(parsed.words), 6)
     if value < 0.25 and USER not in parsed.people:
         return 0.0  # "Good idea."
-    if fact.role == "user":
+    if role == "user":
         if USER in parsed.people:
             value += 1 + 1.5 * attribute + 6 * introduces
-        elif figures >= 3 and not fact.text.endswith((".", "!")):
+        elif figures >= 3 and not text.endswith((".", "!")):
             value *= 0.1  # a line of a pasted log or table is all figures, and seldom a fact
-        value = 3 * (value + (value > 1 and corrects(fact.text)))
+        value = 3 * (value + (value > 1 and corrects(text)))
     elif not names + figures:
         value *= 0.3
     return value / (8 + len(parsed.tokens))

@@ -10,6 +10,8 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from types import ModuleType
 
+import cloudpickle
+
 from memoire.errors import BadArgumentError, MemoireError
 from memoire.messages import printable
 from memoire.strategies import STRATEGIES, create, name_of, settings_for
@@ -90,4 +92,5 @@ def _run(path: Path) -> ModuleType:
         del sys.modules[name]
         place = place_of(error, str(file))
         raise MemoireError("strategy_file_failed", place=place, cause=described(error)) from error
+    cloudpickle.register_pickle_by_value(module)  # a worker could not import it
     return module

@@ -10,7 +10,8 @@ from memoire.formats import native
 from memoire.formats.conversation import Probe
 from memoire.lab import probes
 from memoire.lab.probes import ReadyProbe
-from memoire.lab.study import Case, Trial
+from memoire.lab.study import Case
+from memoire.lab.trial import Trial
 from memoire.ui.compare.view import View
 from memoire.ui.excerpts import excerpt, file_stem
 from memoire.ui.state import saved

@@ -1,0 +1,100 @@
+"""The results of one conversation under one strategy, held in little memory."""
+
+import pickle
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
+
+from memoire.lab.probes import Outcome, ReadyProbe
+from memoire.lab.replay import Replay, Step
+from memoire.memory import Memory
+from memoire.messages import RollingSummary
+
+_FIELDS = [each.name for each in fields(Step)]
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    right: bool
+    """Whether the expected answer is in its text."""
+    failure: str | None = None
+    """Why there is no text: `context_overflow`, or one of `NO_ANSWER`."""
+
+
+@dataclass(frozen=True)
+class Packed:
+    """Steps and summaries, compressed: to leave a worker, or to be held by the million."""
+
+    data: bytes
+    count: int
+    summarizes: bool
+
+    @classmethod
+    def of(cls, steps: list[Step], summaries: list[RollingSummary]) -> "Packed":
+        rows = list(map(attrgetter(*_FIELDS), steps))
+        return cls(zlib.compress(pickle.dumps((rows, summaries)), 1), len(rows), bool(summaries))
+
+    def steps(self) -> list[Step]:
+        rows, _ = pickle.loads(zlib.decompress(self.data))
+        return [Step(**dict(zip(_FIELDS, row, strict=True))) for row in rows]
+
+    def summaries(self) -> list[RollingSummary]:
+        return list(pickle.loads(zlib.decompress(self.data))[1])
+
+
+@dataclass(slots=True)
+class Trial:
+    """It is open while it holds a `Memory`, with its search index, and closed once it doesn't."""
+
+    new_memory: Callable[[], Memory]
+    opened: Replay | None = None
+    packed: Packed | None = None
+    unpacked: list[Step] | None = None
+    """The steps of a closed trial, if there is room to keep them ready."""
+    outcomes: dict[ReadyProbe, Outcome] = field(default_factory=dict)
+    answers: dict[ReadyProbe, Answer] = field(default_factory=dict)
+    waiting: set[ReadyProbe] = field(default_factory=set)
+    """Probes that need one more summary. Until it is paid for, the last one stands in."""
+    largest: int = 0
+    """The largest request, those of the probes included."""
+
+    @property
+    def steps(self) -> list[Step]:
+        if self.opened:
+            return self.opened.steps
+        return self.unpacked or (self.packed.steps() if self.packed else [])
+
+    @property
+    def replay(self) -> Replay:
+        return self.opened or Replay(self._reopened, self.steps)
+
+    @property
+    def size(self) -> int:
+        return self.packed.count if self.packed else len(self.steps)
+
+    @property
+    def summarizes(self) -> bool:
+        if self.opened:
+            return bool(_summaries_in(self.opened.memory))
+        return bool(self.packed and self.packed.summarizes)
+
+    def has(self, probe: ReadyProbe, ask: bool) -> bool:
+        asked = ask and probe.origin != "reference"
+        return probe in (self.answers if asked else self.outcomes) and probe not in self.waiting
+
+    def close(self, keep_steps: bool) -> None:
+        if self.opened:
+            self.packed = Packed.of(self.opened.steps, _summaries_in(self.opened.memory))
+            self.unpacked, self.opened = self.opened.steps if keep_steps else None, None
+
+    def _reopened(self) -> Memory:
+        memory = self.new_memory()
+        for summary in self.packed.summaries() if self.packed else ():
+            memory.log.add_summary(memory.log.read(), summary)
+        return memory
+
+
+def _summaries_in(memory: Memory) -> list[RollingSummary]:
+    return [each for chain in list(memory.log.read().summaries.values()) for each in chain]
