@@ -84,6 +84,11 @@ class Replay:
     def turns(self) -> int:
         return self.steps[-1].turn if self.steps else 0
 
+    @property
+    def loops(self) -> bool:
+        """Whether some turn takes several calls."""
+        return self.turns < len(self.steps)
+
     def context_at(self, position: int) -> Context:
         """The request that ends with the message at this position, again, with no call."""
         context = self.memory.as_of(position + 1).preview(None)
@@ -118,12 +123,12 @@ def exchanges(messages: Sequence[Message]) -> list[Exchange]:
             after_result = role == "tool" or (after_result and role == "system")
         stops = [*(position + 1 for position in ends[1:]), end]
         found += [Exchange(turn, question, *pair) for pair in zip(ends, stops, strict=True)]
-    return found[:-1] if _ends_unsent(messages) else found
+    return found[:-1] if found[1:] and _ends_unsent(messages) else found
 
 
 def _ends_unsent(messages: Sequence[Message]) -> bool:
     """A program's log holds every reply, so the user's parting words were sent to no model."""
-    if not messages or messages[-1].role != "user":
+    if messages[-1].role != "user":
         return False
     replies = [message for message in messages if message.role == "assistant"]
     return any(messages[0].role == "system" or reply.tool_calls for reply in replies)

@@ -32,6 +32,10 @@ def gauge(memory: Memory, preview: Preview) -> None:
     notes += [t("summary_at_cap")] if context.summary_pending else []
     notes += [t("recall_waits")] if preview.last.recalled else []
     notes += [f"≈ {told(context.estimate_reason)}"] if context.estimate_reason else []
+    if context.tools:
+        notes.append(t("gauge_schemas_unsent"))
+    elif any(message.tool_calls for message in memory.messages):
+        notes.append(t("gauge_schemas_missing"))
     st.caption("  \n".join(notes))
     for warning in context.warnings:
         if warning is not context.estimate_reason:

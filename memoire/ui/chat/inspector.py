@@ -80,14 +80,16 @@ def _tokens_per_turn(chat: Chat, estimated: bool) -> None:
         key = (
             key_of(strategy),
             memory.system,
+            memory.tools,
             memory.model.name,
             DryRun.of(memory.model),
             estimated,
             cleared,
         )
-        curves[key] = chat.curves.get(key) or Curve(strategy, memory.system, memory.model)
+        curve = chat.curves.get(key) or Curve(strategy, memory.system, memory.model, memory.tools)
+        curves[key] = curve
         with chat.lock:
-            points = curves[key].points(messages)
+            points = curve.points(messages)
         word = strategy_word(label) if label == name else t("everything")
         dash = "solid" if label == name else "dashed"
         series.append(charts.line(word, points, palette.strategy_colour(label), dash))
@@ -98,6 +100,7 @@ def _tokens_per_turn(chat: Chat, estimated: bool) -> None:
         series.append(charts.ceiling(t("budget"), budget))
     if window := context_window(memory.model):
         series.append(charts.ceiling(t("model_window"), window, palette.RED))
+    title = t("tokens_per_call" if curve.loops else "tokens_per_turn")
     with st.container(gap=None):
-        st.markdown(f"**{t('tokens_per_turn')}**")
-        charts.by_turn(series, alt=t("tokens_per_turn"), key="tokens_per_turn", height=220)
+        st.markdown(f"**{title}**")
+        charts.by_turn(series, alt=title, key="tokens_per_turn", height=220, calls=curve.loops)

@@ -1,4 +1,4 @@
-"""Tokens per turn and the running bill, one line for each strategy."""
+"""Tokens per model call and the running bill, one line for each strategy."""
 
 from collections.abc import Sequence
 
@@ -18,9 +18,13 @@ _POINTS = 400
 def cost_charts(view: View) -> None:
     case, tariff = view.cases[0], view.tariff
     replays = [view.study.trial(case, strategy).replay for strategy in view.strategies]
-    scale, title = 1, t("chart_total_tokens")
-    if tariff.price:
-        scale, title = charts.money(t("chart_cost"), max(row.spent for row in view.rows))
+    loops = replays[0].loops
+    cached = tariff.opted_in()
+    if cached and st.toggle(t("chart_with_cache", parameter=f"`{tariff.rule.opt_in}`")):
+        tariff = cached
+    scale, title = (
+        (1000, t("chart_cost_per_1000")) if tariff.price else (1, t("chart_total_tokens"))
+    )
     tokens, totals = [], []
     names = [name_of(strategy) for strategy in view.strategies]
     for n, (replay, label, colour) in enumerate(
@@ -35,18 +39,22 @@ def cost_charts(view: View) -> None:
         spent = [scale * total for total in tariff.running_total(replay)]
         tokens.append(charts.line(label, _sampled(sent), *style))
         totals.append(charts.line(label, _sampled(spent), *style))
-        if turn := tariff.overflow_turn(replay):
-            tokens[-1] |= charts.mark(t("overflow_mark", turn=turn), turn, sent[turn - 1])
+        if (at := tariff.overflow(replay)) is not None:
+            mark = (
+                t("overflow_mark_call", call=at + 1) if loops else t("overflow_mark", turn=at + 1)
+            )
+            tokens[-1] |= charts.mark(mark, at + 1, sent[at])
     if tariff.window:
         tokens.append(charts.ceiling(t("model_window"), tariff.window, palette.RED))
 
     left, right = st.columns(2, gap="medium")
     with left:
-        st.markdown(f"**{t('chart_tokens')}**")
-        charts.by_turn(tokens, alt=t("chart_tokens"), key="tokens", height=320)
+        heading = t("tokens_per_call" if loops else "chart_tokens")
+        st.markdown(f"**{heading}**")
+        charts.by_turn(tokens, alt=heading, key="tokens", height=320, calls=loops)
     with right:
         st.markdown(f"**{title}**")
-        charts.by_turn(totals, alt=title, key="cost", height=320)
+        charts.by_turn(totals, alt=title, key="cost", height=320, calls=loops)
     lines = [
         f"- **{escaped(label)}** · {' '.join(map(told, notes))}"
         for strategy, label in zip(view.strategies, view.labels, strict=True)
@@ -54,9 +62,9 @@ def cost_charts(view: View) -> None:
     ]
     st.markdown("\n".join(lines))
     simulated = f" {t('window_is_simulated')}" * has_simulated_window(view.visit.chat.memory.model)
-    st.caption(t("bill_with_cache" if tariff.cache else "bill_without_cache") + simulated)
+    st.caption(t("bill_with_cache" if tariff.caches else "bill_without_cache") + simulated)
 
 
 def _sampled(values: Sequence[float]) -> list[tuple[int, float]]:
-    turns = {*range(0, len(values), 1 + len(values) // _POINTS), len(values) - 1}
-    return [(turn + 1, values[turn]) for turn in sorted(turns)]
+    calls = {*range(0, len(values), 1 + len(values) // _POINTS), len(values) - 1}
+    return [(n + 1, values[n]) for n in sorted(calls)]

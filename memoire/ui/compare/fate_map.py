@@ -1,4 +1,4 @@
-"""Every message's fate under each strategy, at any turn of the replay."""
+"""Every message's fate under each strategy, at any model call of the replay."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -29,11 +29,18 @@ def replayed_map(view: View) -> None:
     case = view.cases[0]
     messages = case.conversation.messages
     replays = [view.study.trial(case, strategy).replay for strategy in view.strategies]
-    steps = replays[0].steps
-    turn = st.slider(t("replay_turn"), 1, len(steps), len(steps)) if steps[1:] else 1
-    position = steps[turn - 1].position
+    steps, loops = replays[0].steps, replays[0].loops
+    label = t("replay_call" if loops else "replay_turn")
+    call = st.slider(label, 1, len(steps), len(steps)) if steps[1:] else 1
+    step = steps[call - 1]
+    position = step.position
     contexts = [replay.context_at(position) for replay in replays]
-    st.caption(t("turn_question", turn=turn, question=escaped(excerpt(messages[position].text))))
+    text = escaped(excerpt(messages[position].text))
+    if loops:
+        after = "call_after_question" if position == step.question else "call_after_result"
+        st.caption(t(after, call=call, turn=step.turn, text=text))
+    else:
+        st.caption(t("turn_question", turn=step.turn, question=text))
     fate_map(view.labels, contexts, messages)
 
     fates = _fates_to_list(contexts)

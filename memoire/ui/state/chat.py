@@ -116,7 +116,8 @@ class Chat:
             return [each for each in (*self.unsent, self.editing, asked, *self.waiting) if each]
 
     def conversation(self) -> Conversation:
-        return Conversation(self.title, self.memory.messages, self.probes)
+        tools = [dict(tool) for tool in self.memory.tools or ()]
+        return Conversation(self.title, self.memory.messages, self.probes, tools=tools or None)
 
     def keep_documents(self, files: dict[str, tuple[Passage, ...]]) -> None:
         self.document_files = files

@@ -31,6 +31,7 @@ def new_chat(conversation: Conversation | None = None, *, example: bool = False)
     chat = Chat(Memory(BASELINE))
     if conversation:
         chat.memory.extend(conversation.messages)
+        chat.memory.tools = conversation.tools
         chat.title, chat.probes = conversation.title, list(conversation.probes)
         chat.notices = list(conversation.notes)
     if example:
@@ -133,7 +134,7 @@ def _start_over(chat: Chat, store: Store) -> None:
     chat.hold_back(Note("not_sent"))
     chat.token, chat.described, chat.title, chat.probes = new_token(), None, "", []
     chat.memory.log, chat.asked_again, chat.last = _log(store, chat.token), [], None
-    chat.notices = [Note("conversation_gone")]
+    chat.memory.tools, chat.notices = None, [Note("conversation_gone")]
 
 
 def _notes(chat: Chat) -> dict[str, object]:
@@ -141,6 +142,7 @@ def _notes(chat: Chat) -> dict[str, object]:
     return {
         "title": chat.title,
         "system": settings.system,
+        "tools": chat.memory.tools,
         "probes": [dict(vars(probe)) for probe in chat.probes],
         "settings": address.written(settings),
         "texts": [
@@ -174,6 +176,7 @@ def _restore(chat: Chat, notes: Mapping[str, Any]) -> None:
         setting = settings_in(strategy).get(name) if strategy in offered else None
         if setting and address.is_free_text(setting):
             chat.settings.set(strategy, setting, text and str(text))
+    chat.memory.tools = notes.get("tools")
     chat.model = dict(notes.get("model", {}))
     chat.unsent = [
         Pending(str(text), Note("not_sent"), None if position is None else int(position))

@@ -82,8 +82,9 @@ def by_turn(
     height: int = 240,
     last: int | None = None,
     along: str | None = None,
+    calls: bool = False,
 ) -> None:
-    """`along` names the horizontal axis, when it is not turns."""
+    """The horizontal axis counts turns, or model `calls`, or else what `along` names."""
     st.echarts_chart(
         {
             "animation": False,
@@ -92,7 +93,7 @@ def by_turn(
             "tooltip": {"trigger": "axis", "confine": True, "valueFormatter": "localized"},
             "xAxis": {
                 "type": "value",
-                "name": along or t("turn"),
+                "name": along or t("model_call" if calls else "turn"),
                 "nameLocation": "middle",
                 "nameGap": 24,
                 "min": 0 if along else 1,
