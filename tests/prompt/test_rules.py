@@ -85,7 +85,10 @@ def test_every_request_follows_the_rules(stored, strategy, system, question, sum
     if question:
         fated = list(zip(stored, context.fates, strict=True))
         kept = [m.for_request() for m, fate in fated if fate == "kept" and m.role != "system"]
-        assert kept == [m for m in sent[:-1] if m["role"] != "system"]
+        past = [m for m in sent[:-1] if m["role"] != "system"]
+        assert sorted(map(repr, kept)) == sorted(map(repr, past))
+        # Only a result moves: it goes right after its call.
+        assert [m for m in kept if m["role"] != "tool"] == [m for m in past if m["role"] != "tool"]
         assert getattr(strategy, "k", None) is None or len(kept) <= strategy.k
         assert all(
             m.text[:9] in sent[-1]["content"] or "</" in m.text for m, f in fated if f == "recalled"
