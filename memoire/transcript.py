@@ -202,15 +202,18 @@ class Transcript(Sequence[Message]):
         """The tokens of all that can be sent."""
         # totals[i] counts the groups that end before i, which no later message can change.
         with self.derived.lock:
-            totals = self.derived.get(("totals", self.tokenizer.key), lambda: [0])
+            totals = self._totals()
             for i in range(len(totals) - 1, self._stop):
                 members = self.group(i)[1]
                 totals.append(totals[-1] + (self._sum(members) if members[-1:] == (i,) else 0))
         return totals[self._stop]
 
+    def _totals(self) -> list[int]:
+        return self.derived.get(("totals", self.tokenizer.key), lambda: [0])
+
     def _plain_totals(self) -> list[int] | None:
         """The running totals, if they are already counted and no tool call ties messages."""
-        totals = self.derived.get(("totals", self.tokenizer.name), lambda: [0])
+        totals = self._totals()
         return totals if len(totals) > self._stop and not self.derived.pairs.call_of else None
 
 

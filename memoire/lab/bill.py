@@ -11,6 +11,10 @@ from memoire.models.cache_rules import OPENAI, UNKNOWN, CacheRule, rule_for
 from memoire.models.prices import Price, price_of, server_of, window_of
 
 
+class SummarizerUsage(Usage):
+    """A call to the model that only writes summaries, which has its own price."""
+
+
 @dataclass(frozen=True)
 class Tariff:
     price: Price | None
@@ -83,7 +87,12 @@ class Tariff:
         return dollars
 
     def cost_of(self, calls: Iterable[Usage]) -> float | None:
-        return _cost(self.price, calls)
+        calls = list(calls)
+        cost = _cost(self.price, (c for c in calls if not isinstance(c, SummarizerUsage)))
+        if apart := [call for call in calls if isinstance(call, SummarizerUsage)]:
+            more = self.cost_of_summaries(apart)
+            return None if cost is None or more is None else cost + more
+        return cost
 
     def cost_of_summaries(self, calls: Iterable[Usage]) -> float | None:
         return _cost(self.summary_price, calls)

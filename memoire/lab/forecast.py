@@ -38,10 +38,10 @@ def expected_calls(
     study: Study, cases: Sequence[Case], strategies: Sequence[Strategy], *, ask: bool
 ) -> list[Usage]:
     """About what `study.run` would spend on the calls that are not kept."""
-    model = dry(study.keeping)
-    summarizer = dry(study.summary_keeping) if study.summary_keeping else None
-    if summarizer and not study.summaries_simulated:
-        summarizer.spent = model.spent
+    model = study.model if study.simulated and study.summarizer else dry(study.keeping)
+    summarizer = study.summarizer
+    if study.summary_keeping and not study.summaries_simulated:
+        summarizer = dry(study.summary_keeping)
     rehearsal = Study(model, study.system, tools=study.tools, summarizer=summarizer)
     for strategy in strategies:
         left = [case for case in cases if not study.has([case], [strategy], ask)]

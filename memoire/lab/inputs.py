@@ -78,7 +78,7 @@ class Inputs:
             keeping,
             _system(system),
             tools=_tools(tools),
-            summarizer=writer and Keeping(writer, _kept(writer, keep_calls), keeping.spent),
+            summarizer=writer and Keeping(writer, _kept(writer, keep_calls)),
             executor=executor or self._cores,
         )
         self._unfinished = unfinished

@@ -17,6 +17,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from memoire.errors import MemoireError, ModelError, Note
+from memoire.lab.bill import SummarizerUsage
 from memoire.models.base import Model, Request, Usage, context_window, priced_as
 from memoire.models.calls import Call, End, Metered
 from memoire.models.caps import Capped
@@ -97,6 +98,7 @@ class Keeping:
         self.kept = kept or KeptCalls()
         self.spent = [] if spent is None else spent
         self.last: Finished | None = None
+        self.usage_kind = Usage
         self._source, self._last_key = source_of(model), ""
 
     @classmethod
@@ -104,8 +106,10 @@ class Keeping:
         return model if isinstance(model, Keeping) else cls(model)
 
     def beside(self, model: Model) -> "Keeping":
-        """Another model, whose calls are kept and counted with this one's."""
-        return model if isinstance(model, Keeping) else Keeping(model, self.kept, self.spent)
+        """The summarizer, whose calls are kept and counted with this one's."""
+        other = model if isinstance(model, Keeping) else Keeping(model, self.kept)
+        other.spent, other.usage_kind = self.spent, SummarizerUsage
+        return other
 
     @property
     def context_window(self) -> int | None:
@@ -169,7 +173,7 @@ class Keeping:
             if usage is None and failure in (*NO_ANSWER, *_READ_BY_THE_SERVER):
                 sent = tokenizer_for(self.priced_as).chat(request.messages)
                 usage = Usage(sent, 0, estimated=True)
-            self.spent += [usage] if usage else []
+            self.spent += [self.usage_kind(**vars(usage))] if usage else []
         assert usage is not None
         return Finished(metered.text, usage, wait, metered.end, failure)
 

@@ -1,6 +1,5 @@
 """Write the reader's summary: the sentences with the most facts, in their order."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 from memoire.reader.finding import continues, corrects, corrects_the_last
@@ -9,12 +8,12 @@ from memoire.reader.parsing import USER, Parsed, being, parse
 from memoire.reader.replying import language_of
 from memoire.reader.sources import Said, Sent, summary_line
 from memoire.search import lexicon, words
+from memoire.text.caching import cached_if_short
 from memoire.text.language import detect
 from memoire.text.tokens import Tokenizer
 from memoire.words import say
 
 _DEFAULT_LIMIT = 300
-_SHORT = 400
 _FIGURES = frozenset({"number", "date", "email"})
 
 
@@ -24,7 +23,8 @@ class _Weighed(NamedTuple):
     """The attributes that it gives, each with its owner."""
 
 
-def _weighed(role: str, text: str) -> _Weighed:
+@cached_if_short
+def _weighed(text: str, role: str) -> _Weighed:
     parsed = parse(text, detect(text), role)
     subjects = tuple(
         (word.owner, topic)
@@ -35,15 +35,16 @@ def _weighed(role: str, text: str) -> _Weighed:
     return _Weighed(_worth(role, text, parsed), subjects)
 
 
-# A sentence comes back in each round of a summary, and at each budget of a comparison.
-_cached = lru_cache(maxsize=16384)(_weighed)
+@cached_if_short
+def _size(line: str, tokenizer: Tokenizer) -> int:
+    return tokenizer.count(line) + 1
 
 
 def summarize(sent: Sent, tokenizer: Tokenizer, limit: int | None) -> str:
     limit = max(1, _DEFAULT_LIMIT if limit is None else limit)
     facts = _facts([said for said in sent.said if said.role != "system"])
     lines = [summary_line(fact) for fact in facts]
-    weighed = [(_cached if len(f.text) < _SHORT else _weighed)(f.role, f.text) for f in facts]
+    weighed = [_weighed(fact.text, fact.role) for fact in facts]
     worth = [each.worth for each in weighed]
     corrected_by = _corrections(facts, weighed)
     ranked = [n for n in sorted(range(len(facts)), key=lambda n: -worth[n]) if worth[n] > 0]
@@ -58,7 +59,7 @@ def summarize(sent: Sent, tokenizer: Tokenizer, limit: int | None) -> str:
         while together[0] in corrected_by:
             together.insert(0, corrected_by[together[0]])
         new = [n for n in together if n not in kept]
-        if (size := sum(tokenizer.count(lines[n]) + 1 for n in new)) <= room:
+        if (size := sum(_size(lines[n], tokenizer) for n in new)) <= room:
             kept += new
             room -= size
     while kept:
@@ -75,21 +76,27 @@ def _facts(messages: list[Said]) -> list[Said]:
     """Each statement once. A fact that the user gives again moves to where it was last given."""
     facts: dict[tuple[str | None, ...], Said] = {}
     for said in messages:
-        texts: list[str] = []
-        joinable = False
-        for text, intent in utterances(said.text, from_user=said.role == "user" and not said.echo):
-            if intent == "statement" and joinable and continues(text):
-                texts[-1] += " " + text  # "His name is Rex." means nothing alone
-                joinable = False
-            elif joinable := intent == "statement":
-                texts.append(text)
-                joinable = said.role == "user" and len(text) < 80
-        for text in texts:
-            key = (said.speaker, *words(text))
+        for text, found in _statements(said.text, said.role, bool(said.echo)):
+            key = (said.speaker, *found)
             if said.role == "user" and not said.echo:
                 facts.pop(key, None)
             facts.setdefault(key, said._replace(text=text))
     return list(facts.values())
+
+
+@cached_if_short
+def _statements(message: str, role: str, echo: bool) -> list[tuple[str, list[str]]]:
+    """Each with its words."""
+    texts: list[str] = []
+    joinable = False
+    for text, intent in utterances(message, from_user=role == "user" and not echo):
+        if intent == "statement" and joinable and continues(text):
+            texts[-1] += " " + text  # "His name is Rex." means nothing alone
+            joinable = False
+        elif joinable := intent == "statement":
+            texts.append(text)
+            joinable = role == "user" and len(text) < 80
+    return [(text, words(text)) for text in texts]
 
 
 def _corrections(facts: list[Said], weighed: list[_Weighed]) -> dict[int, int]:

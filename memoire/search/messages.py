@@ -15,6 +15,7 @@ from memoire.search.dates import periods
 from memoire.search.index import RELATED, Index
 from memoire.search.shapes import SHAPES
 from memoire.search.terms import STOP_WORDS, terms, unaccented, words
+from memoire.text.caching import cached_if_short
 
 _NEIGHBOUR = 0.2
 """The share of a score that passes to the two messages on each side, and to those of its day."""
@@ -52,6 +53,7 @@ class MessageIndex:
         self._speakers: dict[str, tuple[int, frozenset[str]]] = {}  # first position, name's terms
         self._opening: int | None = None
         self._term_uses: Counter[str] = Counter()
+        self._asking: list[bool] = []
         self._text_uses: Counter[str] = Counter()
 
     def ranked(self, question: str, messages: Sequence[Message], matches: int) -> list[int]:
@@ -69,6 +71,7 @@ class MessageIndex:
         self._texts.add(text, _topics_implied(text))
         self._messages.append(message)
         self._days.append(day)
+        self._asking.append(bool(message.tool_calls) or "?" in (message.content or ""))
         if self._opening is None and message.role == "user":
             self._opening = position
         if day:
@@ -93,7 +96,7 @@ class MessageIndex:
             if first < size and not found.isdisjoint(keys)
         }
         # A speaker's name is mostly in what others say to them.
-        keys |= {term: _LOOSELY for found in named.values() for term in found if term in keys}
+        keys = keys | {term: _LOOSELY for found in named.values() for term in found if term in keys}
         scores = self._texts.scores_for(keys, first=size, effort=_EFFORT * matches + size // 10)
         top = max(scores.values(), default=1.0)
         dated = self._dated(question, size)
@@ -108,9 +111,10 @@ class MessageIndex:
             score = scores[position]
             passed = score * _NEIGHBOUR
             shared[position] += score
-            shared[position + 1] += score * _ANSWER if _asks(messages[position]) else passed
-            for near in (position - 2, position - 1, position + 2):
-                shared[near] += passed
+            shared[position + 1] += score * _ANSWER if self._asking[position] else passed
+            shared[position - 2] += passed
+            shared[position - 1] += passed
+            shared[position + 2] += passed
             best_of_day.setdefault(days[position], passed)
 
         # People say who they are first, often in words that no question shares: "I'm Alice".
@@ -147,6 +151,7 @@ def _topics_implied(text: str) -> list[str]:
     return topics + [topic for topic in _BY_SHAPE if SHAPES[topic].search(plain)]
 
 
+@cached_if_short
 def _keys(question: str) -> dict[str, float]:
     found = words(question)
     senses = [lexicon.meaning(word) for word in found if word not in STOP_WORDS]
@@ -161,10 +166,7 @@ def _keys(question: str) -> dict[str, float]:
     )
 
 
-def _asks(message: Message) -> bool:
-    return bool(message.tool_calls) or "?" in (message.content or "")
-
-
+@cached_if_short
 def _role_meant(question: str) -> str | None:
     found = words(question)
     roles = [role for role, pronouns in _PRONOUNS.items() if not pronouns.isdisjoint(found)]

@@ -2,6 +2,8 @@
 
 import re
 
+from memoire.text.caching import cached_if_short
+
 _FRENCH = frozenset(
     """le la les un une des du de au aux et est sont suis es ai avez avons ont je tu il elle nous
     vous ils elles mon ma mes ta tes sa ses notre votre nos vos leur ce cet cette ces ça que qui
@@ -39,6 +41,7 @@ def _words(text: str) -> list[str]:
     return _WORD.findall(text[:2000].lower().replace("’", "'"))
 
 
+@cached_if_short
 def detect(text: str) -> str | None:
     """`"fr"`, `"en"`, or `None` when the text gives no sign of either."""
     words = _words(text)
