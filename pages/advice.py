@@ -29,5 +29,5 @@ with right:
 paid_run(view, ask=False)
 rules_of_thumb(advice)
 if view.many:
-    worst_conversations(view, [advice.best.strategy] if advice.best else view.strategies)
+    worst_conversations(view, [(advice.examined or advice.sweep[0]).strategy])
 every_setting(view, advice)

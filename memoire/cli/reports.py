@@ -78,9 +78,7 @@ def advise(options: Namespace) -> None:
     if best is not None:
         verdict = say("advice_use", setting=printable(wording.described(best, "en")))
     _print_notes(found.reasons, verdict + " (provisional)" * bool(found.provisional))
-    marked = [
-        f"[{say('rule_agrees' if r.agrees else 'rule_disagrees')}] {r.said}" for r in found.rules
-    ]
+    marked = [f"[{say(r.verdict)}] {r.said}" for r in found.rules]
     _print_notes(marked, say("rules_of_thumb"))
     if many:
         _print_worst(

@@ -10,8 +10,9 @@ from memoire.errors import BadArgumentError
 from memoire.lab import advice, report
 from memoire.lab.advice import DEFAULT_KEEP, Advice
 from memoire.lab.figures import Figures, figures
+from memoire.lab.goal import Goal
 from memoire.lab.inputs import Inputs, Source
-from memoire.lab.snippet import snippet
+from memoire.lab.snippet import program
 from memoire.memory import require_seam
 from memoire.strategies import BASELINE, STRATEGIES, is_built_in, name_of
 from memoire.strategies.base import Strategy
@@ -56,7 +57,7 @@ class Recommendation:
     def python(self) -> str | None:
         """A program that uses it."""
         study, best = self.inputs.study, self.strategy
-        return None if best is None else snippet(best, study.system, study.model, folder=True)
+        return None if best is None else program(best, study, self.inputs.cases, folder=True)
 
     def to_json(self) -> dict[str, Any]:
         """What `memoire advise --json` prints."""
@@ -123,9 +124,8 @@ def advise(
             raise BadArgumentError("bad_range", name=name, least=0, most=1, value=repr(share))
     own = [strategy for _, strategy in _loaded(strategies, {})]
     with closing(Inputs(conversations, **options)) as inputs:
-        swept = advice.candidates(inputs.study, inputs.cases, own)
-        inputs.run(swept, ask=False)
-    found = advice.advise(inputs.study, inputs.cases, swept, inputs.tariff, keep)
+        swept = inputs.search(Goal(keep, min_saving), own)
+    found = advice.advise(inputs.study, inputs.cases, swept, inputs.tariff, keep, min_saving)
     return Recommendation(
         inputs, found, keep, found.best.strategy if found.best else None, min_saving
     )

@@ -20,8 +20,10 @@ from memoire.formats.tools import read_tools
 from memoire.lab import wording
 from memoire.lab.bill import Tariff
 from memoire.lab.forecast import expected_calls
+from memoire.lab.goal import Goal
 from memoire.lab.kept import Keeping, KeptCalls
 from memoire.lab.study import Case, Progress, Study, Tools
+from memoire.lab.sweep import search
 from memoire.lab.workers import Cores
 from memoire.memory import require_seam
 from memoire.messages import Message
@@ -113,12 +115,31 @@ class Inputs:
         """End the processes that the work has started."""
         self._cores.close()
 
-    def run(self, strategies: Sequence[Strategy], *, ask: bool) -> None:
+    def search(self, goal: Goal, own: Sequence[Strategy]) -> list[Strategy]:
+        """Replay the settings worth trying. The reader picks them, so a bill can be forecast."""
+        study = self.study
+        if study.simulated and study.summaries_simulated:
+
+            def run(strategies: Sequence[Strategy], progress: Progress) -> None:
+                self.run(strategies, ask=False, progress=progress)
+
+            swept = search(
+                study, self.cases, self.tariff, goal, own, run=run, progress=self._progress
+            )
+        else:
+            free = Study(Reader(priced_as=priced_as(study.model)), study.system, tools=study.tools)
+            swept = search(free, self.cases, self.tariff, goal, own)
+            self.run(swept, ask=False)
+        return swept
+
+    def run(
+        self, strategies: Sequence[Strategy], *, ask: bool, progress: Progress | None = None
+    ) -> None:
         if self._forecast and not (self.study.simulated and self.study.summaries_simulated):
             calls = expected_calls(self.study, self.cases, strategies, ask=ask)
             self._forecast(wording.forecast(calls, self.tariff, "en"))
         try:
-            self.study.run(self.cases, strategies, ask=ask, progress=self._progress)
+            self.study.run(self.cases, strategies, ask=ask, progress=progress or self._progress)
         except (MemoireError, KeyboardInterrupt) as error:
             if self._unfinished:
                 self._unfinished((self, strategies, error))

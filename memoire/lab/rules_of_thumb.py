@@ -1,83 +1,89 @@
-"""The three rules of thumb, each checked against the measured bill."""
+"""The three rules of thumb, each checked against the measured bill, where the data can tell."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memoire.errors import Note
+from memoire.lab import wording
 from memoire.lab.bill import Tariff
 from memoire.lab.figures import Figures, figures
+from memoire.lab.goal import Goal
 from memoire.lab.study import Case, Study
-from memoire.strategies import BASELINE, is_built_in
-from memoire.strategies.base import Strategy
+from memoire.strategies import BASELINE
 
 BAND = (0.15, 0.25)
 """The history's usual share of the model's window."""
 FULL_TURNS, SUMMARY_TURNS = 10, 20
+"""Past so many turns: don't keep everything; a summary earns its calls."""
 USUAL_BUDGET = 1200
 
 
 @dataclass(frozen=True)
 class Rule:
     said: Note
-    agrees: bool
+    agrees: bool | None
+    """`None` when the data neither bears it out nor contradicts it."""
+
+    @property
+    def verdict(self) -> str:
+        """The key of its word."""
+        return {True: "rule_agrees", False: "rule_disagrees", None: "rule_untested"}[self.agrees]
 
 
-def turns_of(study: Study, case: Case) -> int:
-    return len(study.trial(case, BASELINE).replay.steps)
-
-
-def band_rule(best: Figures | None, tariff: Tariff) -> list[Rule]:
-    if not (best and tariff.window):
-        return []
-    share = best.p95_peak / tariff.window
-    place = "under" if share < BAND[0] else "within" if share <= BAND[1] else "over"
-    return [Rule(Note(f"rule_band_{place}", share=share), place != "over")]
-
-
-def rules_for_many(
-    study: Study, cases: Sequence[Case], swept: Sequence[Strategy], tariff: Tariff
+def rules(
+    study: Study,
+    cases: Sequence[Case],
+    sweep: Sequence[Figures],
+    best: Figures | None,
+    tariff: Tariff,
+    goal: Goal,
 ) -> list[Rule]:
-    """Each rule is judged on the conversations that are long enough for it to apply."""
-    rules = []
-    for name, folds, turns in (("full", False, FULL_TURNS), ("summary", True, SUMMARY_TURNS)):
-        long = [case for case in cases if turns_of(study, case) > turns]
-        rows = (figures(study, long, each, tariff) for each in _usual_first(swept) if long)
-        cutting = (row for row in rows if row.never_limited < 1)
-        usual = next((row for row in cutting if bool(row.summary_calls) == folds), None)
-        if usual and (whole := figures(study, long, BASELINE, tariff).spent):
-            budget = _budget(usual.strategy)
-            measures = {"count": len(long), "budget": budget, "ratio": usual.spent / whole}
-            rules.append(Rule(Note(f"rule_many_{name}", **measures), usual.spent < whole))
-        else:
-            rules.append(Rule(Note(f"rule_many_{name}_idle"), True))
-    return rules
+    found = [_band_rule(best, tariff.window)] if best and tariff.window else []
+    for name, turns in (("full", FULL_TURNS), ("summary", SUMMARY_TURNS)):
+        long = [case for case in cases if study.trial(case, BASELINE).replay.turns > turns]
+        # One short conversation tests the rule's other half: that it doesn't pay before.
+        judged = cases if len(cases) == 1 else long
+        rows = [row for row in sweep[1:] if name == "full" or row.summary_calls]
+        finding, pays = Note("finding_none_long"), None
+        if judged:
+            if len(judged) < len(cases):
+                rows = [figures(study, judged, row.strategy, tariff) for row in rows]
+            finding, pays = _finding(study, judged, rows, tariff, goal)
+            if len(cases) == 1:
+                turn = study.trial(cases[0], BASELINE).replay.turns
+                finding = Note("finding_at_turn", turn=turn, finding=finding)
+            else:
+                finding = Note("finding_over", count=len(long), finding=finding)
+        agrees = None if pays is None else pays == bool(long)
+        found.append(Rule(Note(f"rule_{name}", finding=finding), agrees))
+    return found
 
 
-def rules_for_one(sweep: list[Figures], best: Figures | None, turns: int) -> list[Rule]:
-    full, rules = sweep[0], []
-    if best:
-        length = "long" if turns > FULL_TURNS else "short"
-        verdict = "bounded" if best is not full else "full"
-        if (length, verdict) == ("long", "full") and any(r.spent < full.spent for r in sweep):
-            verdict = "needed" if full.probes else "unknown"
-        agrees = (length == "long") == (verdict in ("bounded", "unknown"))
-        rules.append(Rule(Note(f"rule_{length}_{verdict}", turns=turns), agrees))
-    if folding := _usual_first(row.strategy for row in sweep if row.summary_calls):
-        usual = next(row for row in sweep if row.strategy is folding[0])
-        ratio, due = usual.spent / full.spent if full.spent else 1, turns > SUMMARY_TURNS
-        code = f"rule_summary_{'due' if due else 'early'}_{'pays' if ratio < 1 else 'costs'}"
-        said = Note(code, turns=turns, budget=_budget(usual.strategy), ratio=ratio)
-        rules.append(Rule(said, due == (ratio < 1)))
-    else:
-        rules.append(Rule(Note("rule_summary_idle"), turns <= SUMMARY_TURNS))
-    return rules
+def _band_rule(best: Figures, window: int) -> Rule:
+    share = best.p95_peak / window
+    place = "under" if share < BAND[0] else "within" if share <= BAND[1] else "over"
+    tested = place != "under" and best.probes_kept
+    return Rule(Note(f"rule_band_{place}", share=share), place == "within" if tested else None)
 
 
-def _budget(strategy: Strategy) -> int:
-    return getattr(strategy, "max_tokens", None) or 0
-
-
-def _usual_first(strategies: Iterable[Strategy]) -> list[Strategy]:
-    """Those that the rules speak of, from the one whose budget is nearest the usual one."""
-    ours = [each for each in strategies if is_built_in(each) and _budget(each)]
-    return sorted(ours, key=lambda each: abs(_budget(each) - USUAL_BUDGET))
+def _finding(
+    study: Study, cases: Sequence[Case], rows: Sequence[Figures], tariff: Tariff, goal: Goal
+) -> tuple[Note, bool | None]:
+    """What these settings show, and whether one of them is better than sending everything."""
+    full = figures(study, cases, BASELINE, tariff)
+    cutting = [row for row in rows if row.never_limited < 1 and not row.overflowing]
+    if not (cutting and full.spent):
+        return Note("finding_too_small"), None
+    if full.overflowing:
+        return Note("finding_overflows"), None
+    sound = [row for row in cutting if row.probes_kept and goal.keeps_enough(study, cases, row)]
+    row = min(sound or cutting, key=lambda row: row.spent)
+    setting = wording.Worded(wording.described, row.strategy)
+    said = {"setting": setting, "ratio": row.spent / full.spent}
+    if sound:
+        return Note("finding_keeps", **said), goal.saves_enough(row, full)
+    if not goal.saves_enough(row, full):
+        return Note("finding_costs", **said), False
+    if not row.probes:
+        return Note("finding_unprobed", **said), None
+    return Note("finding_loses", **said), False

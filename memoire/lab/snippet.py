@@ -3,10 +3,13 @@
 import ast
 import keyword
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from memoire.models.base import Model
+from memoire.lab.study import Case, Study
+from memoire.messages import call_parts
+from memoire.models.base import Model, priced_as
 from memoire.models.openai import OpenAIModel
 from memoire.models.openai.endpoint import OPENAI_URL
 from memoire.strategies import arguments_of
@@ -14,39 +17,124 @@ from memoire.strategies.base import Strategy
 from memoire.strategies.settings import arguments
 from memoire.text.tokens import DEFAULT_MODEL
 
-_OUR_NAMES = ("Assistant", "Memory", "OpenAIModel")
+_OUR_NAMES = ("Assistant", "Memory", "OpenAI", "OpenAIModel")
+_LOOP = '''
+
+def run_tool(name, arguments):
+    """Call your own function here, and return its result as text."""
+    return json.dumps({"error": f"{name} is not connected yet"})
+
+
+def ask(question, most_calls=30):
+    memory.add("user", question)
+    for _ in range(most_calls):
+        messages = memory.context().messages
+        answer = client.chat.completions.create(model=MODEL, messages=messages, tools=TOOLS)
+        reply = answer.choices[0].message
+        if not reply.tool_calls:
+            memory.add("assistant", reply.content or "")
+            return reply.content
+        memory.add("assistant", reply.content, tool_calls=reply.tool_calls)
+        for call in reply.tool_calls:
+            result = run_tool(call.function.name, call.function.arguments)
+            memory.add("tool", result, tool_call_id=call.id)
+    raise RuntimeError("The model is still calling tools.")
+
+
+print(ask("Hello!"))
+'''
+
+
+def program(
+    strategy: Strategy,
+    study: Study,
+    cases: Sequence[Case],
+    model: Model | None = None,
+    *,
+    folder: bool = False,
+) -> str:
+    """What fits these conversations: a tool loop for an agent's, and else a chat."""
+    model, case = model or study.model, cases[0]
+    tools = next(filter(None, map(study.tools_of, cases)), None)
+    calls = (c for each in cases for m in each.conversation.messages for c in m.tool_calls or ())
+    called = list(dict.fromkeys(call_parts(call)[0] for call in calls))
+    stored = [m.text for m in case.conversation.messages[:1] if m.role == "system"]
+    system = study.system or "".join(stored)
+    writer = _name(study.summarizer) if study.summarizer else None
+    if not (tools or called):
+        return snippet(strategy, system, model, writer=writer, folder=folder)
+
+    address = _address(model)
+    lines = ["system=SYSTEM,"] * bool(system) + ["tools=TOOLS,"]
+    given = ", base_url=URL, api_key=KEY" if address else ""
+    lines.append(f"model=OpenAIModel(MODEL{given}),")
+    lines += [f"summarizer=OpenAIModel({writer!r}{given}),"] * bool(writer)
+    imports, memory = _memory(strategy, {"OpenAIModel"}, lines, folder, "from openai import OpenAI")
+    values = [f"MODEL = {_name(model)!r}"]
+    values += [f"URL = {address!r}", 'KEY = "none"  # the key of that server'] * bool(address)
+    values += [f"SYSTEM = {system!r}"] * bool(system)
+    if not tools:
+        values.append("# No schemas were given: add each tool's description and parameters.")
+        tools = [{"type": "function", "function": {"name": name}} for name in called]
+    values += ["TOOLS = [", *(f"    {_literal(tool)}," for tool in tools), "]"]
+    client = "OpenAI(base_url=URL, api_key=KEY)" if address else "OpenAI()  # reads OPENAI_API_KEY"
+    constants = "\n".join(values)
+    gap = "" if imports.startswith("import") else "\n"
+    return f"import json\n{gap}{imports}{constants}\n\nclient = {client}\n{memory}{_LOOP}"
 
 
 def snippet(
-    strategy: Strategy, system: str = "", model: Model | None = None, *, folder: bool = False
+    strategy: Strategy,
+    system: str = "",
+    model: Model | None = None,
+    *,
+    writer: str | None = None,
+    folder: bool = False,
 ) -> str:
-    """The user's texts go in through `repr`, so they stay texts. A key never goes in.
+    """A chat. The user's texts go in through `repr`, so they stay texts. A key never goes in.
 
     With `folder`, it says where a user's own file is, which a visitor of the app must not see.
     """
-    kind, names = type(strategy), {"Assistant", "Memory"}
+    names, lines = {"Assistant"}, [f"system={system!r},"] if system else []
+    if isinstance(model, OpenAIModel):
+        names.add("OpenAIModel")
+        address = f", base_url={url!r}" if (url := _address(model)) else ""
+        key = "add api_key= if it needs one" if address else "reads OPENAI_API_KEY"
+        lines.append(f"model=OpenAIModel({model.name!r}{address}),  # {key}")
+        lines += [f"summarizer=OpenAIModel({writer!r}{address}),"] * bool(writer)
+    else:
+        lines.append(f'# For a real model, import it and add: model=OpenAIModel("{DEFAULT_MODEL}")')
+        lines += [f"# and summarizer=OpenAIModel({writer!r})"] * bool(writer)
+    imports, memory = _memory(strategy, names, lines, folder)
+    asked = 'reply = Assistant(memory).ask("Hello!")\nprint(reply.text, reply.usage)\n'
+    return imports + memory + asked
+
+
+def _name(model: Model) -> str:
+    """The reader stands for the model that it is priced as."""
+    return model.name if isinstance(model, OpenAIModel) else priced_as(model)
+
+
+def _address(model: Model) -> str | None:
+    """That of a server other than OpenAI's."""
+    own = isinstance(model, OpenAIModel) and model.base_url.rstrip("/") != OPENAI_URL
+    return getattr(model, "base_url", None) if own else None
+
+
+def _memory(
+    strategy: Strategy, names: set[str], lines: list[str], folder: bool, other: str = ""
+) -> tuple[str, str]:
+    """The imports, and the statement that builds the memory with these further arguments."""
+    kind, names = type(strategy), names | {"Memory"}
     name, standard, theirs = kind.__name__, "", ""
     if getattr(sys.modules["memoire"], name, None) is kind:
         names.add(name)
     else:
         name = f"Own{name}" if name in _OUR_NAMES else name
         standard, theirs = _import_of(kind, name, folder)
-    lines = [f"{name}({_arguments(strategy)}),", *([f"system={system!r},"] if system else [])]
-    if isinstance(model, OpenAIModel):
-        names.add("OpenAIModel")
-        own = model.base_url.rstrip("/") != OPENAI_URL
-        address = f", base_url={model.base_url!r}" if own else ""
-        key = "add api_key= if it needs one" if own else "reads OPENAI_API_KEY"
-        lines.append(f"model=OpenAIModel({model.name!r}{address}),  # {key}")
-    else:
-        lines.append(f'# For a real model, import it and add: model=OpenAIModel("{DEFAULT_MODEL}")')
-    given = "".join(f"    {line}\n" for line in lines)
-    return (
-        f"{standard}from memoire import {', '.join(sorted(names))}\n{theirs}\n"
-        f"memory = Memory(\n{given})\n"
-        'reply = Assistant(memory).ask("Hello!")\n'
-        "print(reply.text, reply.usage)\n"
-    )
+    ours = f"from memoire import {', '.join(sorted(names))}\n" + f"{other}\n" * bool(other)
+    given = "".join(f"    {line}\n" for line in [f"{name}({_arguments(strategy)}),", *lines])
+    return f"{standard}{ours}{theirs}\n", f"memory = Memory(\n{given})\n"
 
 
 def _arguments(strategy: Strategy) -> str:

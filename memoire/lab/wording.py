@@ -1,8 +1,9 @@
 """Settings and figures in words, for the pages and the terminal alike."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from memoire.errors import MemoireError, Note
@@ -53,6 +54,17 @@ def named(strategies: Sequence[Strategy]) -> dict[str, Strategy]:
         name if names.count(name) == 1 else described(strategy, "en"): strategy
         for name, strategy in zip(names, strategies, strict=True)
     }
+
+
+@dataclass(frozen=True)
+class Worded:
+    """A detail of a `Note` that is put into words in the reader's language."""
+
+    words: Callable[[Any, str], str]
+    value: object
+
+    def translated(self, language: str) -> str:
+        return self.words(self.value, language)
 
 
 def _class_named(name: str, own: Sequence[Strategy]) -> type | None:

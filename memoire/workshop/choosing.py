@@ -2,11 +2,14 @@
 
 from memoire.errors import Note
 from memoire.formats.conversation import Conversation
-from memoire.lab.advice import Advice, advise, candidates
+from memoire.lab.advice import Advice, advise
 from memoire.lab.bill import Tariff
 from memoire.lab.examples import TOPICS, example
+from memoire.lab.goal import Goal
 from memoire.lab.study import Case, Study
+from memoire.lab.sweep import search
 from memoire.models.base import priced_as
+from memoire.reader import Reader
 from memoire.strategies import STRATEGIES, name_of, settings_of
 from memoire.workshop.lesson import Knob, Lesson, Result, Setup
 
@@ -16,14 +19,18 @@ def run(setup: Setup) -> Result[Advice]:
     probes = [probe for probe in whole.probes if max(probe.evidence) < length]
     conversation = Conversation(whole.title, whole.messages[:length], probes)
     study, cases = Study(setup.model), [Case.of(conversation)]
-    swept = candidates(study, cases, setup.own)
-    study.run(cases, swept)
     tariff = Tariff.of(priced_as(setup.model))
-    advice = advise(study, cases, swept, tariff, setup.knobs["keep"] / 100)
+    # The lesson asks for the cheapest, however little it saves.
+    goal = Goal(setup.knobs["keep"] / 100, min_saving=0)
+    free = study if study.simulated else Study(Reader(priced_as=priced_as(setup.model)))
+    swept = search(free, cases, tariff, goal, setup.own)
+    study.run(cases, swept)
+    advice = advise(study, cases, swept, tariff, goal.keep, goal.min_saving)
+    against = sum(rule.agrees is False for rule in advice.rules)
     best = (advice.best or advice.sweep[0]).strategy
     return Result(
         name_of(best),
-        Note("choosing_found", count=len(swept), against=sum(not r.agrees for r in advice.rules)),
+        Note("choosing_found", count=len(swept), against=against),
         advice,
         conversation,
         settings_of(best) | {"strategy": name_of(best)},

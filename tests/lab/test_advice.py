@@ -1,21 +1,36 @@
 import pytest
 
-from memoire import Full, Message, OpenAIModel, Reader, Recall, Summary, Window
+from memoire import (
+    Full,
+    Message,
+    OpenAIModel,
+    Reader,
+    Recall,
+    Summary,
+    Window,
+    compare,
+    count_tokens,
+)
 from memoire.formats.conversation import Conversation, Probe
-from memoire.lab.advice import advise, candidates
+from memoire.lab.advice import advise
 from memoire.lab.bill import Tariff
 from memoire.lab.examples import example
-from memoire.lab.snippet import snippet
+from memoire.lab.figures import figures
+from memoire.lab.goal import Goal
+from memoire.lab.snippet import program, snippet
 from memoire.lab.study import Case, Study
+from memoire.lab.sweep import budgets, search
 from tests.fakes import chatter, codes
+from tests.lab.probes.test_tool_calls import booking
 from tests.lab.test_replay import tariff
+from tests.recording_server import as_json
 
 
-def advised(conversations, keep=0.9, rates=None):
-    study, cases = Study(Reader()), [*map(Case.of, conversations)]
-    swept = candidates(study, cases)
-    study.run(cases, swept)
-    return advise(study, cases, swept, rates or Tariff.of("gpt-4o-mini"), keep)
+def advised(conversations, keep=0.9, rates=None, min_saving=0.1, system=""):
+    study, cases = Study(Reader(), system), [*map(Case.of, conversations)]
+    rates = rates or Tariff.of("gpt-4o-mini")
+    swept = search(study, cases, rates, Goal(keep, min_saving))
+    return advise(study, cases, swept, rates, keep, min_saving)
 
 
 def unfindable(count):
@@ -26,7 +41,7 @@ def unfindable(count):
 
 @pytest.mark.parametrize("keep", [0, 0.5, 1])
 def test_the_advice_is_the_cheapest_setting_that_keeps_the_share(keep):
-    advice = advised([example("support", "fr")], keep)
+    advice = advised([example("support", "fr")], keep, min_saving=0)
     assert advice.best.evidence_kept >= keep
     assert all(row.evidence_kept < keep for row in advice.sweep if row.cost < advice.best.cost)
 
@@ -34,14 +49,15 @@ def test_the_advice_is_the_cheapest_setting_that_keeps_the_share(keep):
 def test_it_says_when_no_setting_will_do():
     advice = advised([unfindable(60)], rates=tariff(window=2000))
     assert advice.best is None
+    assert advice.decision.code == "decision_none"
     assert codes(advice.reasons) == ["advice_none", "advice_full_overflows"]
 
 
 def test_a_bill_that_disagrees_with_a_rule_is_said_to():
     advice = advised([unfindable(60)], rates=tariff(0.01, window=100_000))
     assert advice.best.strategy == Full()
-    against = codes(rule.said for rule in advice.rules if not rule.agrees)
-    assert against == ["rule_long_needed", "rule_summary_due_costs"]
+    against = codes(rule.said for rule in advice.rules if rule.agrees is False)
+    assert against == ["rule_full", "rule_summary"]
 
 
 def test_full_is_enough_when_nearly_all_fit():
@@ -74,7 +90,122 @@ def test_the_python_runs_and_keeps_the_users_text_as_text(strategy, server):
 def test_over_many_a_rule_is_judged_on_the_conversations_that_it_applies_to():
     short = [Conversation("", chatter(8, seed=seed)) for seed in range(5)]
     advice = advised([*short, example("trip", "en")], keep=0.5)
-    rules = {rule.said.code: rule.said.details for rule in advice.rules}
-    assert rules["rule_many_full"]["count"] == 1
-    assert "rule_many_summary_idle" in rules
+    rules = {rule.said.code: rule for rule in advice.rules}
+    assert "over the one conversation that long" in rules["rule_full"].said
+    assert rules["rule_summary"].agrees is None
     assert "advice_where_it_cuts" in codes(advice.reasons)
+
+
+def test_a_rule_is_not_borne_out_by_a_setting_that_keeps_nothing_or_by_an_empty_window():
+    advice = advised([unfindable(60)], keep=0, rates=Tariff.of("gpt-4.1", cache=False))
+    assert advice.best.probes_kept == 0
+    assert [rule.agrees for rule in advice.rules] == [None, False, False]
+    short = advised([Conversation("", chatter(4, seed=seed)) for seed in range(3)])
+    assert {rule.verdict for rule in short.rules} == {"rule_untested"}
+
+
+def test_budgets_are_round_and_start_above_the_system_prompt():
+    system = "and " * 1255
+    advice = advised([example("trip", "en")], 0.5, Tariff.of("gpt-4o", cache=False), system=system)
+    tried = [row.strategy.max_tokens for row in advice.sweep[1:]]
+    assert min(tried) > count_tokens(system) + 200
+    assert {budget % 100 for budget in tried} == {0}
+    assert all(row.probes_kept for row in advice.sweep if isinstance(row.strategy, Recall))
+
+
+@pytest.mark.parametrize("cache", [True, False])
+@pytest.mark.parametrize("keep", [0.5, 1])
+def test_the_search_finds_nearly_what_trying_every_budget_would(cache, keep):
+    rates, goal = Tariff.of("gpt-4o-mini", cache), Goal(keep, 0)
+    study, cases = Study(Reader()), [Case.of(example("support", "en"))]
+    swept = search(study, cases, rates, goal)
+    ladder = budgets(study, cases, None)
+    every = [Full(), *(kind(max_tokens=b) for kind in (Window, Summary, Recall) for b in ladder)]
+    study.run(cases, every)
+    found, best = (advise(study, cases, tried, rates, keep, 0).best for tried in (swept, every))
+    assert found.cost <= 1.05 * best.cost
+    assert len(swept) < len(every) * 0.7
+
+
+def test_a_setting_that_harms_more_than_two_conversations_in_a_hundred_is_never_advised():
+    rates, cheap = Tariff.of("gpt-4o", cache=False), Window(max_tokens=300)
+    study = Study(Reader())
+    safe, harmed = [Case.of(booking(True)) for _ in range(49)], [Case.of(booking()) for _ in "ab"]
+    study.run([*safe, *harmed], [Full(), cheap])
+
+    advice = advise(study, [*safe, harmed[0]], [Full(), cheap], rates, keep=0)
+    assert advice.best.strategy == cheap
+    assert f"{advice.saving:.0%} less" in advice.decision
+    assert "in 1 of 50 conversations" in advice.decision
+    assert "necessary for a right call, not sufficient" in " ".join(advice.reasons)
+
+    advice = advise(study, [*safe, *harmed], [Full(), cheap], rates, keep=0)
+    assert (advice.best.strategy, advice.examined.strategy) == (Full(), cheap)
+    assert "in 2 of 51 conversations" in " ".join(advice.reasons)
+
+
+def test_references_do_not_hide_the_loss_of_the_files_own_probes():
+    talk = booking(late=True)
+    case = Case.of(Conversation("", talk.messages, [Probe("How did I greet?", "Hello", [0])]))
+    study, cheap = Study(Reader()), Window(max_tokens=300)
+    study.run([case], [Full(), cheap])
+    row = figures(study, [case], cheap, Tariff.of("gpt-4o"))
+    assert row.evidence_kept >= 0.5
+    assert not Goal(keep=0.5).keeps_enough(study, [case], row)
+
+
+def test_forgetting_is_advised_only_if_it_saves_enough():
+    trip = [example("trip", "en")]
+    advice = advised(trip, keep=0.75, min_saving=0)
+    assert advice.decision.startswith("Use Recall")
+    assert "advice_few_probes" in codes(advice.reasons)
+    assert "Choisissez Rappel" in advice.decision.translated("fr")
+    stricter = advised(trip, keep=0.75, min_saving=advice.saving + 0.01)
+    assert stricter.best.strategy == Full()
+    assert f"would save {advice.saving:.1%}" in stricter.decision
+
+
+def test_the_cache_is_praised_only_when_it_makes_the_bill_cheap():
+    talks = [unfindable(60)]
+    assert "the cache makes it cheap" in advised(talks, rates=Tariff.of("gpt-5.6-luna")).decision
+    assert "cache" not in advised(talks, rates=Tariff.of("gpt-5.6-luna", cache=False)).decision
+    assert "turn on" in advised(talks, rates=Tariff.of("claude-sonnet-4-5")).decision
+
+
+def test_questions_longer_than_the_advised_budget_are_marked():
+    long = [Message("user", "and " * 900), Message("assistant", "Ok.")]
+    messages = [*long, *chatter(40, words=60)]
+    talk = Conversation("", messages, [Probe("Well?", "Ok", [len(messages) - 1])])
+    advice = advised([talk], rates=Tariff.of("gpt-4o", cache=False))
+    assert advice.best.strategy.max_tokens < 900
+    assert "questions_over_budget" in codes(advice.reasons)
+
+
+def test_when_everything_overflows_a_setting_that_fits_is_advised_whatever_it_saves():
+    advice = advised([example("trip", "en")], 1, tariff(0.01, window=1500), min_saving=1)
+    assert advice.decision.code == "decision_must_cut"
+    assert advice.best.peak_tokens <= 1500
+
+
+@pytest.mark.parametrize("schemas", [True, False])
+def test_the_python_for_an_agent_is_a_tool_loop_whose_replay_gives_its_requests(schemas, server):
+    tools = [{"type": "function", "function": {"name": "book", "description": 'It\'s """ odd'}}]
+    model = OpenAIModel("gpt-4o", base_url=server.url, api_key="sk-secret")
+    study, strategy = Study(model, "Be 'brief'.", tools=tools if schemas else None), Window(k=4)
+    code, names = program(strategy, study, [Case.of(booking())]), {}
+    call = {"id": "c1", "type": "function", "function": {"name": "book", "arguments": "{}"}}
+    message = {"role": "assistant", "content": None, "tool_calls": [call]}
+    server.queue(as_json({"choices": [{"index": 0, "message": message}]}), "Booked.")
+    exec(code, names)
+    names["ask"]("And another?")
+
+    assert "sk-secret" not in code
+    assert "Assistant" not in code
+    bodies = [request.body for request in server.requests]
+    assert [message["role"] for message in bodies[1]["messages"]][-2:] == ["assistant", "tool"]
+    assert [tool["function"]["name"] for tool in bodies[0]["tools"]] == ["book"]
+    sent = sum(count_tokens(b["messages"], model="gpt-4o", tools=b["tools"]) for b in bodies)
+    talk = Conversation("", names["memory"].messages)
+    options = {"system": study.system, "tools": names["TOOLS"], "price_as": "gpt-4o"}
+    row = compare(talk, strategy, **options).rows[0]
+    assert (row.requests, row.input_tokens) == (3, sent)

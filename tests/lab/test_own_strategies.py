@@ -19,13 +19,15 @@ from memoire import (
     count_tokens,
     fold,
 )
-from memoire.lab.advice import candidates
+from memoire.lab.bill import Tariff
 from memoire.lab.curve import Curve
 from memoire.lab.examples import example
 from memoire.lab.figures import caveats, figures
 from memoire.lab.forecast import expected_calls
+from memoire.lab.goal import Goal
 from memoire.lab.replay import replay
 from memoire.lab.study import Case, Study
+from memoire.lab.sweep import search
 from memoire.lab.wording import described, described_settings
 from memoire.strategies import STRATEGIES, settings_of
 from memoire.workshop import LESSONS
@@ -127,11 +129,13 @@ def test_the_sweep_reads_budgets_and_values_from_the_strategy():
         max_tokens: int = 500
 
     own = [Ends(), Clipped(5), Folding(), Budgeted(tail=2)]
-    swept = candidates(Study(Reader()), [Case.of(Conversation("", chatter(20, words=40)))], own)
+    cases = [Case.of(Conversation("", chatter(20, words=40)))]
+    swept = search(Study(Reader()), cases, Tariff(None, None), Goal(), own)
     assert [each for each in swept if type(each) in (Clipped, Folding)] == own[1:3]
     assert [each.tail for each in swept if type(each) is Ends] == [4, 8]
     tried = [(each.max_tokens, each.tail) for each in swept if type(each) is Budgeted]
-    assert tried[:5] == [(500, 2), (300, 2), (300, 8), (600, 2), (600, 8)]
+    assert tried[0] == (500, 2)
+    assert {tail for budget, tail in tried if budget != 500} == {2, 8}
 
 
 def test_a_strategy_that_passes_its_budget_is_not_taken_for_a_long_question():

@@ -19,6 +19,8 @@ from memoire.search import sentences
 from memoire.text.references import mentions, searchable
 
 Origin = Literal["file", "user", "automatic", "reference"]
+FEW = 100
+"""Under so many probes, a share is shown with its interval."""
 _REFERENCE = re.compile(r"[0-9]{5}|[A-Z#]-?[0-9]{3}|[A-Z][0-9]+[A-Z]")
 _SENT = ("kept", "shortened", "recalled")
 

@@ -72,9 +72,10 @@ def _switch(case: Case) -> None:
 
 
 def _probe(probe: ReadyProbe) -> str:
+    question = f"{probe.question}(…)" if probe.origin == "reference" else probe.question
     numbers = ", ".join(f"#{position + 1}" for position in probe.evidence)
     origin = t(f"origin_{probe.origin}", number=(probe.asked_at or 0) + 1)
-    return f"{excerpt(probe.question)}\n→ {excerpt(probe.answer, 60)} ({numbers}) · {origin}"
+    return f"{excerpt(question)}\n→ {excerpt(probe.answer, 60)} ({numbers}) · {origin}"
 
 
 def _outcome(probe: ReadyProbe, trial: Trial) -> str:
@@ -91,7 +92,7 @@ def _outcome(probe: ReadyProbe, trial: Trial) -> str:
 def _new_probe(case: Case, visit: Visit) -> None:
     messages = case.conversation.messages
     with st.expander(t("add_probe"), icon=":material/add:", expanded=not case.probes):
-        with st.form("probe", border=False, clear_on_submit=True):
+        with st.form("probe", border=False):
             st.text_input(t("probe_question"), key="probe_question", max_chars=1000)
             labels = [f"#{n} {excerpt(m.text, 70)}" for n, m in enumerate(messages, start=1)]
             st.selectbox(
@@ -116,10 +117,11 @@ def _new_probe(case: Case, visit: Visit) -> None:
 def _add(case: Case, visit: Visit) -> None:
     state = st.session_state
     question, answer = state["probe_question"].strip(), state["probe_answer"].strip()
-    if not question:
-        st.toast(t("blank_question"))
+    if not (question and answer):
+        st.toast(t("blank_answer" if question else "blank_question"))
         return
-    probe = Probe(question, answer or None, [state["probe_evidence"]])
+    state["probe_question"] = state["probe_answer"] = ""
+    probe = Probe(question, answer, [state["probe_evidence"]])
     if probe not in case.conversation.probes:
         case.probes.append(probes.given(case.conversation, probe, "user"))
         _set_probes(case, visit, [*case.conversation.probes, probe])

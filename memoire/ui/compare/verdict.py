@@ -1,46 +1,68 @@
 """The Advice page: the recommended setting, its reasons, its code, and every setting tried."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+
 import streamlit as st
 
+from memoire.errors import MemoireError
 from memoire.lab import report, wording
-from memoire.lab.advice import Advice, advise, candidates
-from memoire.lab.snippet import snippet
-from memoire.lab.study import Case
-from memoire.strategies import name_of, settings_of
+from memoire.lab.advice import Advice, advise
+from memoire.lab.goal import Goal
+from memoire.lab.snippet import program
+from memoire.lab.study import Case, Progress
+from memoire.lab.sweep import search
+from memoire.strategies import BASELINE, name_of, settings_of
+from memoire.strategies.base import Strategy
 from memoire.ui.compare.overview import basis, downloads
 from memoire.ui.compare.view import View, free_study, viewed
 from memoire.ui.state.visit import Visit, bound
 from memoire.ui.widgets import palette
+from memoire.ui.widgets.advice import verdict
 from memoire.ui.widgets.frame import page
+from memoire.ui.widgets.progress import with_progress
 from memoire.ui.widgets.tables import table
-from memoire.ui.widgets.text import escaped, language, t, told
+from memoire.ui.widgets.text import language, t, told
 
 
 def swept(visit: Visit, cases: list[Case]) -> tuple[View, Advice]:
-    st.slider(
-        t("keep_share"),
+    comparison = visit.comparison
+    left, right = st.columns(2, gap="medium")
+    left.slider(t("keep_share"), 0, 100, step=5, format="%d %%", **bound(comparison, "keep"))
+    right.slider(
+        t("min_saving"),
         0,
         100,
         step=5,
         format="%d %%",
-        width=420,
-        **bound(visit.comparison, "keep"),
+        help=t("help_min_saving"),
+        **bound(comparison, "min_saving"),
     )
-    with visit.comparison.lock:
-        strategies = candidates(free_study(visit), cases, visit.settings.own_strategies())
-    view = viewed(visit, cases, strategies, advising=True)
-    return view, advise(
-        view.study, cases, view.strategies, view.tariff, visit.comparison.keep / 100
-    )
+    goal = Goal(comparison.keep / 100, comparison.min_saving / 100)
+    study, own = free_study(visit), visit.settings.own_strategies()
+
+    def run(strategies: Sequence[Strategy], progress: Progress) -> None:
+        try:
+            study.run(cases, strategies, progress=progress)
+        except MemoireError:
+            for strategy in strategies:
+                with suppress(MemoireError):  # `viewed` names those that fail
+                    study.run(cases, [strategy], progress=progress)
+
+    tariff = viewed(visit, cases, [BASELINE], advising=True).tariff
+    found: list[Strategy] = []
+    with comparison.lock:
+        with_progress(
+            lambda p: found.extend(search(study, cases, tariff, goal, own, run=run, progress=p))
+        )
+    view = viewed(visit, cases, found, advising=True)
+    return view, advise(view.study, cases, view.strategies, tariff, goal.keep, goal.min_saving)
 
 
 def recommendation(view: View, advice: Advice) -> None:
     best, visit = advice.best, view.visit
     with st.container(border=True):
-        setting = best and escaped(wording.described(best.strategy, language()))
-        st.subheader(
-            t("advice_use", setting=setting) if best else t("advice_nothing"), anchor=False
-        )
+        verdict(advice)
         if advice.provisional:
             doubts = " ".join(map(told, advice.provisional))
             offer = t("offer_real_model") if view.study.simulated else ""
@@ -52,7 +74,7 @@ def recommendation(view: View, advice: Advice) -> None:
             visit.settings.choose(name_of(best.strategy), **settings_of(best.strategy))
             st.switch_page(page("chat"))
         with st.expander(t("show_python"), icon=":material/code:"):
-            st.code(snippet(best.strategy, visit.settings.system, visit.chat.memory.model))
+            st.code(program(best.strategy, view.study, view.cases, visit.chat.memory.model))
 
 
 def every_setting(view: View, advice: Advice) -> None:

@@ -7,7 +7,6 @@ from typing import Any
 import streamlit as st
 
 from memoire.assistant import Reply
-from memoire.lab import wording
 from memoire.lab.advice import Advice
 from memoire.models.base import is_simulated
 from memoire.prompt.context import Context
@@ -15,10 +14,10 @@ from memoire.text import blocks
 from memoire.text.tokens import count_tokens
 from memoire.ui.excerpts import excerpt
 from memoire.ui.widgets import palette
-from memoire.ui.widgets.advice import rules_of_thumb, trade_off
+from memoire.ui.widgets.advice import rules_of_thumb, trade_off, verdict
 from memoire.ui.widgets.sources import searched
 from memoire.ui.widgets.tables import table
-from memoire.ui.widgets.text import escaped, figure, language, reply_text, t, told
+from memoire.ui.widgets.text import figure, reply_text, t, told
 from memoire.ui.widgets.usage import usage_line
 from memoire.ui.workshop.saturation import saturation
 from memoire.workshop.lesson import Result, Setup
@@ -96,9 +95,7 @@ def _choosing(setup: Setup, result: Result[Advice]) -> None:
     advice = result.data
     left, right = st.columns(2, gap="medium")
     with left:
-        if advice.best:
-            setting = escaped(wording.described(advice.best.strategy, language()))
-            st.subheader(t("advice_use", setting=setting), anchor=False)
+        verdict(advice)
         st.markdown("\n".join(f"- {told(note)}" for note in advice.reasons + advice.provisional))
         rules_of_thumb(advice)
     with right:

@@ -1,0 +1,99 @@
+import json
+
+import pytest
+
+from memoire import Full, Message, Reader, Selection, Summary, Window
+from memoire.formats.conversation import Conversation, Probe
+from memoire.lab import probes
+from memoire.lab.study import Case, Study
+from tests.fakes import chatter
+
+
+def step(arguments, result="Done.", name="book"):
+    call = {"id": "c1", "function": {"name": name, "arguments": json.dumps(arguments)}}
+    return [
+        Message("assistant", None, tool_calls=[call]),
+        Message("tool", result, tool_call_id="c1"),
+    ]
+
+
+def booking(late=False):
+    """The id is given at the start or, if `late`, just before the call that uses it."""
+    given = "It is for ZX-4471."
+    messages = [Message("user", f"Hello. {'' if late else given}"), Message("assistant", "Noted.")]
+    messages += [*chatter(10, words=120), Message("user", f"Book it. {given if late else ''}")]
+    return Conversation("", [*messages, *step({"id": "ZX-4471"}), Message("assistant", "Booked.")])
+
+
+def outcomes(conversation, strategy, model=None, system=""):
+    study, case = Study(model or Reader(), system), Case.of(conversation)
+    study.run([case], [strategy])
+    return [study.trial(case, strategy).outcomes[probe] for probe in case.probes]
+
+
+class Writes:
+    name = "writer"
+
+    def __init__(self, summary):
+        self.summary = summary
+
+    def stream(self, request):
+        yield self.summary
+
+
+def test_only_what_came_from_the_user_or_a_result_is_a_probe():
+    messages = [
+        Message("user", "I am mia_li_3668."),
+        *step({"user": "mia_li_3668", "address1": "x"}, '{"orders": ["AQLBTL"], "address1": 1}'),
+        *step({"order": "AQLBTL", "new": "NEW-999", "address1": "x", "cabin": "economy"}),
+    ]
+    found = probes.references(Conversation("", messages))
+    assert [(p.question, p.answer, p.evidence, p.asked_at) for p in found] == [
+        ("book", "mia_li_3668", (0,), 1),
+        ("book", "AQLBTL", (2,), 3),
+    ]
+
+
+def test_references_are_used_beside_the_files_own_probes():
+    talk = Conversation("", booking().messages, [Probe("Which id?", "ZX-4471", [0])])
+    assert [probe.origin for probe in Case.of(talk).probes] == ["file", "reference"]
+
+
+def test_a_lost_reference_says_when_it_left():
+    assert outcomes(booking(), Full())[0].kept
+    (lost,) = outcomes(booking(), Window(k=2))
+    assert not lost.kept
+    assert lost.why == "It was last in message 1, which left the prompt at turn 3."
+
+
+@pytest.mark.parametrize(("text", "kept"), [("id: zx-4471", True), ("id: ZX-44712", False)])
+def test_a_reference_is_kept_wherever_the_request_holds_it(text, kept):
+    class Shortening:
+        def select(self, turn):
+            end = len(turn.transcript)
+            return Selection(kept=range(end), shortened={0: text} if end else {})
+
+    assert outcomes(booking(), Shortening())[0].kept is kept
+    assert outcomes(booking(), Summary(k=2), Writes(text))[0].kept is kept
+    assert outcomes(booking(), Window(k=2), system=text)[0].kept is kept
+
+
+def test_evidence_that_a_summary_quotes_is_kept_whatever_the_answer():
+    told = "We moved the launch because of the strike."
+    messages = [Message("user", told), Message("assistant", "Noted."), *chatter(10, words=120)]
+    talk = Conversation("", messages, [Probe("Why the delay?", "industrial action", [0])])
+    assert outcomes(talk, Summary(k=2), Writes(f"- user: {told}"))[0].kept
+    assert not outcomes(talk, Summary(k=2), Writes("We moved the launch."))[0].kept
+
+
+def test_an_automatic_probe_whose_answer_is_in_the_last_exchange_is_left_out():
+    start = [Message("user", "My order is BK-48213."), Message("assistant", "Noted.")]
+    end = [Message("user", "And then?"), Message("assistant", "BK-48213 has left.")]
+    between = [Message("user", "Is it sunny?"), Message("assistant", "Yes.")]
+    assert not probes.automatic(Conversation("", [*start, *end]))
+    assert probes.automatic(Conversation("", [*start, *between, *end]))
+
+
+def test_the_interval_is_wilsons():
+    assert probes.interval(8, 10) == pytest.approx((0.490, 0.943), abs=0.001)
+    assert probes.interval(0, 100) == pytest.approx((0, 0.037), abs=0.001)
