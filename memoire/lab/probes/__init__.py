@@ -67,6 +67,8 @@ def automatic(conversation: Conversation) -> list[ReadyProbe]:
     messages = conversation.messages
     asked = [position for position, _ in turn_bounds(messages)]
     last_exchange = {now: before for before, now in pairwise(asked)}
+    # A tool call's references have their own probes.
+    used = {(asked[bisect_left(asked, u.position) - 1], u.value.lower()) for u in uses(messages)}
     return [
         ReadyProbe(
             messages[r.asked_at].text, r.answer, (r.evidence,), "automatic", r.asked_at, r.also
@@ -76,6 +78,7 @@ def automatic(conversation: Conversation) -> list[ReadyProbe]:
         if messages[r.evidence].role != "assistant" or _REFERENCE.search(r.answer)
         # Every strategy keeps the last exchange, so an answer that is in it tests nothing.
         if max(r.also, default=r.evidence) < last_exchange.get(r.asked_at, r.asked_at)
+        if (r.asked_at, r.answer.lower()) not in used
     ]
 
 
