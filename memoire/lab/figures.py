@@ -103,7 +103,7 @@ def against_full(study: Study, case: Case, strategy: Strategy, tariff: Tariff) -
         ):
             notes.append(Note("same_as_full"))
         else:
-            notes.append(Note("never_cheaper", count=len(replay.steps)))
+            notes.append(Note("never_cheaper", count=replay.turns))
     if turn := tariff.overflow_turn(replay):
         notes.append(Note("overflows_at", turn=turn, window=tariff.window))
     return notes

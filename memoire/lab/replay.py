@@ -53,6 +53,8 @@ class Step:
     reply_tokens: int
     kept: tuple[range, ...]
     """The positions that are sent as messages."""
+    summarized: int
+    """How many messages its summary covers."""
     limited: bool
     """Whether anything was left out or shortened, or the budget was passed."""
     over_budget: bool
@@ -91,14 +93,22 @@ class Replay:
 
     def context_at(self, position: int) -> Context:
         """The request that ends with the message at this position, again, with no call."""
-        context = self.memory.as_of(position + 1).preview(None)
+        view = self.memory.as_of(position + 1)
+        context = view.preview(None)
+        n = self._calls_before(position)
+        step = next((each for each in self.steps[n : n + 1] if each.position == position), None)
+        if step and step.summarized != context.summarized:  # it took one that was written later
+            view = view.detached()
+            for chain in view.log.read().summaries.values():
+                chain[:] = [summary for summary in chain if summary.covers == step.summarized]
+            context = view.preview(None)
         record = Record.after(self.memory.messages, len(context.past))
         return context.with_passages(record.cited) if record and record.passages else context
 
     def step_leaving(self, position: int, until: int) -> Step | None:
         """The call since which this message has not been sent, of those that end before `until`."""
         leaving = None
-        for n in reversed(range(bisect_left(self.steps, until, key=lambda step: step.position))):
+        for n in reversed(range(self._calls_before(until))):
             if not self.steps[n].leaves_out(position):
                 break
             leaving = self.steps[n]
@@ -109,6 +119,9 @@ class Replay:
         if step := self.step_leaving(position, until):
             return step.turn
         return 1 + max((step.turn for step in self.steps if step.position < until), default=0)
+
+    def _calls_before(self, position: int) -> int:
+        return bisect_left(self.steps, position, key=lambda step: step.position)
 
 
 def exchanges(messages: Sequence[Message]) -> list[Exchange]:
@@ -163,6 +176,7 @@ def replay(memory: Memory, each_call: Callable[[Context], None] = lambda _: None
                 resumed=ends[-1],
                 reply_tokens=_written(messages[position + 1 : stop], context.past.tokenizer),
                 kept=tuple(range(*span) for span in sent),
+                summarized=context.summarized,
                 limited=bool(context.over_budget or context.reading_lines or _changed(context)),
                 over_budget="over_budget" in warnings,
                 kept_too_much="strategy_over_budget" in warnings,

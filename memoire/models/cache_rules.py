@@ -1,6 +1,6 @@
 """Each provider's rule for its prompt cache, found from the provider and the model's name.
 
-docs/bill.md gives the sources. Where a provider states a range, the rule takes the dearer end.
+docs/bill.md says what they assume. Where a provider states a range, the rule takes the dearer end.
 """
 
 import re

@@ -108,6 +108,15 @@ def test_recorded_agents_are_billed_for_every_reply():
     assert sum(len(exchanges(each.messages)) for each in airline) == 1381
 
 
+def test_a_call_is_rebuilt_with_the_summary_that_it_had_and_not_a_later_one():
+    tools = json.loads(shared("data/agents/airline-tools.json").read_text())
+    for each in read_conversations(shared("data/agents/airline.jsonl"))[:20]:
+        memory, sent = holding(Summary(max_tokens=4200), each.messages, tools=tools), []
+        again = replay(memory, sent.append)
+        rebuilt = [again.context_at(step.position).messages for step in again.steps]
+        assert rebuilt == [context.messages for context in sent]
+
+
 @pytest.mark.parametrize(
     ("roles", "ends"),
     [("uau", [0, 2]), ("suau", [1]), ("sau", [2]), ("uaa", [0]), ("uCt", [0]), ("uCtau", [0, 2])],
