@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from memoire.ui.compare.overview import worst_conversations
+from memoire.ui.compare.overview import bill_warnings, findings, worst_conversations
 from memoire.ui.compare.sidebar import price_controls, source_controls
 from memoire.ui.compare.verdict import every_setting, recommendation, swept
 from memoire.ui.compare.view import open_cases, paid_run
@@ -19,6 +19,8 @@ with st.sidebar:
     language_switch(visit)
 
 view, advice = swept(visit, open_cases(visit, "advice"))
+found = findings(view, advice)
+bill_warnings(found)
 
 left, right = st.columns(2, gap="medium")
 with left:
@@ -28,6 +30,5 @@ with right:
 
 paid_run(view, ask=False)
 rules_of_thumb(advice)
-if view.many:
-    worst_conversations(view, [(advice.examined or advice.sweep[0]).strategy])
-every_setting(view, advice)
+examined = worst_conversations(view, found) if view.many else None
+every_setting(view, found, examined)

@@ -4,7 +4,7 @@ import streamlit as st
 
 from memoire.ui.compare.cost import cost_charts
 from memoire.ui.compare.fate_map import replayed_map
-from memoire.ui.compare.overview import comparison_downloads, overview, worst_conversations
+from memoire.ui.compare.overview import downloads, findings, overview, worst_conversations
 from memoire.ui.compare.question import one_question
 from memoire.ui.compare.sidebar import column_controls, price_controls, source_controls
 from memoire.ui.compare.survival import ask_reader, survival
@@ -27,12 +27,13 @@ with st.sidebar:
 
 cases = open_cases(visit, "compare")
 view = viewed(visit, cases, [column.built(visit.settings) for column in visit.comparison.columns])
-overview(view)
+found, examined = findings(view), None
+overview(view, found)
 paid_run(view, ask=True)
 
 if view.many:
     ask_reader(view)
-    worst_conversations(view, view.strategies)
+    examined = worst_conversations(view, found)
 else:
     parts = {
         "tab_question": lambda view: one_question(view, live),
@@ -42,5 +43,5 @@ else:
     }
     in_tabs(view, parts)
 
-comparison_downloads(view)
+downloads(view, found, examined)
 live.follow()

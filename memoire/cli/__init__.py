@@ -6,11 +6,12 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NoReturn
 
 from memoire.cli import reports
 from memoire.errors import BadArgumentError, MemoireError
-from memoire.lab.advice import DEFAULT_KEEP
+from memoire.lab.advice import DEFAULT_KEEP, DEFAULT_MIN_SAVING
 from memoire.strategies import STRATEGIES, name_of
 from memoire.strategies.loading import is_own, load
 from memoire.text.tokens import DEFAULT_MODEL
@@ -27,8 +28,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a title may not fit the terminal's encoding
+    status = 0
     try:
-        options.run(options)
+        status = options.run(options) or 0
         sys.stdout.flush()
     except BrokenPipeError:  # as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -37,7 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
-    return 0
+    return status
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -59,6 +61,12 @@ def _parser() -> argparse.ArgumentParser:
         "--max-tokens", type=_whole(1), metavar="N", help="default: each strategy's; ours is 1200"
     )
     compare.add_argument("--k", type=_whole(0), metavar="N", help="messages kept word for word")
+    compare.add_argument(
+        "--min-kept",
+        type=_share,
+        metavar="SHARE",
+        help="exit with status 1 if a strategy keeps less of the probes",
+    )
     compare.set_defaults(run=reports.compare)
 
     advise = commands.add_parser("advise", help="recommend a strategy and a budget")
@@ -70,6 +78,13 @@ def _parser() -> argparse.ArgumentParser:
         default=DEFAULT_KEEP,
         metavar="SHARE",
         help=f"of the probes, from 0 to 1; default: {DEFAULT_KEEP}",
+    )
+    advise.add_argument(
+        "--min-saving",
+        type=_share,
+        default=DEFAULT_MIN_SAVING,
+        metavar="SHARE",
+        help=f"forget only to save this much of the bill; default: {DEFAULT_MIN_SAVING}",
     )
     advise.set_defaults(run=reports.advise)
     return parser
@@ -92,12 +107,15 @@ def _replay_options(command: argparse.ArgumentParser) -> None:
     add("--column", metavar="FIELD=NAME", help="a table's column, as in content=Texte", **pairs)
     add("--role", metavar="WORD=ROLE", help="a role's meaning, as in Visiteur=user", **pairs)
     add("--system", metavar="FILE", help="the system prompt")
+    add("--tools", metavar="FILE", help="the tool schemas sent with each request, as JSON")
+    add("--summarizer", metavar="NAME", help="a cheaper model for the summaries")
     add("--price-as", metavar="NAME", help=f"default: the model, or {DEFAULT_MODEL}")
     add("--no-cache", action="store_true", help="bill without the provider's prompt cache")
     add("--model", metavar="NAME", help="call this model; without it, no server is called")
     add("--base-url", metavar="URL", help="default: OPENAI_BASE_URL, or OpenAI's")
     add("--fresh", action="store_true", help="use no call kept by an earlier run, and keep none")
     add("--json", action="store_true", help="print JSON")
+    add("--html", type=_new_file, metavar="FILE", help="also write a report to pass on")
 
 
 def _pair(text: str) -> tuple[str, str]:
@@ -122,6 +140,14 @@ def _share(text: str) -> float:
         if 0 <= share <= 1:
             return share
     raise argparse.ArgumentTypeError(f"{text!r} is not a share from 0 to 1, such as 0.9 or 90%")
+
+
+def _new_file(text: str) -> Path:
+    """Checked before the run, which may be long or paid for."""
+    file = Path(text)
+    if os.path.isdir(file) or not os.path.isdir(file.parent):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a file in a folder that exists")
+    return file
 
 
 def _own(text: str) -> str:

@@ -1,98 +1,106 @@
-"""`memoire compare` and `memoire advise`: call the library's functions, and print the results."""
+"""`memoire compare` and `memoire advise`: options go in; a report and a status come out."""
 
 import json
 import os
 import sys
-import textwrap
 import time
 from argparse import Namespace
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from platformdirs import user_cache_path
 
-from memoire.errors import MemoireError
+from memoire.cli import terminal
+from memoire.errors import BadArgumentError, MemoireError
+from memoire.formats.conversation import FileError
 from memoire.lab import comparing, report, wording
-from memoire.lab.figures import (
-    NEARLY_ALL,
-    against_full,
-    caveats,
-    figures,
-    incomplete,
-    share_within,
-    worst,
-)
+from memoire.lab.figures import figures
+from memoire.lab.findings import Findings
+from memoire.lab.html import html_report
 from memoire.lab.inputs import Inputs, Unfinished
-from memoire.lab.rules_of_thumb import USUAL_BUDGET
 from memoire.messages import printable
-from memoire.models.base import priced_as
 from memoire.strategies import BASELINE
 from memoire.strategies.base import Strategy
-from memoire.text.tokens import tokenizer_for
 from memoire.words import say
 
-_WIDTH = 100
-_ALIKE = 5
-_SAME_NAME = ("conversation", "price_as", "no_cache", "model", "base_url")
+_SAME_NAME = "conversation price_as no_cache model base_url tools summarizer".split()
 
 
-def compare(options: Namespace) -> None:
+def compare(options: Namespace) -> int:
     with _keywords(options) as keywords:
         result = comparing.compare(
             options.path, options.strategy, max_tokens=options.max_tokens, k=options.k, **keywords
         )
-    if options.json:
-        _print_json(result.to_json())
-        return
-    inputs, rows = result.inputs, result.rows
-    study, cases = inputs.study, inputs.cases
-    _print_heading(inputs)
-    _print_table(wording.table(rows, len(cases) > 1, "en"))
-    if len(cases) == 1:
-        _print_notes(
-            f"{name}: {note}"
-            for name, strategy in result.strategies.items()
-            for note in against_full(study, cases[0], strategy, inputs.tariff)
-        )
-    else:
-        budget = options.max_tokens or USUAL_BUDGET
-        if (share := share_within(study, cases, budget)) >= NEARLY_ALL:
-            _print_notes([say("full_is_enough", share=share, budget=budget)])
-        _print_worst(inputs, list(result.strategies.values()))
-    _print_notes([*incomplete(cases), *caveats(study, cases, rows), *_basis(inputs)])
+    found = result.findings
+    if options.min_kept is not None:  # never advise what the same command then fails
+        found = replace(found, keep=max(found.keep, options.min_kept))
+    failures = [] if options.min_kept is None else _below(found, options.min_kept)
+    with _report_to(options.html, lambda: html_report(found)):
+        if options.json:
+            _print_json(result.to_json() | {"decision": found.advice.decision})
+        else:
+            terminal.comparison(found, list(result.strategies), options.max_tokens)
+    for failure in failures:
+        print("memoire:", printable(failure), file=sys.stderr)
+    return 1 if failures else 0
 
 
 def advise(options: Namespace) -> None:
     with _keywords(options) as keywords:
-        result = comparing.advise(options.path, options.strategy, keep=options.keep, **keywords)
-    if options.json:
-        _print_json(result.to_json())
-        return
-    inputs, found, best = result.inputs, result.advice, result.strategy
-    many = len(inputs.cases) > 1
-    _print_heading(inputs)
-    _print_table(wording.table(sorted(found.sweep, key=lambda row: row.spent), many, "en"))
-    verdict = say("advice_nothing")
-    if best is not None:
-        verdict = say("advice_use", setting=printable(wording.described(best, "en")))
-    _print_notes(found.reasons, verdict + " (provisional)" * bool(found.provisional))
-    marked = [f"[{say(r.verdict)}] {r.said}" for r in found.rules]
-    _print_notes(marked, say("rules_of_thumb"))
-    if many:
-        _print_worst(
-            inputs, [row.strategy for row in ([found.best] if found.best else found.sweep)]
+        result = comparing.advise(
+            options.path,
+            options.strategy,
+            keep=options.keep,
+            min_saving=options.min_saving,
+            **keywords,
         )
-    offer = [say("offer_model")] if found.provisional and inputs.study.simulated else []
-    _print_notes([*incomplete(inputs.cases), *found.provisional, *offer, *_basis(inputs)])
-    if code := result.python:
-        print("\n" + textwrap.indent(code, "    "), end="")
+    with _report_to(options.html, result.to_html):
+        if options.json:
+            _print_json(result.to_json())
+        else:
+            terminal.advice(result.findings, result.python)
+
+
+def _below(found: Findings, least: float) -> list[str]:
+    """Why `--min-kept` fails. With no probe it does: a check of nothing must not pass."""
+    if not found.rows[0].probes:
+        return [say("nothing_to_check")]
+    return [
+        say(
+            "keeps_less",
+            setting=wording.described(row.strategy, "en"),
+            kept=row.probes_kept,
+            total=row.probes,
+            share=wording.share(row.evidence_kept or 0, "en"),
+            least=f"{100 * least:g}%",
+        )
+        for row in found.rows
+        if row.probes_kept < least * row.probes - 1e-9
+    ]
+
+
+@contextmanager
+def _report_to(file: Path | None, page: Callable[[], str]) -> Iterator[None]:
+    """Print the results, then write the file. Neither is lost if the other fails."""
+    with suppress(BrokenPipeError):  # as with `| head`: the exit status must still be right
+        yield
+        sys.stdout.flush()
+    if file:
+        try:
+            file.write_text(page(), encoding="utf-8")
+        except OSError as error:
+            raise FileError("report_unwritten", file=str(file), cause=error.strerror) from None
 
 
 @contextmanager
 def _keywords(options: Namespace) -> Iterator[dict[str, Any]]:
     """The options that both functions take. Meanwhile, what a strategy prints goes to stderr."""
+    for read in filter(None, (options.path, options.system, options.tools)):
+        if options.html and os.path.realpath(read) == os.path.realpath(options.html):
+            raise BadArgumentError("report_over_input", file=read)
     progress = _Progress()
     ended: list[Unfinished] = []
     keywords = {name: getattr(options, name) for name in _SAME_NAME} | {
@@ -133,46 +141,13 @@ def _print_unfinished(
     totals = {"all_cases": len(inputs.cases), "all_strategies": len(strategies)}
     note = say("unfinished", cases=len(cases) if done else 0, strategies=len(done), **totals)
     study.run(cases, [BASELINE])
-    if as_json:
-        found = report.comparison(inputs.title, study, cases, wording.named(done), inputs.tariff)
-        _print_json(report.plain(found | {"left_out": inputs.left_out(), "unfinished": note}))
-        return
     rows = [figures(study, cases, strategy, inputs.tariff) for strategy in done]
-    _print_heading(inputs)
-    if rows:
-        _print_table(wording.table(rows, len(cases) > 1, "en"))
-    _print_notes([note, *incomplete(cases), *caveats(study, cases, rows), *_basis(inputs)])
-
-
-def _basis(inputs: Inputs) -> list[str]:
-    """What was left out, and what the costs and counts rest on."""
-    study = inputs.study
-    lines: list[str] = []
-    for alike in inputs.problems_by_kind():
-        more = len(alike[_ALIKE:])
-        lines += [*alike[:_ALIKE], say("more_like_it", count=more)] if more else alike
-    lines += [*inputs.notes(), wording.price_line(inputs.tariff, inputs.priced_as)]
-    if not study.simulated:
-        cost = wording.dollars(inputs.tariff.cost_of(study.spent), "en")
-        lines.append(say("calls_made", model=study.model.name, count=len(study.spent), cost=cost))
-        if (kept := study.keeping.kept).folder:
-            lines.append(kept.problem or say("calls_kept_in", folder=str(kept.folder)))
-    return [*lines, *filter(None, [tokenizer_for(priced_as(study.model)).doubt])]
-
-
-def _print_heading(inputs: Inputs) -> None:
-    messages = sum(len(case.conversation.messages) for case in inputs.cases)
-    sizes = say("n_conversations", count=len(inputs.cases)), say("n_messages", count=messages)
-    unread = f" ({say('n_unread', count=len(inputs.problems))})" if inputs.problems else ""
-    print(f"{_title(inputs.title)}: {', '.join(sizes)}{unread}\n")
-
-
-def _print_worst(inputs: Inputs, strategies: Sequence[Strategy]) -> None:
-    lines = [
-        f"--conversation {case.number}  {_title(case.title)}: {wording.worst_line(case, 'en')}"
-        for case in worst(inputs.study, inputs.cases, strategies)
-    ]
-    _print_notes(lines, say("worst"))
+    found = replace(inputs.findings(rows), cases=cases)
+    if as_json:
+        results = report.comparison(found, wording.row_names(done)) | {"decision": None}
+        _print_json(report.plain(results | {"left_out": inputs.left_out(), "unfinished": note}))
+    else:
+        terminal.unfinished(found, note)
 
 
 class _Progress:
@@ -193,25 +168,5 @@ class _Progress:
             print(" " * 20, end="\r", file=sys.stderr, flush=True)
 
 
-def _title(text: str) -> str:
-    return printable(text[:60])
-
-
 def _print_json(results: dict[str, Any]) -> None:
     print(json.dumps(results, indent=1))
-
-
-def _print_table(rows: list[list[str]]) -> None:
-    rows = [[printable(name), *cells] for name, *cells in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for name, *cells in rows:
-        print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
-
-
-def _print_notes(notes: Iterable[str], heading: str = "") -> None:
-    lines = [
-        textwrap.fill(printable(n), _WIDTH, initial_indent="- ", subsequent_indent="  ")
-        for n in notes
-    ]
-    if lines:
-        print("\n".join(["", *filter(None, [heading]), *lines]))

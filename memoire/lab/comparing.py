@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, count
 from typing import Any
 
@@ -10,7 +11,9 @@ from memoire.errors import BadArgumentError
 from memoire.lab import advice, report
 from memoire.lab.advice import DEFAULT_KEEP, Advice
 from memoire.lab.figures import Figures, figures
+from memoire.lab.findings import Findings
 from memoire.lab.goal import Goal
+from memoire.lab.html import html_report
 from memoire.lab.inputs import Inputs, Source
 from memoire.lab.snippet import program
 from memoire.memory import require_seam
@@ -35,13 +38,18 @@ class Comparison:
             figures(given.study, given.cases, s, given.tariff) for s in self.strategies.values()
         ]
 
+    @cached_property
+    def findings(self) -> Findings:
+        return self.inputs.findings(self.rows)
+
     def to_json(self) -> dict[str, Any]:
         """What `memoire compare --json` prints."""
-        given = self.inputs
-        found = report.comparison(
-            given.title, given.study, given.cases, self.strategies, given.tariff
-        )
-        return report.plain(found | {"left_out": given.left_out()})
+        found = report.comparison(self.findings, list(self.strategies))
+        return report.plain(found | {"left_out": self.inputs.left_out()})
+
+    def to_html(self, language: str = "en") -> str:
+        """A report to pass on, in "en" or "fr": what `--html` writes."""
+        return html_report(self.findings, language)
 
 
 @dataclass(frozen=True)
@@ -59,14 +67,19 @@ class Recommendation:
         study, best = self.inputs.study, self.strategy
         return None if best is None else program(best, study, self.inputs.cases, folder=True)
 
+    @cached_property
+    def findings(self) -> Findings:
+        return self.inputs.findings(self.advice.sweep, self.advice)
+
     def to_json(self) -> dict[str, Any]:
         """What `memoire advise --json` prints."""
-        given = self.inputs
-        found = report.recommendation(
-            given.title, given.study, given.cases, given.tariff, self.advice
-        )
-        more = {"keep": self.keep, "python": self.python, "left_out": given.left_out()}
-        return report.plain(found | more)
+        more: dict[str, Any] = {"keep": self.keep, "min_saving": self.min_saving}
+        more |= {"python": self.python, "left_out": self.inputs.left_out()}
+        return report.plain(report.recommendation(self.findings) | more)
+
+    def to_html(self, language: str = "en") -> str:
+        """A report to pass on, in "en" or "fr": what `--html` writes."""
+        return html_report(self.findings, language)
 
 
 def compare(

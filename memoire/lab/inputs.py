@@ -18,7 +18,10 @@ from memoire.formats.conversation import Conversation, Conversations, FileError,
 from memoire.formats.reading import read_conversations
 from memoire.formats.tools import read_tools
 from memoire.lab import wording
+from memoire.lab.advice import Advice
 from memoire.lab.bill import Tariff
+from memoire.lab.figures import Figures
+from memoire.lab.findings import Findings
 from memoire.lab.forecast import expected_calls
 from memoire.lab.goal import Goal
 from memoire.lab.kept import Keeping, KeptCalls
@@ -45,6 +48,7 @@ Unfinished = tuple["Inputs", Sequence[Strategy], BaseException]
 _OF_SERVERS = KeptCalls()
 _OF_OBJECTS: dict[int, tuple[Model, KeptCalls]] = {}
 _OBJECTS_HELD = 8
+_ALIKE = 5
 
 
 class Inputs:
@@ -145,6 +149,16 @@ class Inputs:
                 self._unfinished((self, strategies, error))
             raise
 
+    def findings(self, rows: Sequence[Figures], advice: Advice | None = None) -> Findings:
+        """A long run of files that fail alike is told by its first few."""
+        told: list[str] = []
+        for alike in self.problems_by_kind():
+            more = len(alike[_ALIKE:])
+            told += [*alike[:_ALIKE], Note("more_like_it", count=more)] if more else alike
+        told += self.notes()
+        unread = len(self.problems)
+        return Findings(self.title, self.study, self.cases, self.tariff, rows, advice, told, unread)
+
     def problems_by_kind(self) -> list[list[Note]]:
         """What could not be read."""
         codes = dict.fromkeys(problem.code for problem in self.problems)
@@ -154,7 +168,7 @@ class Inputs:
         """What the conversations held that is not replayed, such as images."""
         noted = [notes for case in self.cases if (notes := case.left_out)]
         if noted and len(self.cases) > 1:
-            return [say("left_out_in", count=len(noted))]
+            return [Note("left_out_in", count=len(noted))]
         return noted[0] if noted else []
 
     def left_out(self) -> list[str]:

@@ -7,45 +7,42 @@ from dataclasses import asdict
 from typing import Any
 
 from memoire.formats.tables.cells import csv_file
-from memoire.lab.advice import Advice
-from memoire.lab.bill import Tariff
-from memoire.lab.figures import Figures, caveats, figures, incomplete, worst
-from memoire.lab.study import Case, Study
+from memoire.lab.figures import Figures, incomplete, worst
+from memoire.lab.findings import Findings
 from memoire.strategies import BASELINE, name_of, settings_of
-from memoire.strategies.base import Strategy
 
 _PRIVATE = ("strategy", "spent")
-_OTHER_KEYS = ("name", "title", "cheaper_from_turn", "overflow_turn")
+_OTHER_KEYS = ("name", "title", "cheaper_from_turn", "overflow_turn", "cost_opted_in")
 
 
-def comparison(
-    title: str, study: Study, cases: Sequence[Case], named: Mapping[str, Strategy], tariff: Tariff
-) -> dict[str, Any]:
-    rows = [figures(study, cases, strategy, tariff) for strategy in named.values()]
-    listed = [_row(row) | {"name": name} for name, row in zip(named, rows, strict=True)]
-    for entry, row in zip(listed, rows, strict=True):
+def comparison(found: Findings, names: Sequence[str]) -> dict[str, Any]:
+    """`names` are those of the rows."""
+    study, cases, tariff = found.study, found.cases, found.tariff
+    listed = [_row(found, row) | {"name": n} for n, row in zip(names, found.rows, strict=True)]
+    for entry, row in zip(listed, found.rows, strict=True):
         entry["cheaper_from_turn"] = entry["overflow_turn"] = None
-        if len(cases) == 1:
+        if not found.many:
             replay, full = (study.trial(cases[0], s).replay for s in (row.strategy, BASELINE))
             entry["cheaper_from_turn"] = tariff.cheaper_from(replay, full)
             entry["overflow_turn"] = tariff.overflow_turn(replay)
-    return _heading(title, study, cases, tariff) | {
+    examined = found.examined
+    return _heading(found) | {
         "strategies": listed,
-        "worst": [asdict(each) for each in worst(study, cases, list(named.values()))],
-        "notes": [*incomplete(cases), *caveats(study, cases, rows)],
+        "worst": [asdict(each) for each in worst(study, cases, examined.strategy)],
+        "worst_under": next(
+            (n for n, r in zip(names, found.rows, strict=True) if r is examined), None
+        ),
     }
 
 
-def recommendation(
-    title: str, study: Study, cases: Sequence[Case], tariff: Tariff, advice: Advice
-) -> dict[str, Any]:
-    return _heading(title, study, cases, tariff) | {
-        "recommended": advice.best and _row(advice.best),
+def recommendation(found: Findings) -> dict[str, Any]:
+    advice = found.advice
+    return _heading(found) | {
+        "recommended": advice.best and _row(found, advice.best),
         "reasons": advice.reasons,
         "rules": [{"rule": rule.said, "agrees": rule.agrees} for rule in advice.rules],
         "provisional": bool(advice.provisional),
-        "notes": [*incomplete(cases), *advice.provisional],
-        "strategies": [_row(row) for row in advice.sweep],
+        "strategies": [_row(found, row) for row in advice.sweep],
     }
 
 
@@ -61,23 +58,29 @@ def plain(report: Mapping[str, Any]) -> dict[str, Any]:
     return dict(json.loads(json.dumps(report), parse_constant=str))
 
 
-def _heading(title: str, study: Study, cases: Sequence[Case], tariff: Tariff) -> dict[str, Any]:
+def _heading(found: Findings) -> dict[str, Any]:
+    cases, tariff = found.cases, found.tariff
     return {
-        "title": title,
+        "title": found.title,
+        "decision": found.advice.decision,
         "conversations": len(cases),
         "messages": sum(len(case.conversation.messages) for case in cases),
-        "model": study.model.name,
+        "model": found.study.model.name,
         "price": tariff.price and asdict(tariff.price.rate) | {"source": tariff.price.source},
         "cache": tariff.cache,
         "window": tariff.window,
         "probes": dict(Counter(probe.origin for case in cases for probe in case.probes)),
+        "assumptions": found.basis,
+        "notes": [*incomplete(cases), *found.caveats],
     }
 
 
-def _row(row: Figures) -> dict[str, Any]:
+def _row(found: Findings, row: Figures) -> dict[str, Any]:
     measures = {name: value for name, value in vars(row).items() if name not in _PRIVATE}
     settings = {
         f"setting_{name}" if name in measures or name in _OTHER_KEYS else name: value
         for name, value in settings_of(row.strategy).items()
     }
+    cached = found.opted_in(row)
+    measures["cost_opted_in"] = cached and cached.cost
     return {"name": name_of(row.strategy), **settings, **measures}

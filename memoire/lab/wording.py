@@ -9,15 +9,17 @@ from typing import Any
 from memoire.errors import MemoireError, Note
 from memoire.lab.bill import Tariff, tokens_of
 from memoire.lab.figures import Figures, WorstCase
+from memoire.lab.probes import interval
+from memoire.messages import printable
 from memoire.models.base import Usage
 from memoire.strategies import STRATEGIES, name_of, settings_for, settings_of, title_of
 from memoire.strategies.base import Strategy
 from memoire.strategies.settings import LIMITS, Setting
 from memoire.words import catalogue, number, say
 
-_ONE = "cost evidence_kept answered input_tokens peak_tokens summary_calls cached_share".split()
-_MANY = """cost_per_1000 evidence_kept answered median_peak p95_peak never_limited
-    overflowing""".split()
+_FEW_PROBES = 100
+_ONE = "input_tokens peak_tokens summary_calls cached_share".split()
+_MANY = "cached_share median_peak p95_peak never_limited".split()
 
 
 def strategy_name(name: str, language: str, own: Sequence[Strategy] = ()) -> str:
@@ -47,13 +49,13 @@ def described_settings(
     return " · ".join(words)
 
 
-def named(strategies: Sequence[Strategy]) -> dict[str, Strategy]:
-    """By the name of their row in a report: with their settings, where two have one name."""
+def row_names(strategies: Sequence[Strategy]) -> list[str]:
+    """For a report's rows: with their settings, where two have one name."""
     names = [name_of(strategy) for strategy in strategies]
-    return {
-        name if names.count(name) == 1 else described(strategy, "en"): strategy
+    return [
+        name if names.count(name) == 1 else described(strategy, "en")
         for name, strategy in zip(names, strategies, strict=True)
-    }
+    ]
 
 
 @dataclass(frozen=True)
@@ -83,29 +85,75 @@ def _in_short(setting: Setting, value: Any, language: str) -> str:
 
 
 def dollars(amount: float | None, language: str) -> str:
-    """To the cent, or to three figures for less than a dollar."""
+    """To the cent, or to two figures for less than ten cents."""
     if amount is None:
         return say("unknown", language)
-    decimals = 2 if amount >= 1 or amount <= 0 else min(8, 2 - math.floor(math.log10(amount)))
+    decimals = min(8, 1 - math.floor(math.log10(amount))) if 0 < amount < 0.1 else 2
     text = say("dollars", language, amount=number(amount, language, f",.{decimals}f"))
     return text.replace(" ", "\u00a0")
 
 
-def table(rows: Sequence[Figures], many: bool, language: str) -> list[list[str]]:
-    """A header, then a line for each strategy."""
-    asked = any(row.answered is not None for row in rows)
-    columns = [column for column in (_MANY if many else _ONE) if asked or column != "answered"]
+def share(value: float, language: str) -> str:
+    """In percent, with as many decimals as keep "nearly all" from reading as "all"."""
+    edge = min(value, 1 - value)
+    decimals = -math.floor(math.log10(100 * edge)) if 1e-9 < edge < 0.01 else 0
+    return number(value, language, f".{decimals}%")
+
+
+def table(
+    rows: Sequence[Figures],
+    many: bool,
+    language: str,
+    cached: Sequence[Figures] = (),
+    tools: bool = False,
+) -> list[list[str]]:
+    """A header, then a line for each strategy. `cached` are the rows with an opt-in cache on.
+
+    `tools` is whether the conversations have tool calls.
+    """
+    columns = ["cost_per_1000", "evidence_kept"]
+    columns += ["harmed"] * any(row.harmed is not None for row in rows)
+    columns += ["answered"] * any(row.answered is not None for row in rows)
+    columns += ["requests"] * tools + (_MANY if many else _ONE)
+    # Each of these makes room for a column above that says more.
+    spare = ["cached_share"] * bool(cached) + ["never_limited", "summary_calls"] * tools
+    columns = [column for column in columns if column not in spare]
     header = [say("strategy", language), *(say(f"figure_{c}", language) for c in columns)]
     lines = [
         [described(row.strategy, language), *(_cell(row, c, language) for c in columns)]
         for row in rows
     ]
+    if cached:
+        header.insert(2, say("figure_cost_opted_in", language))
+        for line, row in zip(lines, cached, strict=True):
+            line.insert(2, dollars(row.cost_per_1000, language))
     return [header, *lines]
+
+
+def meanings(rows: Sequence[Figures], language: str) -> str:
+    """The table's terms, for a reader who has not met them."""
+    keys = ["meaning_probes"] + ["meaning_interval"] * any(map(_is_unsure, rows))
+    keys += ["meaning_harmed"] * any(row.harmed is not None for row in rows)
+    return " ".join(say(key, language) for key in keys)
 
 
 def worst_line(case: WorstCase, language: str) -> str:
     turns = say("n_turns", language, count=case.turns)
     return say("worst_line", language, turns=turns, peak=case.peak_tokens, count=case.misses)
+
+
+def lost_rows(case: WorstCase, language: str) -> list[list[str]]:
+    """The call, the values that it lacks, and when they left. Those that left together join."""
+    values: dict[tuple[str, str], list[str]] = {}
+    for lost in case.lost:
+        call = say("lost_at", language, call=printable(lost.call), number=lost.position + 1)
+        values.setdefault((call, lost.why.translated(language)), []).append(printable(lost.value))
+    return [[call, ", ".join(each), why] for (call, why), each in values.items()]
+
+
+def lost_lines(case: WorstCase, language: str) -> list[str]:
+    rows = lost_rows(case, language)
+    return [say("lost_line", language, call=c, values=values, why=why) for c, values, why in rows]
 
 
 def price_line(tariff: Tariff, model: str) -> Note:
@@ -117,13 +165,22 @@ def forecast(calls: Sequence[Usage], tariff: Tariff, language: str) -> str:
     return say("expected_calls", language, count=len(calls), tokens=tokens_of(calls), cost=cost)
 
 
+def _is_unsure(row: Figures) -> bool:
+    """A setting that never cuts anything keeps all, however few the probes."""
+    return 0 < row.probes < _FEW_PROBES and row.never_limited < 1
+
+
 def _cell(row: Figures, column: str, language: str) -> str:
     value = getattr(row, column)
-    if column.startswith("cost"):
+    if column == "cost_per_1000":
         return dollars(value, language)
     if value is None:
         return "–"
+    if column == "harmed":
+        return f"{share(value, language)} ({number(row.harmed_count, language)})"
     if column == "evidence_kept":
-        part = say("n_of", language, part=row.probes_kept, total=row.probes)
-        return f"{number(value, language, '.0%')} ({part})"
-    return number(value, language, ".0%" if isinstance(value, float) else ",")
+        low, high = interval(row.probes_kept, row.probes)
+        key = "n_of_unsure" if _is_unsure(row) else "n_of"
+        part = say(key, language, part=row.probes_kept, total=row.probes, low=100 * low, high=high)
+        return f"{share(value, language)} ({part})"
+    return share(value, language) if isinstance(value, float) else number(value, language)

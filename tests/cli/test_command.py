@@ -9,6 +9,7 @@ from memoire.formats import native
 from memoire.formats.conversation import Conversation
 from memoire.lab.report import as_csv
 from tests.fakes import chatter
+from tests.lab.test_html import TOOLS, Page, booking
 from tests.outside import ROOT, shared
 
 TRIP = str(ROOT / "memoire/data/examples/trip.en.json")
@@ -72,6 +73,10 @@ def test_a_tiny_conversation_is_no_error(capsys, tmp_path, count, command):
         ["compare", TRIP, "--system", "nowhere.txt"],
         ["compare", TRIP, "--base-url", "http://127.0.0.1:1/v1"],
         ["advise", TRIP, "--keep", "90"],
+        ["advise", TRIP, "--min-saving", "-1"],
+        ["compare", TRIP, "--min-kept", "nan"],
+        ["compare", TRIP, "--tools", "nowhere.json"],
+        ["compare", TRIP, "--html", "nowhere/report.html"],
     ],
 )
 def test_bad_input_is_one_line_and_status_2(capsys, arguments):
@@ -95,3 +100,66 @@ def test_every_sample_export_runs_through_compare(capsys):
         report = printed(capsys, "compare", table.with_name(row["file"]))
         assert report["conversations"] == int(row["conversations"])
         assert all(strategy["input_tokens"] for strategy in report["strategies"])
+
+
+@pytest.fixture
+def agent(tmp_path):
+    (tmp_path / "tools.json").write_text(json.dumps(TOOLS))
+    path = tmp_path / "agent.json"
+    path.write_bytes(native.write(booking()))
+    return path
+
+
+def test_tools_and_a_cheaper_summarizer_change_the_bill(capsys, agent):
+    def rows(*more):
+        report = printed(capsys, "compare", agent, "--max-tokens", 300, *more)
+        return {row["name"]: row for row in report["strategies"]}
+
+    bare, tools = rows(), rows("--tools", agent.with_name("tools.json"))
+    assert tools["full"]["input_tokens"] > bare["full"]["input_tokens"]
+    assert [bare[name]["harmed"] for name in ("full", "window")] == [0, 1]
+    assert {row["requests"] for row in bare.values()} == {23}
+    cheaper = rows("--summarizer", "gpt-6-luna")
+    assert [name for name in bare if cheaper[name]["cost"] < bare[name]["cost"]] == ["summary"]
+
+
+@pytest.mark.parametrize("command", ["compare", "advise"])
+def test_the_terminal_and_the_report_lead_with_the_decision(capsys, agent, command):
+    report = agent.with_name("report.html")
+    decision = " ".join(printed(capsys, command, agent)["decision"].split())
+    assert main([command, str(agent), "--html", str(report)]) == 0
+    assert " ".join(capsys.readouterr().out.split()).startswith(decision)
+    assert decision in Page(report.read_text(encoding="utf-8")).text
+
+
+def test_min_kept_fails_and_names_only_those_that_keep_less(capsys, agent):
+    report = agent.with_name("report.html")
+    check = ["compare", str(agent), "--min-kept", "100%", "--json", "--strategy", "full"]
+    assert main(check) == 0
+    capsys.readouterr()
+    assert main([*check, "--strategy", "window:k=2", "--html", str(report)]) == 1
+    out, err = capsys.readouterr()
+    assert len(json.loads(out)["strategies"]) == 2
+    assert report.exists()
+    assert ("Window" in err, "Full" in err, err.count("\n")) == (True, False, 1)
+
+
+def test_min_kept_does_not_pass_with_no_probe(capsys, tmp_path):
+    path = tmp_path / "hello.json"
+    path.write_bytes(native.write(Conversation("", chatter(2))))
+    assert main(["compare", str(path), "--min-kept", "0.5"]) == 1
+    assert "no probe" in capsys.readouterr().err
+
+
+def test_min_saving_decides_whether_to_forget(capsys):
+    def advised(least):
+        options = "--keep", 0, "--no-cache", "--min-saving", least
+        return printed(capsys, "advise", TRIP, *options)["recommended"]["name"]
+
+    assert advised(1) == "full" != advised(0)
+
+
+def test_the_report_never_replaces_the_input(capsys, agent):
+    before = agent.read_bytes()
+    assert main(["compare", str(agent), "--html", str(agent)]) == 2
+    assert agent.read_bytes() == before

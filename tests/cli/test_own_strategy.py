@@ -51,7 +51,7 @@ def test_the_manuals_strategy_is_compared_and_advised_as_it_stands(tmp_path):
     (tmp_path / "mine.py").write_text(next(b for b in blocks if "class FirstAndLast" in b))
     (tmp_path / "chat.json").write_bytes(native.write(Conversation("", chatter(60), [PROBE])))
     own = "chat.json", "--strategy", "mine.py:FirstAndLast"
-    table = python("-m", "memoire", "compare", *own).splitlines()[3:8]
+    table = python("-m", "memoire", "compare", *own).partition("\nStrategy")[2].splitlines()[1:6]
     assert [line.split()[0] for line in table] == "Full Window Summary Recall FirstAndLast".split()
     advice = json.loads(python("-m", "memoire", "advise", *own, "--json"))
     assert advice["recommended"]["name"] == "firstandlast"

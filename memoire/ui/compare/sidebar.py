@@ -4,20 +4,24 @@ from functools import partial
 
 import streamlit as st
 
+from memoire.errors import MemoireError
+from memoire.formats.tools import read_tools
 from memoire.lab import wording
 from memoire.lab.examples import TOPICS
 from memoire.strategies import DEFAULT
+from memoire.ui.excerpts import excerpt
 from memoire.ui.hosting.host import offered_strategies
-from memoire.ui.state.comparison import CHAT, FILES, Column
+from memoire.ui.state.comparison import CHAT, FILES, Column, ComparisonState
 from memoire.ui.state.settings import LARGEST, Settings
 from memoire.ui.state.strategies import is_shared, settings_in
 from memoire.ui.state.visit import Visit, bound, tied
 from memoire.ui.widgets.controls import label_of, setting_control
 from memoire.ui.widgets.loading import loader
 from memoire.ui.widgets.model_picker import priced_as_control
-from memoire.ui.widgets.text import escaped, language, strategy_word, t
+from memoire.ui.widgets.text import escaped, language, strategy_word, t, told
 
 _SPARE_COLUMNS = 2
+_SUMMARIZERS = ("gpt-6-luna", "gpt-5.6-luna", "claude-haiku-4-5", "gemini-2.5-flash-lite")
 _BUDGETS_TO_ADD = (2000, 4000, 8000, 3000, 6000, 16000)
 
 
@@ -47,6 +51,42 @@ def source_controls(visit: Visit) -> None:
         loader(visit, into_chat=False)
         if comparison.files:
             st.button(t("remove_files"), icon=":material/delete:", on_click=comparison.remove_files)
+    _tools_control(comparison)
+
+
+def _tools_control(comparison: ComparisonState) -> None:
+    with st.expander(t("tool_schemas"), icon=":material/build:", key="tool_schemas"):
+        # A new key empties the widget: the schemas live in the state, which outlasts it.
+        key = f"tools_{st.session_state.get('tool_loads', 0)}"
+        st.file_uploader(
+            t("tools_file"),
+            help=t("help_tools_file"),
+            key=key,
+            on_change=_load_tools,
+            args=(comparison, key),
+        )
+        if failure := st.session_state.pop("tools_failure", None):
+            st.error(told(failure), icon=":material/error:")
+        if comparison.tools is not None:
+            name = escaped(excerpt(comparison.tools_name, 60))
+            st.caption(t("tools_loaded", count=len(comparison.tools), file=name))
+            st.button(
+                t("remove_tools"),
+                icon=":material/delete:",
+                on_click=setattr,
+                args=(comparison, "tools", None),
+            )
+
+
+def _load_tools(comparison: ComparisonState, key: str) -> None:
+    """A file that can't be read leaves the earlier schemas in place."""
+    st.session_state["tool_loads"] = st.session_state.get("tool_loads", 0) + 1
+    if file := st.session_state[key]:
+        try:
+            comparison.tools = read_tools(file.getvalue(), file.name)
+            comparison.tools_name = file.name
+        except MemoireError as error:
+            st.session_state["tools_failure"] = error.note
 
 
 def column_controls(visit: Visit) -> None:
@@ -127,4 +167,17 @@ def price_controls(visit: Visit) -> None:
             )
         st.caption(t("help_rates"))
         st.button(t("listed_rates"), on_click=comparison.rates.clear)
+        st.selectbox(
+            t("summarizer"),
+            list(dict.fromkeys(filter(None, [*_SUMMARIZERS, comparison.summarizer]))),
+            None,
+            placeholder=t("same_model"),
+            accept_new_options=True,
+            help=t("help_summarizer"),
+            **tied(
+                "summarizer",
+                comparison.summarizer or None,
+                lambda name: setattr(comparison, "summarizer", (name or "").strip()),
+            ),
+        )
     st.toggle(t("prompt_cache"), help=t("help_prompt_cache"), **bound(comparison, "cache"))

@@ -6,23 +6,22 @@ from contextlib import suppress
 import streamlit as st
 
 from memoire.errors import MemoireError
-from memoire.lab import report, wording
 from memoire.lab.advice import Advice, advise
+from memoire.lab.figures import Figures
+from memoire.lab.findings import Findings
 from memoire.lab.goal import Goal
 from memoire.lab.snippet import program
 from memoire.lab.study import Case, Progress
 from memoire.lab.sweep import search
 from memoire.strategies import BASELINE, name_of, settings_of
 from memoire.strategies.base import Strategy
-from memoire.ui.compare.overview import basis, downloads
+from memoire.ui.compare.overview import basis, downloads, figures_table
 from memoire.ui.compare.view import View, free_study, viewed
 from memoire.ui.state.visit import Visit, bound
-from memoire.ui.widgets import palette
 from memoire.ui.widgets.advice import verdict
 from memoire.ui.widgets.frame import page
 from memoire.ui.widgets.progress import with_progress
-from memoire.ui.widgets.tables import table
-from memoire.ui.widgets.text import language, t, told
+from memoire.ui.widgets.text import t, told
 
 
 def swept(visit: Visit, cases: list[Case]) -> tuple[View, Advice]:
@@ -77,13 +76,8 @@ def recommendation(view: View, advice: Advice) -> None:
             st.code(program(best.strategy, view.study, view.cases, visit.chat.memory.model))
 
 
-def every_setting(view: View, advice: Advice) -> None:
-    with st.expander(t("every_setting", count=len(advice.sweep))):
-        rows = sorted(advice.sweep, key=lambda row: row.spent)
-        colours = [palette.strategy_colour(name_of(row.strategy)) for row in rows]
-        table(wording.table(rows, view.many, language()), colours)
-    st.caption(basis(view))
-    title = view.title
-    downloads(
-        view, lambda: report.recommendation(title, view.study, view.cases, view.tariff, advice)
-    )
+def every_setting(view: View, found: Findings, examined: Figures | None) -> None:
+    with st.expander(t("every_setting", count=len(found.rows))):
+        figures_table(found, sorted(found.rows, key=lambda row: row.spent))
+    basis(found)
+    downloads(view, found, examined)

@@ -133,7 +133,8 @@ def viewed(
 
 def _paid_study(visit: Visit) -> Study | None:
     """With no simulated window, like the reader's: a window only marks where it overflows."""
-    return visit.comparison.paid_study(visit.choice.model(None), visit.settings.system)
+    writer = visit.choice.beside(visit.comparison.summarizer)
+    return visit.comparison.paid_study(visit.choice.model(None), visit.settings.system, writer)
 
 
 def _state(study: Study, cases: list[Case], strategies: list[Strategy], ask: bool) -> object:

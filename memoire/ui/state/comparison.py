@@ -91,6 +91,8 @@ class ComparisonState:
     summarizer: str = ""
     """The name of the model that writes the summaries, if it is not the one that answers."""
     rates: dict[tuple[str, str | None], Rates] = field(default_factory=dict)
+    examined: str = ""
+    """The setting whose worst conversations are shown, described in English."""
     tab: int = 0
     job: RunJob | None = None
     job_of: object = None

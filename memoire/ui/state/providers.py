@@ -59,6 +59,7 @@ class ModelChoice:
     """By address, so that a key never follows to another one."""
     _listed: dict[str, list[str]] = field(default_factory=dict, repr=False)
     _served: tuple[host.Server, OpenAIModel] | None = field(default=None, repr=False)
+    _beside: tuple[host.Server, OpenAIModel] | None = field(default=None, repr=False)
 
     @classmethod
     def opening(cls) -> "ModelChoice":
@@ -152,6 +153,15 @@ class ModelChoice:
             except MemoireError as error:
                 self.problem = error.note if self.provider == HOST else labelled(error.note)
         return Reader(priced_as=self.priced_as, context_window=window or READER_WINDOW)
+
+    def beside(self, name: str) -> Model | None:
+        """Another model of the visitor's own server. A host offers only the one that it chose."""
+        if not name or self.provider in (READER, HOST) or is_simulated(self.model(None)):
+            return None
+        wanted = self._server(name)
+        if self._beside is None or self._beside[0] != wanted:
+            self._beside = wanted, caps.connected(wanted)
+        return self._beside[1]
 
     def _connected(self) -> Model:
         """Kept from run to run: it holds a connection, and what it has learnt of its server."""

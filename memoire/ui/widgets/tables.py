@@ -6,14 +6,23 @@ from html import escape
 import streamlit as st
 
 
-def table(rows: Sequence[Sequence[str]], colours: Sequence[str] = (), figures: bool = True) -> None:
-    """The first row is the header, and each row's first cell names it. All cells are text."""
+def table(
+    rows: Sequence[Sequence[str]],
+    colours: Sequence[str] = (),
+    figures: bool = True,
+    marks: Sequence[Sequence[str]] = (),
+) -> None:
+    """The first row is the header, and each row's first cell names it. All cells are text.
+
+    `marks` are each row's warnings, shown under its name.
+    """
     header = "".join(f'<th scope="col">{escape(cell)}</th>' for cell in rows[0])
     body = ""
     for number, (name, *cells) in enumerate(rows[1:]):
         swatch = f'<i style="background:{colours[number]}"></i>' if colours else ""
         data = "".join(f"<td>{escape(cell)}</td>" for cell in cells)
-        body += f'<tr><th scope="row">{swatch}{escape(name)}</th>{data}</tr>'
+        under = "".join(f"<small>{escape(m)}</small>" for m in (marks[number] if marks else ()))
+        body += f'<tr><th scope="row">{swatch}{escape(name)}{under}</th>{data}</tr>'
     kind = "figures" if figures else "words"
     st.html(
         f'<div class="table {kind}" tabindex="0">'
