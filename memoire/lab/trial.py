@@ -1,4 +1,4 @@
-"""The results of one conversation under one strategy, held in little memory."""
+"""A conversation with its probes, and its results under one strategy, held in little memory."""
 
 import pickle
 import zlib
@@ -6,12 +6,52 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from operator import attrgetter
 
+from memoire.errors import Note
+from memoire.formats.conversation import Conversation
+from memoire.lab import probes
 from memoire.lab.probes import Outcome, ReadyProbe
 from memoire.lab.replay import Replay, Step
 from memoire.memory import Memory
 from memoire.messages import RollingSummary
 
 _FIELDS = [each.name for each in fields(Step)]
+
+
+@dataclass(eq=False)
+class Case:
+    """A conversation and its probes: the file's or else automatic ones, and its references."""
+
+    conversation: Conversation
+    probes: list[ReadyProbe]
+
+    @classmethod
+    def of(cls, conversation: Conversation) -> "Case":
+        asked = probes.from_file(conversation) or probes.automatic(conversation)
+        return cls(conversation, asked + probes.references(conversation))
+
+    @property
+    def left_out(self) -> list[Note]:
+        """The notes on its file, but for those that `figures.incomplete` gives."""
+        return [
+            n for n in self.conversation.notes if n.code not in ("read_empty", "read_one_sided")
+        ]
+
+    def grown(self, conversation: Conversation) -> "Case":
+        """The case of a chat that has changed. If it only went on, its probes stay as they are."""
+        held = self.conversation
+        if conversation.probes != held.probes or not held.probes:
+            return Case.of(conversation)
+        if conversation.messages[: len(held.messages)] != held.messages:
+            return Case.of(conversation)
+        stay = [probe for probe in self.probes if probe.origin in ("file", "user")]
+        had_automatic = any(probe.origin == "automatic" for probe in self.probes)
+        automatic = probes.automatic(conversation) if had_automatic else []
+        return Case(conversation, automatic + stay + probes.references(conversation))
+
+
+def is_reference(probe: ReadyProbe) -> bool:
+    """It is a value that a tool call needs: it is looked for in the request, and never asked."""
+    return probe.origin == "reference"
 
 
 @dataclass(frozen=True)
@@ -81,7 +121,7 @@ class Trial:
         return bool(self.packed and self.packed.summarizes)
 
     def has(self, probe: ReadyProbe, ask: bool) -> bool:
-        asked = ask and probe.origin != "reference"
+        asked = ask and not is_reference(probe)
         return probe in (self.answers if asked else self.outcomes) and probe not in self.waiting
 
     def close(self, keep_steps: bool) -> None:

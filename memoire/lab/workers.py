@@ -1,6 +1,7 @@
 """Run jobs on an executor: the caller's, or processes on this machine's cores."""
 
 import multiprocessing
+import signal
 import sys
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
@@ -18,6 +19,7 @@ _MOST_PROCESSES = 8
 """Each one loads its own vocabulary, of about 100 MB."""
 _IN_FLIGHT = 256
 _POLL_SECONDS = 0.2
+_IDLE_SECONDS = 60
 
 
 class Cores:
@@ -39,7 +41,12 @@ class Cores:
                 import loky
 
                 if (count := min(loky.cpu_count(), _MOST_PROCESSES)) > 1:
-                    self._executor = loky.ProcessPoolExecutor(count)
+                    self._executor = loky.ProcessPoolExecutor(
+                        count,
+                        timeout=_IDLE_SECONDS,
+                        initializer=signal.signal,  # Ctrl+C is the caller's to handle
+                        initargs=(signal.SIGINT, signal.SIG_IGN),
+                    )
         return self._executor
 
     def close(self) -> None:

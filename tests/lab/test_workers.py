@@ -73,10 +73,10 @@ def test_a_script_needs_no_guard_for_the_cores_and_its_strategy_travels(tmp_path
         tmp_path,
         """
 import loky
-from memoire.lab import examples, study
+from memoire.lab import examples, jobs
 
 print("started")
-study._WORTH_PROCESSES = 0
+jobs._WORTH_PROCESSES = 0
 given = [examples.example(topic, "en") for topic in examples.TOPICS]
 here = memoire.compare(given, Mine(), max_tokens=400).to_json()
 with loky.ProcessPoolExecutor(1) as pool:
