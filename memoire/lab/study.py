@@ -138,7 +138,8 @@ class Study:
         self, case: Case, strategy: Strategy, ask: bool, step: Callable[[], None], close: bool
     ) -> None:
         key = case, key_of(strategy)
-        trial = self._trials.get(key) or self._as_baseline(case, strategy)
+        if not (trial := self._trials.get(key)) and (trial := self._as_baseline(case, strategy)):
+            step()
         summarizing = (self.summary_keeping or self.keeping).run()
         with strategy_errors(), self.keeping.run(), summarizing:
             trial = self._trials[key] = trial or self._replayer.replayed(case, strategy, step)
