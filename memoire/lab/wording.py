@@ -130,11 +130,11 @@ def table(
     return [header, *lines]
 
 
-def meanings(rows: Sequence[Figures], language: str) -> str:
-    """The table's terms, for a reader who has not met them."""
-    keys = ["meaning_probes"] + ["meaning_interval"] * any(map(_is_unsure, rows))
+def meanings(rows: Sequence[Figures], language: str) -> list[str]:
+    """What the intervals and the harmed conversations are, if the table has any."""
+    keys = ["meaning_interval"] * any(map(_is_unsure, rows))
     keys += ["meaning_harmed"] * any(row.harmed is not None for row in rows)
-    return " ".join(say(key, language) for key in keys)
+    return [say(key, language) for key in keys]
 
 
 def worst_line(case: WorstCase, language: str) -> str:

@@ -40,8 +40,7 @@ def overview(view: View, found: Findings) -> None:
         st.success(t("full_is_enough", share=share, budget=budget), icon=":material/check:")
     bill_warnings(found)
     figures_table(found, found.rows)
-    harmed = [t("meaning_harmed")] * any(row.harmed is not None for row in found.rows)
-    st.caption(" ".join([*harmed, *map(told, found.doubts)]))
+    st.caption(" ".join([*wording.meanings(found.rows, language()), *map(told, found.doubts)]))
     basis(found)
 
 
