@@ -67,6 +67,8 @@ class Curve:
         strategy = self._memory.strategy
         # The real summary is known, and may be under its cap. A record counts no schema.
         if record and context.summary and not context.tools:
-            same = (record.strategy, record.settings) == (name_of(strategy), settings_of(strategy))
-            return record.tokens if same else context.tokens
+            # An older record may lack a setting, which was then unset.
+            same = all(record.settings.get(k) == v for k, v in settings_of(strategy).items())
+            if same and record.strategy == name_of(strategy):
+                return record.tokens
         return context.tokens
