@@ -178,8 +178,7 @@ def test_a_passing_refusal_does_not_cost_a_paid_run(server, monkeypatch):
 
 def test_an_assistants_stock_phrases_are_no_probes():
     stock = "Refunds take 14 days at Acme Returns. Your case is RF-20931."
-    messages = [
-        Message(role, stock if role == "assistant" else "Any news?")
-        for role in ["user", "assistant"] * 3
-    ]
+    messages = []
+    for reply in (stock, "Not yet.", "Still nothing.", stock):
+        messages += [Message("user", "Any news?"), Message("assistant", reply)]
     assert {probe.answer for probe in Case.of(Conversation("", messages)).probes} == {"RF-20931"}
