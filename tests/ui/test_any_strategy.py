@@ -119,7 +119,11 @@ def test_compare_says_at_which_turn_a_message_left(plugged):
     for text in ("My name is Alice.", "I live in Lyon.", "Fine.", "Good.", "Nice.", "Well."):
         say(app, text)
     on_tab(ran(app.switch_page("pages/compare.py")), 3)
-    for question, position in (("What is my name?", 0), ("Where do I live?", 2)):
+    for question, answer, position in (
+        ("What is my name?", "Alice", 0),
+        ("Where do I live?", "Lyon", 2),
+    ):
+        app.text_input(key="probe_answer").set_value(answer)
         app.text_input(key="probe_question").set_value(question)
         app.selectbox(key="probe_evidence").set_value(position)
         app.session_state["compare_tab_en"] = app.tabs[3].label
@@ -261,10 +265,11 @@ def test_advice_goes_on_when_a_class_refuses_one_of_the_budgets(launched):
         max_tokens: int = 1200
 
         def __post_init__(self):
-            assert self.max_tokens > 300
+            assert self.max_tokens > 900
 
     launched(create(Picky))
     app = opened("advice")
-    assert "Picky · 600" in html(app)
-    assert "Picky · 300" not in html(app)
+    tried = {int(n.replace(",", "")) for n in re.findall(r"Picky · ([\d,]+)", html(app))}
+    assert len(tried) > 1
+    assert min(tried) > 900
     assert not app.error

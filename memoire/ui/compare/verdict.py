@@ -13,10 +13,10 @@ from memoire.lab.goal import Goal
 from memoire.lab.snippet import program
 from memoire.lab.study import Case, Progress
 from memoire.lab.sweep import search
-from memoire.strategies import BASELINE, name_of, settings_of
+from memoire.strategies import name_of, settings_of
 from memoire.strategies.base import Strategy
 from memoire.ui.compare.overview import basis, downloads, figures_table
-from memoire.ui.compare.view import View, free_study, viewed
+from memoire.ui.compare.view import View, free_study, tariff_of, viewed
 from memoire.ui.state.visit import Visit, bound
 from memoire.ui.widgets.advice import verdict
 from memoire.ui.widgets.frame import page
@@ -48,7 +48,7 @@ def swept(visit: Visit, cases: list[Case]) -> tuple[View, Advice]:
                 with suppress(MemoireError):  # `viewed` names those that fail
                     study.run(cases, [strategy], progress=progress)
 
-    tariff = viewed(visit, cases, [BASELINE], advising=True).tariff
+    tariff = tariff_of(visit, deciding=True)
     found: list[Strategy] = []
     with comparison.lock:
         with_progress(

@@ -114,7 +114,7 @@ def viewed(
     visit: Visit, cases: list[Case], strategies: list[Strategy], advising: bool = False
 ) -> View:
     """On the visitor's model if that run has been paid for, and else on the reader."""
-    comparison, model = visit.comparison, visit.chat.memory.model
+    comparison = visit.comparison
     study, paid = free_study(visit), _paid_study(visit)
     with comparison.lock:
         strategies = _run(study, cases, strategies)
@@ -124,11 +124,16 @@ def viewed(
     free_study(visit).forget_old()
     if not strategies:
         st.stop()
+    return View(visit, study, cases, strategies, tariff_of(visit, advising or len(cases) > 1))
+
+
+def tariff_of(visit: Visit, deciding: bool) -> Tariff:
+    model = visit.chat.memory.model
     window = context_window(model)
-    if is_simulated(model) and (advising or cases[1:]):
+    if is_simulated(model) and deciding:
         # The reader's small window is for demonstrations. A decision needs the real one.
         window = visit.settings.window or window_of(priced_as(model))
-    return View(visit, study, cases, strategies, comparison.tariff(model, window))
+    return visit.comparison.tariff(model, window)
 
 
 def _paid_study(visit: Visit) -> Study | None:

@@ -55,8 +55,23 @@ def test_the_chat_sent_what_the_comparison_bills(strategy):
     ]
 
 
+def test_a_probe_with_no_answer_is_asked_for_one_and_keeps_its_question():
+    app = opened("compare")
+    app.session_state["compare_tab_en"] = "What survives"
+    ran(app).text_input("probe_question").set_value("Where to?")
+    app.session_state["compare_tab_en"] = "What survives"
+    press(app, "Add this probe")
+    assert "Give the answer" in app.toast[0].value
+    assert app.session_state["probe_question"] == "Where to?"
+    assert "Remove your last probe" not in [button.label for button in app.button]
+
+
 def test_advice_is_applied_to_the_chat():
     app = opened("advice")
+    assert app.subheader[0].value == "Keep everything"
+    ran(app.slider[0].set_value(75))
+    assert ran(app.slider[1].set_value(50)).subheader[0].value == "Keep everything"
+    ran(app.slider[1].set_value(5))
     verdict = app.subheader[0].value
     press(app, "Apply to the chat")
     strategy = app.session_state["memory"].strategy

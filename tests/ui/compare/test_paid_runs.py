@@ -43,6 +43,7 @@ def tables(app):
 def add_probe(app, question):
     app.session_state["compare_tab_en"] = "What survives"
     ran(app).text_input("probe_question").set_value(question)
+    app.text_input("probe_answer").set_value("Lisbon")
     app.session_state["compare_tab_en"] = "What survives"
     press(app, "Add this probe")
 

@@ -118,6 +118,7 @@ def test_the_system_prompt_and_a_new_probe_come_back(shared_store):
     token = token_of(first)
     first.session_state["compare_tab_en"] = "What survives"
     ran(first.switch_page("pages/compare.py")).text_input("probe_question").set_value("Where?")
+    first.text_input("probe_answer").set_value("Lyon")
     first.session_state["compare_tab_en"] = "What survives"
     press(first, "Add this probe")
     chat = opened(c=token).session_state["visit"].chat
