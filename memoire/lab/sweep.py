@@ -46,7 +46,7 @@ class _Ladder:
     costs: dict[int, float] = field(default_factory=dict)
     """Of those that keep enough."""
 
-    def next_rungs(self, to_beat: float, cached: bool) -> set[int]:
+    def next_rungs(self, to_beat: float, cached: bool, keep: float) -> set[int]:
         top, rungs = len(self.settings), set()
         overflowing = [n for n, row in self.rows.items() if row and row.overflowing]
         high = min([*self.costs, *overflowing], default=top)
@@ -60,6 +60,10 @@ class _Ladder:
             above = min((n for n in self.rows if n > best), default=top)
             if cached or any(row and row.summary_calls for row in self.rows.values()):
                 rungs |= {(best + n) // 2 for n in (below, above) if abs(best - n) > 2}
+        # With few probes, what is kept goes up and down: look beside a cheap miss by one.
+        for n, row in self.rows.items():
+            if row and row.spent < to_beat and 0 < keep * row.probes - row.probes_kept <= 1:
+                rungs |= {m for m in (n - 1, n + 1) if 0 <= m < top and m not in self.rows}
         return rungs
 
     def _too_dear(self, low: int, to_beat: float) -> bool:
@@ -111,7 +115,7 @@ def search(
     while rungs := [
         (ladder, n)
         for ladder in ladders
-        for n in sorted(ladder.next_rungs(to_beat, bool(full.cached_share)))
+        for n in sorted(ladder.next_rungs(to_beat, bool(full.cached_share), goal.keep))
     ]:
         attempt([ladder.settings[n] for ladder, n in rungs])
         for ladder, n in rungs:
@@ -138,16 +142,17 @@ def budgets(study: Study, cases: Sequence[Case], window: int | None) -> list[int
     largest = max(step.tokens for steps in replays for step in steps)
     found: dict[int, None] = {}
     room: float = LEAST_ROOM
-    while (budget := _round_up(floor + room)) < largest and budget <= (window or budget):
-        found[budget] = None
+    while (budget := _rounded(floor + room)) < largest and budget <= (window or budget):
+        if budget - floor >= 0.8 * LEAST_ROOM:
+            found[budget] = None
         room *= GROWTH
     return list(found)
 
 
-def _round_up(tokens: float) -> int:
+def _rounded(tokens: float) -> int:
     """To two significant figures, and a multiple of 50."""
     step = max(50, 10 ** (len(str(int(tokens))) - 2))
-    return int(math.ceil(tokens / step) * step)
+    return int(round(tokens / step) * step)
 
 
 def _variants(strategy: Strategy, ladder: Sequence[int]) -> Iterator[list[Strategy]]:
