@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import takewhile
 
 import pytest
@@ -79,11 +80,12 @@ def test_the_repeated_start_is_that_of_the_real_requests(stored, strategy):
     requests = []
     memory = holding(strategy, marked, system="Be brief.", model=Scripted())
     steps = replay(memory, lambda context: requests.append(context.messages)).steps
-    assert [step.tokens for step in steps] == [count_tokens(request) for request in requests]
+    count = partial(count_tokens, model=memory.model.name)
+    assert [step.tokens for step in steps] == list(map(count, requests))
     for step, before, now in zip(steps[1:], requests, requests[1:], strict=False):
         pairs = takewhile(lambda pair: pair[0] == pair[1], zip(before, now, strict=False))
         same = [message for message, _ in pairs]
-        assert step.repeated == count_tokens(same or [Message("system", "Be brief.")]) - 3
+        assert step.repeated == count(same or [Message("system", "Be brief.")]) - 3
 
 
 def test_the_cache_puts_off_the_turn_at_which_a_window_is_cheaper():
