@@ -149,16 +149,12 @@ class WorstCase:
     lost: tuple[Lost, ...]
 
 
-def worst(
-    study: Study, cases: Sequence[Case], strategy: Strategy | Sequence[Strategy]
-) -> list[WorstCase]:
+def worst(study: Study, cases: Sequence[Case], strategy: Strategy) -> list[WorstCase]:
     """Those in which this strategy loses most references, then most probes; then the largest."""
-    if isinstance(strategy, list):
-        strategy = strategy[-1]
     found = []
     for number, case in enumerate(cases, start=1):
         steps = study.trial(case, BASELINE).steps
-        trial = study.trial(case, strategy)  # type: ignore[arg-type]
+        trial = study.trial(case, strategy)
         misses = sum(not trial.outcomes[probe].kept for probe in case.probes)
         turns = sum(message.role == "user" for message in case.conversation.messages)
         peak = max((step.tokens for step in steps), default=0)

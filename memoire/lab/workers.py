@@ -1,5 +1,6 @@
 """Run jobs on an executor: the caller's, or processes on this machine's cores."""
 
+import gc
 import multiprocessing
 import signal
 import sys
@@ -42,10 +43,7 @@ class Cores:
 
                 if (count := min(loky.cpu_count(), _MOST_PROCESSES)) > 1:
                     self._executor = loky.ProcessPoolExecutor(
-                        count,
-                        timeout=_IDLE_SECONDS,
-                        initializer=signal.signal,  # Ctrl+C is the caller's to handle
-                        initargs=(signal.SIGINT, signal.SIG_IGN),
+                        count, timeout=_IDLE_SECONDS, initializer=_prepare
                     )
         return self._executor
 
@@ -54,6 +52,11 @@ class Cores:
         self._executor, self._usable = None, False
         if executor:
             executor.shutdown(kill_workers=True)
+
+
+def _prepare() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the caller's to handle
+    gc.set_threshold(100_000)  # a replay makes many objects, and hardly any cycle
 
 
 CORES_FAILED = (BrokenExecutor, OSError)

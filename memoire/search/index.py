@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 
 from memoire.search import lexicon
 from memoire.search.terms import STOP_WORDS, term, words
+from memoire.text.caching import cached_if_short
 
 _SATURATION = 1.2
 _LENGTH_EFFECT = 0.75
@@ -37,16 +38,15 @@ class Index:
     def add(self, text: str, topics: Iterable[str] = ()) -> int:
         """Index a text, under these topics as well as its words', and return its number."""
         number = len(self)
-        found = _content(text)
-        keys = Counter(map(term, found))
-        keys.update("#" + topic for word in found for topic in lexicon.meaning(word).evokes)
+        length, found = _keys_in(text)
+        keys = Counter(found)
         keys.update("#" + topic for topic in topics)
         for key, count in keys.items():
             numbers, counts = self._postings.setdefault(key, ([], []))
             counts.append(count)
             numbers.append(number)
-        self._lengths.append(len(found))
-        self._totals.append(self._totals[-1] + len(found))  # last: this makes the text visible
+        self._lengths.append(length)
+        self._totals.append(self._totals[-1] + length)  # last: this makes the text visible
         return number
 
     def scores(
@@ -93,6 +93,14 @@ class Index:
         """Up to `limit` pairs of number and score, best first; of two equals, the earlier."""
         scores = self.scores(query, first=first, related=related)
         return heapq.nsmallest(limit, scores.items(), key=lambda pair: (-pair[1], pair[0]))
+
+
+@cached_if_short
+def _keys_in(text: str) -> tuple[int, list[str]]:
+    """How many of its words count, and their terms and topics."""
+    found = _content(text)
+    topics = ["#" + topic for word in found for topic in lexicon.meaning(word).evokes]
+    return len(found), [*map(term, found), *topics]
 
 
 def _content(text: str) -> list[str]:

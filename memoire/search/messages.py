@@ -104,7 +104,8 @@ class MessageIndex:
             scores[position] = scores.get(position, 0.0) + top * _ON_THE_DATE * closeness
 
         messages, worth, days = self._messages, self._worth, self._days
-        best = sorted(scores, key=lambda i: scores[i] * worth[i], reverse=True)[:matches]
+        weighed = {position: score * worth[position] for position, score in scores.items()}
+        best = sorted(weighed, key=weighed.__getitem__, reverse=True)[:matches]
         shared: defaultdict[int, float] = defaultdict(float)
         best_of_day: dict[date | None, float] = {}
         for position in best:
@@ -124,12 +125,15 @@ class MessageIndex:
         useful = {}
         for position, score in shared.items():
             if 0 <= position < size:
-                message = messages[position]
                 score += best_of_day.get(days[position], 0.0)
-                score *= worth[position] * (1 + dated.get(position, 0.0))
+                score *= (
+                    worth[position] * (1 + dated[position])
+                    if position in dated
+                    else worth[position]
+                )
                 if named:
-                    score *= 1.0 if message.name in named else _NOT_NAMED
-                elif role and message.role != role:
+                    score *= 1.0 if messages[position].name in named else _NOT_NAMED
+                elif role and messages[position].role != role:
                     score *= _NOT_MEANT
                 useful[position] = score
         return sorted(useful, key=useful.__getitem__, reverse=True)
@@ -144,6 +148,7 @@ class MessageIndex:
         return found
 
 
+@cached_if_short
 def _topics_implied(text: str) -> list[str]:
     """The topics that no single word of the text gives away."""
     topics = [topic for sense in lexicon.phrases_in(words(text)) for topic in sense.evokes]
