@@ -49,6 +49,8 @@ def trade_off(advice: Advice, goal: float, conversations: int = 1) -> None:
         kept = 1 - (row.harmed or 0) if agent else row.evidence_kept
         point["value"] = [row.spent * scale * unit, kept]
         series.setdefault(name, fresh)["data"].append(point)
+        if row is advice.best:
+            series[name]["z"] = 5  # or its close rivals would cover it
     st.markdown(f"**{title}**")
     st.echarts_chart(
         {
