@@ -34,7 +34,7 @@ def test_a_single_message_gives_a_sensible_page(budget):
     for name in TABS:
         app.session_state["compare_tab_en"] = name
         assert ("larger than the budget" in words(ran(app))) == (budget == "5")
-    assert "Use Full" in words(on(app, "advice"))
+    assert "Keep everything" in words(on(app, "advice"))
 
 
 @pytest.mark.parametrize("strategy", ["full", "window", "summary", "recall"])

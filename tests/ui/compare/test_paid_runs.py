@@ -8,6 +8,8 @@ import pytest
 from memoire.formats import native
 from memoire.formats.conversation import Conversation
 from memoire.lab.examples import example
+from memoire.ui.hosting import host
+from memoire.ui.state.providers import TYPED
 from tests.browser import App, Tab, expect
 from tests.fakes import chatter
 from tests.lab.test_kept import fail_at, repeats
@@ -232,3 +234,13 @@ def test_probes_and_files_stay_through_a_file_a_page_and_a_reload(browser, tmp_p
         expect(tab.main.locator("table").last).to_contain_text("Who is there?")
         tab.click("Remove your files")
         expect(tab.main).not_to_contain_text("Ticket 0")
+
+
+def test_the_chosen_summarizer_writes_on_the_visitors_own_server(paid, monkeypatch):
+    monkeypatch.setattr(host, "personal", True)
+    app = opened("compare")
+    visit = app.session_state["visit"]
+    visit.choice.provider, visit.choice.typed_address, visit.choice.name = TYPED, paid.url, "large"
+    run(ran(ran(app).selectbox("summarizer_en").set_value("gpt-6-luna")))
+    assert {request.body["model"] for request in paid.requests} == {"large", "gpt-6-luna"}
+    assert READERS not in words(app)
