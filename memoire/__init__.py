@@ -18,6 +18,7 @@ from memoire.stores.base import History
 from memoire.stores.opening import open_store
 from memoire.strategies.base import Selection, Strategy, Turn
 from memoire.strategies.full import Full
+from memoire.strategies.prune import Prune
 from memoire.strategies.recall import Recall, recall
 from memoire.strategies.settings import Setting
 from memoire.strategies.summary import Summary, fold
@@ -40,6 +41,7 @@ __all__ = [
     "OpenAIModel",
     "Passage",
     "Probe",
+    "Prune",
     "Reader",
     "Recall",
     "Reply",

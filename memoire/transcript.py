@@ -12,6 +12,7 @@ from memoire.text.tokens import Tokenizer
 
 T = TypeVar("T")
 _DERIVED_LIMIT = 24
+_NEAR = 16
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class _Pairs:
         self.call_of: dict[int, int] = {}
         self.answered: dict[int, tuple[int, ...]] = {}
         """For each message whose calls all have a result: its position, then theirs."""
+        self.users: list[int] = []
         self.length = 0
         self._awaited: dict[str | None, list[int]] = {}
         self._members: dict[int, list[int]] = {}
@@ -35,6 +37,8 @@ class _Pairs:
     def extend(self, messages: list[Message], stop: int) -> None:
         for position in range(self.length, stop):
             message = messages[position]
+            if message.role == "user":
+                self.users.append(position)
             for call in message.tool_calls or ():
                 self._awaited.setdefault(call["id"], []).append(position)
             if message.role == "tool" and (callers := self._awaited.get(message.tool_call_id)):
@@ -97,6 +101,15 @@ class Transcript(Sequence[Message]):
         """The same conversation, up to an earlier or a later position."""
         return Transcript(self._messages, stop, self.tokenizer, self.derived)
 
+    def head(self, messages: int) -> list[int]:
+        """The positions of the first messages that can be sent, with the results of their calls."""
+        found: set[int] = set()
+        for position in range(self._stop):
+            if len(found) >= messages:
+                break
+            found.update(self.group(position)[1])
+        return sorted(found)
+
     def start_of_tail(self, tokens: int | None = None, messages: int | None = None) -> int:
         """The position of the oldest of the latest messages that fit both limits."""
         return self.tail(tokens, messages).start
@@ -136,8 +149,13 @@ class Transcript(Sequence[Message]):
         return next((i for i in later if self._messages[i].role == "user"), self._stop)
 
     def last_user(self) -> int | None:
-        earlier = range(self._stop - 1, -1, -1)
-        return next((i for i in earlier if self._messages[i].role == "user"), None)
+        latest = range(self._stop - 1, -1, -1)[:_NEAR]
+        near = next((i for i in latest if self._messages[i].role == "user"), None)
+        if near is not None:
+            return near
+        users = self._pairs().users  # a tool loop may be thousands of messages long
+        count = bisect_left(users, self._stop)
+        return users[count - 1] if count else None
 
     def group(self, position: int) -> tuple[int, tuple[int, ...]]:
         """Where the messages that go with this one begin, and which of them can be sent.

@@ -12,6 +12,7 @@ from functools import cached_property
 
 from memoire.messages import Message, RollingSummary
 from memoire.stores.log import Generation, Log
+from memoire.transcript import Derived
 
 _CACHED = 2048
 _STILL_USEFUL = 3
@@ -22,8 +23,9 @@ class StoredTurn(Log):
 
     def __init__(self, log: Log, stored: Generation, messages: list[Message]) -> None:
         self._log, self._stored = log, stored
-        # Strategies see only the past, so all that they derive from it holds for the store's too.
-        self._current = Generation(stored.name, messages, stored.derived, stored.summaries)
+        # What is derived from the past holds for the store's too. Tool steps may never be stored.
+        derived = stored.derived if messages[-1].role == "user" else Derived()
+        self._current = Generation(stored.name, messages, derived, stored.summaries)
         self.summarizing = log.summarizing
 
     def read(self) -> Generation:

@@ -44,10 +44,11 @@ def choose(
     tokenizer = transcript.tokenizer
     system_tokens = transcript.system_tokens(prompt) + tokenizer.schemas(tools, bool(prompt))
     fixed = system_tokens + (tokenizer.message(asked) if asked else 0) + PER_REPLY + reserve
+    in_steps = transcript.total() - transcript.before(steps.start).total() if steps else 0
     turn = Turn(
         transcript=past,
         question=asked.text if asked else "",
-        room=_left(budget, fixed + transcript.tokens(steps)),
+        room=_left(budget, fixed + in_steps),
         budget=budget,
         system_tokens=system_tokens,
         summaries=within(summaries, len(past)),

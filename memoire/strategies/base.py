@@ -1,7 +1,7 @@
 """What a strategy is shown (a `Turn`), and what it answers (a `Selection`)."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from memoire.messages import RollingSummary
@@ -32,6 +32,13 @@ class Turn:
     def whole(self) -> Transcript:
         """The transcript and, in a tool loop, the question and its steps."""
         return self.transcript.until(self.steps.stop) if self.steps else self.transcript
+
+    def less(self, tokens: int) -> "Turn":
+        """The same turn, once these tokens are set aside."""
+        if not tokens or self.room is None:
+            return self
+        system_tokens, room = self.system_tokens + tokens, max(0, self.room - tokens)
+        return replace(self, system_tokens=system_tokens, room=room)
 
     @property
     def summary(self) -> RollingSummary | None:

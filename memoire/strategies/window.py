@@ -8,6 +8,9 @@ from memoire.strategies.base import Selection, Turn
 from memoire.strategies.eviction import start_after_evictions
 from memoire.strategies.settings import Setting, check
 
+KEEP_FIRST = Setting(
+    least=0, choices=range(11), label="keep_first", help="help_keep_first", short="keep_first_short"
+)
 WHOLE_TURNS = Setting(
     label="whole_turns", help="help_whole_turns", short="whole_turns_short", mends="strict_turns"
 )
@@ -30,12 +33,18 @@ class Window:
     """Open on a user message, as some servers demand."""
     evict_to: Annotated[float, EVICT_TO] = 1.0
     """The share of both limits that a full window empties to."""
+    keep_first: Annotated[int, KEEP_FIRST] = 0
+    """So many first messages always stay."""
 
     def __post_init__(self) -> None:
         check(self)
 
     def select(self, turn: Turn) -> Selection:
         transcript = turn.transcript
+        first = transcript.head(self.keep_first)
+        turn = turn.less(transcript.tokens(first))
+        if first and transcript.fits(first[-1] + 1, turn.room, self.k):
+            return Selection(kept=range(len(transcript)))
         tail = transcript.tail(tokens=turn.room, messages=self.k)
         cut, limit, reason = tail.start, tail.limit, None
         if self.evict_to < 1:
@@ -43,4 +52,6 @@ class Window:
             if cut > tail.start:
                 limit, reason = "evict_to", Note("evicted_ahead", share=self.evict_to)
         start = transcript.next_user(cut) if self.whole_turns else cut
-        return Selection(kept=range(start, len(transcript)), limit=limit, cut=cut, reason=reason)
+        latest = range(start, len(transcript))
+        kept = [*first, *latest] if first else latest
+        return Selection(kept=kept, limit=limit, cut=cut, reason=reason)

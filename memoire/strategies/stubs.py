@@ -1,0 +1,178 @@
+"""The texts that `Prune` sends in place of others: a stub, a cut result, a list of references."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from memoire.text import blocks
+from memoire.text.references import references
+from memoire.text.tokens import Tokenizer
+from memoire.words import say
+
+_AROUND = 30
+"""The characters of its line that stay before a reference, in whole words; half as many after."""
+
+
+class Mention(NamedTuple):
+    """A reference, with enough around it to be of use."""
+
+    source: str
+    key: str
+    """Its key, in JSON."""
+    text: str
+    """The value itself, or the part of its line that holds it."""
+    value: str
+    kind: str
+    """Values under one key, or of one shape, are of one kind."""
+    weight: float
+    """An id counts for more than an amount or a date, and what the user said for more still."""
+
+
+@lru_cache(maxsize=512)
+def mentions_in(text: str, source: str = "") -> tuple[Mention, ...]:
+    try:
+        found = list(_in_json(json.loads(text, parse_float=str, parse_int=str), ""))
+    except (ValueError, RecursionError):
+        found = list(_in_lines(text, ""))
+    mentions = []
+    for key, shown, value in found:
+        shape = re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "9", value))
+        weight = (2 if re.search(r"[^\W\dTZ]", value) else 1) * (4 if source == "user" else 1)
+        mentions.append(Mention(source, key, shown, value, key or shape, weight))
+    return _once(mentions)
+
+
+def best(mentions: Sequence[Mention], count: int) -> tuple[Mention, ...]:
+    """The `count` most worth keeping, each once, in their order."""
+    once = _once(mentions)
+    return tuple(once[number] for number in sorted(_ranked(once)[:count]))
+
+
+def _ranked(mentions: Sequence[Mention]) -> list[int]:
+    """Each kind gives its first and its latest in turns, so one booking outlasts a hundred rows."""
+    kinds, ranks = defaultdict(list), {}
+    for number, mention in enumerate(mentions):
+        kinds[mention.kind].append(number)
+    for numbers in kinds.values():
+        for n, number in enumerate(numbers):
+            ranks[number] = (1 + min(n, len(numbers) - 1 - n)) / mentions[number].weight, number
+    return sorted(ranks, key=ranks.__getitem__)
+
+
+def _in_json(value: Any, key: str) -> Iterator[tuple[str, str, str]]:
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            is_id = references(name) == [name] and not re.fullmatch(r"[a-z_]+\d", name)
+            yield from [(key, name, name)] if is_id else []
+            yield from _in_json(inner, key if is_id else " ".join(name.split())[:_AROUND])
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _in_json(inner, key)
+    elif isinstance(value, str):
+        yield from _in_lines(value, key)
+
+
+def _in_lines(text: str, key: str) -> Iterator[tuple[str, str, str]]:
+    for line in text.splitlines():
+        line, at = " ".join(line.split()), 0
+        for value in references(line):
+            at = max(0, line.find(value, at))
+            start, stop = max(0, at - _AROUND), at + len(value) + _AROUND // 2
+            before, after = line[start:at], line[at + len(value) : stop]
+            before = before.partition(" ")[2] if start else before
+            after = after.rpartition(" ")[0] if stop < len(line) else after
+            yield key, before + value + after, value
+
+
+def _once(mentions: Sequence[Mention]) -> tuple[Mention, ...]:
+    """Each value once, where it takes the fewest words."""
+    found: dict[str, Mention] = {}
+    for mention in mentions:
+        held = found.setdefault(mention.value, mention)
+        if len(mention.text) < len(held.text):
+            found[mention.value] = mention
+    return tuple(found.values())
+
+
+@dataclass(frozen=True)
+class Stubs:
+    tokenizer: Tokenizer
+    language: str
+
+    def stub(self, text: str, tokens: int) -> str | None:
+        """What stands for a cleared result. `None` if that would save nothing."""
+        return _stub(self, text, tokens)
+
+    def cut(self, text: str, tokens: int) -> str:
+        """The start of a result, then the references of the rest, within `tokens`."""
+        count = self.tokenizer.count
+        if count(text) <= tokens:
+            return text
+        note = say("result_cut", self.language, count=count(text))
+        found = mentions_in(text)
+        rest = self.fitted(found, tokens * 4 // 5, lambda lines: f"\n{note} {lines}".rstrip())
+        for room in range(tokens - count(rest), 0, -1):
+            start = text[: self.tokenizer.fitting(text, room)]
+            start = re.sub(r"[\w.@/-]{1,80}\Z", "", start)  # half an id would pass for a whole one
+            if rest and count(start + rest) <= tokens:
+                return (start + rest).strip()
+        return next(each for each in (note, "[…]", "") if count(each) <= max(tokens, 0))
+
+    def listed(self, mentions: tuple[Mention, ...], tokens: int) -> str:
+        """The references of the messages that left, marked as a record."""
+        return _listed(self, mentions, tokens)
+
+    def fitted(self, mentions: Sequence[Mention], tokens: int, frame: Callable[[str], str]) -> str:
+        """As many as fit in their frame, and how many don't. Empty if the frame is too big."""
+        ranked = _ranked(mentions)
+
+        def written(count: int) -> str:
+            more = len(mentions) - count
+            kept = [mentions[number] for number in sorted(ranked[:count])]
+            return frame(_lines(kept) + (f" (+{more})" if more else ""))
+
+        count = max(0, min(len(mentions), tokens // 2))  # each takes two tokens at least
+        while (size := self.tokenizer.count(text := written(count))) > tokens:
+            if not count:
+                return ""
+            count = max(0, min(count - 1, count * tokens // size))
+        return text
+
+
+@lru_cache(maxsize=16)
+def _listed(stubs: Stubs, mentions: tuple[Mention, ...], tokens: int) -> str:
+    note = say("steps_removed", stubs.language)
+
+    def frame(lines: str) -> str:
+        return blocks.block("earlier", f"{note}\n{lines}".strip(), stubs.language)
+
+    return stubs.fitted(mentions, tokens, frame)
+
+
+@lru_cache(maxsize=512)
+def _stub(stubs: Stubs, text: str, tokens: int) -> str | None:
+    size = stubs.tokenizer.count(text)
+    note = say("result_cleared", stubs.language, count=size)
+    stub = stubs.fitted(mentions_in(text), tokens, lambda lines: f"{note} {lines}".rstrip()) or note
+    return stub if stubs.tokenizer.count(stub) < size else None
+
+
+def _lines(mentions: Sequence[Mention]) -> str:
+    """One line for each source, with the values under their keys."""
+    sources: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for source, key, text, value, _, _ in mentions:
+        texts = sources[source][key]
+        if not (texts and value in texts[-1] and value in references(texts[-1])):
+            texts.append(text)
+    lines = []
+    for source, keys in sources.items():
+        groups = (
+            f"{key}: {', '.join(texts)}" if key else " | ".join(texts)
+            for key, texts in keys.items()
+        )
+        lines.append((f"[{source}] " if source else "") + "; ".join(groups))
+    return "\n".join(lines)
