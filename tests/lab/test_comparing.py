@@ -51,8 +51,9 @@ def test_a_setting_does_not_take_the_place_of_a_figure():
             return Selection()
 
     for result in (compare(TRIP, Odd()), advise(TRIP, Odd())):
-        row = json.loads(json.dumps(result.to_json(), allow_nan=False))["strategies"][-1]
-        assert (row["name"], row["setting_name"], row["setting_cost"]) == ("odd", "x", 7)
+        rows = json.loads(json.dumps(result.to_json(), allow_nan=False))["strategies"]
+        [row] = [row for row in rows if row["name"] == "odd"]
+        assert (row["setting_name"], row["setting_cost"]) == ("x", 7)
         assert 0 < row["cost"] < 1
 
 
