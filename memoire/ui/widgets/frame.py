@@ -66,7 +66,9 @@ def open_page(while_waiting: Callable[[], None] = lambda: None) -> Visit:
         if first and st.context.url:
             st.rerun()
     if not _this_run.recognised:
+        # Only now is the browser asked: its answer ends this run, and an unread message with it.
         while_waiting()
+        mark_tab(current_visit())
         # The answer interrupts this loop. Ending the run would clear the page, and any draft in it.
         for _ in range(200):
             st.session_state.get("visit")
@@ -103,7 +105,7 @@ def _navigation() -> StreamlitPage:
     _this_run.recognised = recognise_tab()
     if _this_run.recognised:
         follow_address(current_visit())
-    mark_tab(current_visit())
+        mark_tab(current_visit())
     st.html(_in_language(language()), unsafe_allow_javascript=True)
     return st.navigation([page(name) for name in PAGES], position="top")
 
