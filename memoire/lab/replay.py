@@ -230,7 +230,9 @@ def _repeated(before: Context, now: Context) -> int:
     if before.summary != now.summary:
         return _fixed(before)
     shared = _fixed(before) + before.parts["summary"]
-    if _is_tail(before) and _is_tail(now):  # the usual case, with no need to walk the messages
+    asked = len(before.past)
+    late_result = any(now.past.group(i)[0] < asked for i in range(asked, len(now.past)))
+    if _is_tail(before) and _is_tail(now) and not late_result:  # the usual case, and a quick one
         if _start(before) != _start(now):
             return shared
         if len(before.past) < len(now.past):  # a new turn sends the last question as it is stored

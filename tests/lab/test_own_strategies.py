@@ -126,7 +126,7 @@ def test_the_sampled_curve_is_the_replays(strategy):
 def test_the_sweep_reads_budgets_and_values_from_the_strategy():
     @dataclass
     class Budgeted(Ends):
-        max_tokens: int = 500
+        max_tokens: int = 510  # on no rung of the ladder
 
     own = [Ends(), Clipped(5), Folding(), Budgeted(tail=2)]
     cases = [Case.of(Conversation("", chatter(20, words=40)))]
@@ -134,8 +134,8 @@ def test_the_sweep_reads_budgets_and_values_from_the_strategy():
     assert [each for each in swept if type(each) in (Clipped, Folding)] == own[1:3]
     assert [each.tail for each in swept if type(each) is Ends] == [4, 8]
     tried = [(each.max_tokens, each.tail) for each in swept if type(each) is Budgeted]
-    assert tried[0] == (500, 2)
-    assert {tail for budget, tail in tried if budget != 500} == {2, 8}
+    assert tried[0] == (510, 2)
+    assert {tail for budget, tail in tried if budget != 510} == {2, 8}
 
 
 def test_a_strategy_that_passes_its_budget_is_not_taken_for_a_long_question():
