@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.measure import Report, medians, transcript
 from memoire import open_store
-from memoire.strategies import STRATEGIES
+from memoire.strategies import suited_to
 from tests.browser import App
 from tests.wire import Visitor
 
@@ -36,7 +36,7 @@ def main() -> int:
         Path(folder, "app.py").write_text(BARE.format(pairs), encoding="utf-8")
         bare = running.enter_context(App(cwd=folder, **SAME_SETTINGS))
         ours = running.enter_context(App(MEMOIRE_STORE=url))
-        for name in STRATEGIES:
+        for name in suited_to():
             links = [bare.url, *(f"{ours.url}?strategy={name}&c={t}" for t in tokens.values())]
             visitors = [running.enter_context(Visitor(link)) for link in links]
             assert "of 5,000" in visitors[2].text()

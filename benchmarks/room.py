@@ -19,7 +19,7 @@ import psutil
 from playwright.sync_api import expect
 
 from benchmarks.measure import Report
-from memoire.strategies import STRATEGIES
+from memoire.strategies import suited_to
 from tests.browser import App, Tab, chromium
 from tests.recording_server import RecordingServer
 from tests.wire import Visitor
@@ -32,7 +32,7 @@ _MARK = re.compile(r"visitor(\d+)x")
 
 
 def address(url: str, number: int) -> str:
-    return f"{url}?strategy={list(STRATEGIES)[number % len(STRATEGIES)]}&max_tokens=600"
+    return f"{url}?strategy={suited_to()[number % len(suited_to())]}&max_tokens=600"
 
 
 def said(number: int, turn: int) -> str:

@@ -15,7 +15,7 @@ visit = open_page(while_waiting=catch_message)
 preview = advance(visit)
 
 with st.sidebar:
-    strategy_controls(visit.settings)
+    strategy_controls(visit.settings, visit.chat.memory.messages)
     model_controls(visit)
     document_controls(visit)
     conversation_controls(visit)

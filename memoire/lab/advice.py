@@ -75,7 +75,7 @@ def advise(
         choice.reasons(),
         rules(study, cases, sweep, best, tariff, choice.goal),
         [note for note in caveats(study, cases, rivals) if note.code in doubts],
-        (choice.turned_down or best) if best in (None, full) else best,
+        (choice.turned_down or choice.tightest or best) if best in (None, full) else best,
     )
 
 
@@ -90,6 +90,9 @@ class _Choice:
         self.others = [row for row in sweep[1:] if not row.overflowing]
         enough = [row for row in self.others if goal.keeps_enough(study, cases, row)]
         self.cheapest = min(enough, key=lambda row: (row.spent, -row.probes_kept), default=None)
+        # Tool results make requests grow without end, so an agent may need a cap at any price.
+        capped = [row for row in enough if full.references and row.peak_tokens < full.peak_tokens]
+        self.tightest = min(capped, key=lambda row: (row.peak_tokens, row.spent), default=None)
         self.within = share_within(study, cases, USUAL_BUDGET)
         self.short = len(cases) > 1 and self.within >= NEARLY_ALL
         self.best: Figures | None = full
@@ -171,6 +174,10 @@ class _Choice:
         if (row := self.cheapest) and row.spent < self.full.spent:
             said = {"setting": _setting(row), "risk": self._risk(row)}
             notes.append(Note("advice_small_saving", saving=saving(row, self.full), **said))
+        if (row := self.tightest) and row.spent > self.full.spent:
+            peaks = {"peak": row.peak_tokens, "full": self.full.peak_tokens}
+            said = {"setting": _setting(row), "risk": self._risk(row)}
+            notes.append(Note("advice_cap", more=-saving(row, self.full), **peaks, **said))
         return notes
 
     def _for_forgetting(self, best: Figures) -> list[Note]:

@@ -17,7 +17,7 @@ from memoire.lab.html import html_report
 from memoire.lab.inputs import Inputs, Source
 from memoire.lab.snippet import program
 from memoire.memory import require_seam
-from memoire.strategies import BASELINE, STRATEGIES, is_built_in, name_of
+from memoire.strategies import BASELINE, is_built_in, name_of, suited_to
 from memoire.strategies.base import Strategy
 from memoire.strategies.loading import label_of, load
 from memoire.strategies.settings import LIMITS
@@ -93,8 +93,8 @@ def compare(
     """Replay conversations under each strategy: what it sends, costs and forgets.
 
     `conversations` is a path, a `Conversation` or a list of them. A strategy is an object, or a
-    text of `--strategy`. Unless one of ours is among them, all of ours come first. `max_tokens`
-    and `k` apply to those that are not objects.
+    text of `--strategy`. Unless one of ours is among them, ours come first: those for tool loops
+    only if a tool is called. `max_tokens` and `k` apply to those that are not objects.
 
     Large work goes to this machine's cores, unless an `executor` is given to take it. Paid calls
     are made by the calling process.
@@ -107,13 +107,14 @@ def compare(
     for name, value in limits.items():
         LIMITS[name].check(value)
     given = _loaded(strategies, limits)
-    if not any(is_built_in(strategy) for _, strategy in given):
-        given = _loaded(list(STRATEGIES), limits) + given
-    named: dict[str, Strategy] = {}
-    for name, strategy in given:
-        numbered = (f"{name} ({n})" for n in count(2))
-        named[next(n for n in chain([name], numbered) if n not in named)] = strategy
     with closing(Inputs(conversations, **options)) as inputs:
+        if not any(is_built_in(strategy) for _, strategy in given):
+            ours = suited_to(m for case in inputs.cases for m in case.conversation.messages)
+            given = _loaded(ours, limits) + given
+        named: dict[str, Strategy] = {}
+        for name, strategy in given:
+            numbered = (f"{name} ({n})" for n in count(2))
+            named[next(n for n in chain([name], numbered) if n not in named)] = strategy
         inputs.run(list(named.values()), ask=not inputs.study.simulated)
         inputs.study.run(inputs.cases, [BASELINE])
     return Comparison(inputs, named)

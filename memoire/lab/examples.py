@@ -7,6 +7,8 @@ from memoire.formats import native
 from memoire.formats.conversation import Conversation
 
 TOPICS = ("trip", "support")
+"""The plain chats."""
+EXAMPLES = (*TOPICS, "agent")
 
 
 @cache

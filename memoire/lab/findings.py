@@ -45,9 +45,11 @@ class Findings:
             "n_conversations": len(self.cases),
             "n_messages": sum(len(case.conversation.messages) for case in self.cases),
         }
+        if self._calls_tools and self.rows:
+            counts["n_model_calls"] = self.rows[0].requests
         said = [say(key, language, count=count) for key, count in counts.items()]
         if self.unread:
-            said[-1] += f" ({say('n_unread', language, count=self.unread)})"
+            said[1] += f" ({say('n_unread', language, count=self.unread)})"
         return said
 
     @cached_property
@@ -111,8 +113,8 @@ class Findings:
 
     def table(self, rows: Sequence[Figures], language: str) -> list[list[str]]:
         cached = [*filter(None, map(self.opted_in, rows))]
-        tools = any(m.tool_calls for case in self.cases for m in case.conversation.messages)
-        return wording.table(rows, self.many, language, cached, tools)
+        over = [*map(self._over_budget, rows)] if self._often_over else []
+        return wording.table(rows, self.many, language, cached, self._calls_tools, over)
 
     def marks(self, row: Figures) -> list[Note]:
         """The limits that this row's figures have met."""
@@ -120,10 +122,22 @@ class Findings:
         if row.overflowing:
             code = "mark_overflows_in" if self.many else "mark_overflows"
             marks.append(Note(code, count=row.overflowing, window=self.tariff.window))
-        replays = (self.study.trial(case, row.strategy).replay for case in self.cases)
-        if count := sum(s.over_budget or s.kept_too_much for r in replays for s in r.steps):
+        if not self._often_over and (count := self._over_budget(row)):
             marks.append(Note("mark_over_budget", count=count))
         return marks
+
+    @cached_property
+    def _calls_tools(self) -> bool:
+        return any(m.tool_calls for case in self.cases for m in case.conversation.messages)
+
+    @cached_property
+    def _often_over(self) -> bool:
+        """Whether so many rows go over budget that a column reads better than a mark on each."""
+        return sum(self._over_budget(row) > 0 for row in self.rows) > 1
+
+    def _over_budget(self, row: Figures) -> int:
+        replays = (self.study.trial(case, row.strategy).replay for case in self.cases)
+        return sum(s.over_budget or s.kept_too_much for r in replays for s in r.steps)
 
 
 def _same(one: Figures, other: Figures) -> bool:

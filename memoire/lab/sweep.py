@@ -17,12 +17,12 @@ from memoire.lab.goal import Goal
 from memoire.lab.study import Case, Progress, Study
 from memoire.strategies import (
     BASELINE,
-    STRATEGIES,
     can_copy,
     create,
     key_of,
     settings_for,
     settings_of,
+    suited_to,
     takes,
 )
 from memoire.strategies.base import Strategy
@@ -102,9 +102,7 @@ def search(
     attempt([BASELINE])
     full = figures(study, cases, BASELINE, tariff)
     ladder_budgets = budgets(study, cases, tariff.window)
-    calls_tools = any(m.tool_calls for case in cases for m in case.conversation.messages)
-    ours = [create(name) for name in STRATEGIES]
-    ours = [each for each in ours if calls_tools or not getattr(each, "for_tool_loops", False)]
+    ours = map(create, suited_to(m for case in cases for m in case.conversation.messages))
     ladders = [_Ladder([each]) for each in own] + [
         _Ladder(settings)
         for strategy in [*ours, *filter(can_copy, own)]

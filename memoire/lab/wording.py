@@ -17,9 +17,10 @@ from memoire.strategies.base import Strategy
 from memoire.strategies.settings import LIMITS, Setting
 from memoire.words import catalogue, number, say
 
-_FEW_PROBES = 100
+_FEW_PROBES, _MANY_PROBES = 100, 1000
 _ONE = "input_tokens peak_tokens summary_calls cached_share".split()
 _MANY = "cached_share median_peak p95_peak never_limited".split()
+_MANY_WITH_TOOLS = ["cached_share", "peak_tokens"]
 
 
 def strategy_name(name: str, language: str, own: Sequence[Strategy] = ()) -> str:
@@ -106,23 +107,29 @@ def table(
     language: str,
     cached: Sequence[Figures] = (),
     tools: bool = False,
+    over_budget: Sequence[int] = (),
 ) -> list[list[str]]:
     """A header, then a line for each strategy. `cached` are the rows with an opt-in cache on.
 
-    `tools` is whether the conversations have tool calls.
+    `tools` is whether the conversations have tool calls. `over_budget` counts each row's calls.
     """
     columns = ["cost_per_1000", "evidence_kept"]
     columns += ["harmed"] * any(row.harmed is not None for row in rows)
     columns += ["answered"] * any(row.answered is not None for row in rows)
-    columns += ["requests"] * tools + (_MANY if many else _ONE)
+    columns += (_MANY_WITH_TOOLS if tools else _MANY) if many else _ONE
     # Each of these makes room for a column above that says more.
-    spare = ["cached_share"] * bool(cached) + ["never_limited", "summary_calls"] * tools
+    spare = ["cached_share"] * bool(cached) + ["summary_calls"] * tools
+    spare += ["never_limited", "input_tokens" if tools else "summary_calls"] * bool(over_budget)
     columns = [column for column in columns if column not in spare]
     header = [say("strategy", language), *(say(f"figure_{c}", language) for c in columns)]
     lines = [
         [described(row.strategy, language), *(_cell(row, c, language) for c in columns)]
         for row in rows
     ]
+    if over_budget:
+        header.append(say("figure_over_budget", language))
+        for line, count in zip(lines, over_budget, strict=True):
+            line.append(number(count, language))
     if cached:
         header.insert(2, say("figure_cost_opted_in", language))
         for line, row in zip(lines, cached, strict=True):
@@ -178,7 +185,7 @@ def _cell(row: Figures, column: str, language: str) -> str:
         return "–"
     if column == "harmed":
         return f"{share(value, language)} ({number(row.harmed_count, language)})"
-    if column == "evidence_kept":
+    if column == "evidence_kept" and row.probes < _MANY_PROBES:
         low, high = interval(row.probes_kept, row.probes)
         key = "n_of_unsure" if _is_unsure(row) else "n_of"
         part = say(key, language, part=row.probes_kept, total=row.probes, low=100 * low, high=high)

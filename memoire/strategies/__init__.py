@@ -3,13 +3,16 @@
 To add one: write its file, add it to `STRATEGIES`, and put its words in `words/strategies.toml`.
 """
 
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 from memoire.errors import MemoireError
+from memoire.messages import Message
 from memoire.strategies.base import Strategy
 from memoire.strategies.checks import failure
 from memoire.strategies.full import Full
+from memoire.strategies.prune import Prune
 from memoire.strategies.recall import Recall
 from memoire.strategies.settings import Setting, Value, arguments, declared
 from memoire.strategies.summary import Summary
@@ -26,11 +29,26 @@ def name_of(strategy: Strategy | type) -> str:
     return _class_of(strategy).__name__.lower()
 
 
-STRATEGIES: dict[str, type] = {name_of(kind): kind for kind in (Full, Window, Summary, Recall)}
+STRATEGIES: dict[str, type] = {
+    name_of(kind): kind for kind in (Full, Window, Summary, Recall, Prune)
+}
 DEFAULT = name_of(Window)
 """The one that the app opens on, and offers when a request overflows."""
 BASELINE = Full()
 """What the others are measured against."""
+
+
+def unsuited_to(messages: Iterable[Message] = ()) -> list[str]:
+    """Ours that wait to be asked for: those `for_tools`, unless these messages call a tool."""
+    if any(message.tool_calls for message in messages):
+        return []
+    return [name for name, kind in STRATEGIES.items() if getattr(kind, "for_tools", False)]
+
+
+def suited_to(messages: Iterable[Message] = ()) -> list[str]:
+    """The others of ours."""
+    unsuited = unsuited_to(messages)
+    return [name for name in STRATEGIES if name not in unsuited]
 
 
 def is_built_in(strategy: Strategy | type) -> bool:

@@ -145,7 +145,7 @@ class Stubs:
 
 @lru_cache(maxsize=16)
 def _listed(stubs: Stubs, mentions: tuple[Mention, ...], tokens: int) -> str:
-    note = say("steps_removed", stubs.language)
+    note = say("steps_removed" if mentions else "steps_removed_bare", stubs.language)
 
     def frame(lines: str) -> str:
         return blocks.block("earlier", f"{note}\n{lines}".strip(), stubs.language)

@@ -10,7 +10,7 @@ from memoire.lab.study import Case, Study
 from memoire.lab.sweep import search
 from memoire.models.base import priced_as
 from memoire.reader import Reader
-from memoire.strategies import STRATEGIES, name_of, settings_of
+from memoire.strategies import name_of, settings_of, suited_to
 from memoire.workshop.lesson import Knob, Lesson, Result, Setup
 
 
@@ -44,7 +44,7 @@ LESSON = Lesson(
         "turns": Knob((2, 4, 8, 14, 22), 22),
         "keep": Knob((0, 50, 75, 90, 100), 90),
     },
-    tuple(STRATEGIES),
+    tuple(suited_to()),
     run,
-    more_predictions=lambda setup: [*STRATEGIES, *map(name_of, setup.own)],
+    more_predictions=lambda setup: [*suited_to(), *map(name_of, setup.own)],
 )

@@ -84,12 +84,19 @@ def test_every_request_follows_the_rules(stored, strategy, system, question, sum
     assert all(reason and reason.code != "other" for reason in context.reasons)
     if question:
         fated = list(zip(stored, context.fates, strict=True))
-        kept = [m.for_request() for m, fate in fated if fate == "kept" and m.role != "system"]
+        kept = [
+            context.sent(position).for_request()
+            for position, (m, fate) in enumerate(fated)
+            if fate in ("kept", "shortened") and m.role != "system"
+        ]
         past = [m for m in sent[:-1] if m["role"] != "system"]
         assert sorted(map(repr, kept)) == sorted(map(repr, past))
         # Only a result moves: it goes right after its call.
         assert [m for m in kept if m["role"] != "tool"] == [m for m in past if m["role"] != "tool"]
-        assert getattr(strategy, "k", None) is None or len(kept) <= strategy.k
+        # A list of references may come on top, in a message's place or with the call it answers.
+        listing = [i for i, text in context.shortened.items() if "<earlier>" in text]
+        whole = len(kept) - sum(len(context.past.group(i)[1]) for i in listing)
+        assert getattr(strategy, "k", None) is None or whole <= strategy.k
         assert all(
             m.text[:9] in sent[-1]["content"] or "</" in m.text for m, f in fated if f == "recalled"
         )

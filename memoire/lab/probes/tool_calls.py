@@ -21,8 +21,8 @@ class Use(NamedTuple):
     """Every earlier message that holds it."""
 
 
-def uses(messages: Sequence[Message]) -> Iterator[Use]:
-    """Each value once for each model call, even if several of its tool calls use it."""
+def uses(messages: Sequence[Message], start: int = 0) -> Iterator[Use]:
+    """From `start`, each value once for each model call, even if its tool calls use it twice."""
     if not any(message.tool_calls for message in messages):
         return
     texts = [searchable(message.text) for message in messages]
@@ -32,7 +32,7 @@ def uses(messages: Sequence[Message]) -> Iterator[Use]:
     def holders(value: str) -> tuple[int, ...]:
         return tuple(i for i, text in enumerate(texts) if value in text and mentions(text, value))
 
-    for position in range(first_question, len(messages)):
+    for position in range(max(start, first_question), len(messages)):
         tools: dict[str, str] = {}
         for tool, arguments in map(call_parts, messages[position].tool_calls or ()):
             tools |= {value: tool for value in _values(arguments) if value not in tools}

@@ -7,10 +7,12 @@ from itertools import groupby
 
 import streamlit as st
 
+from memoire.lab.probes.tool_calls import Use
 from memoire.messages import Message
 from memoire.prompt.context import Context
 from memoire.prompt.record import Record
 from memoire.ui.chat.inspector import request_dialog
+from memoire.ui.chat.references import reference_lines, references_used
 from memoire.ui.chat.turn import asked_again
 from memoire.ui.excerpts import excerpt
 from memoire.ui.state.chat import Chat
@@ -19,6 +21,7 @@ from memoire.ui.widgets import palette
 from memoire.ui.widgets.live import Live
 from memoire.ui.widgets.sources import searched
 from memoire.ui.widgets.text import escaped, reply_text, t, told
+from memoire.ui.widgets.tool_steps import tool_calls, tool_result
 from memoire.ui.widgets.usage import usage_line
 
 PAGE = 20
@@ -38,7 +41,7 @@ def conversation(chat: Chat, preview: Preview, live: Live, searching: bool) -> N
     messages = chat.memory.messages[: min(length, len(context.fates))]
     end = min(chat.view_end or len(messages), len(messages))
     shown = range(max(0, end - PAGE), end)
-    lines = _reading_lines(context)
+    lines, used = _reading_lines(context), references_used(messages, shown)
     if len(messages) > PAGE:
         _pager(chat, shown, len(messages), lines)
 
@@ -55,7 +58,7 @@ def conversation(chat: Chat, preview: Preview, live: Live, searching: bool) -> N
         faded = fate in ("dropped", "summarized")
         with st.container(key=f"{'faded' if faded else 'clear'}_{positions[0]}", gap="xsmall"):
             for position in positions:
-                _message(chat, messages, position, preview, fate)
+                _message(chat, messages, position, preview, fate, used)
                 if searching and position == len(messages) - 1 > 2 and position != tries_after:
                     _offer_both_ways(chat, messages)
                 if position == tries_after:
@@ -116,16 +119,27 @@ def _view(chat: Chat, end: int | None) -> None:
 
 
 def _message(
-    chat: Chat, messages: Sequence[Message], position: int, preview: Preview, fate: str
+    chat: Chat,
+    messages: Sequence[Message],
+    position: int,
+    preview: Preview,
+    fate: str,
+    used: Sequence[Use],
 ) -> None:
     message = messages[position]
     with st.chat_message(message.role, avatar=_AVATARS[message.role]):
-        _body(message, position)
+        if message.role == "tool":
+            tool_result(messages, position)
+        elif message.content or not message.tool_calls:
+            _body(message, position)
+        if message.tool_calls:
+            tool_calls(message, position)
+            reference_lines(chat, position, used)
         sent = (preview.last if fate == "recalled" else preview.next).shortened.get(position)
         if sent is not None and fate in ("shortened", "recalled"):
             with st.container(border=True, gap=None):
                 st.caption(t("sent_instead"))
-                st.text(excerpt(sent, _LONGEST_SHOWN))
+                st.text(sent[:_LONGEST_SHOWN] + "…" * (len(sent) > _LONGEST_SHOWN) or "∅")
         notes = [f"#{position + 1}"] + ([escaped(message.name)] if message.name else [])
         if record := Record.read(message):
             notes.append(usage_line(record))
@@ -165,9 +179,9 @@ def _message(
 
 
 def _body(message: Message, position: int) -> None:
-    text = message.text
+    text = message.content or ""
     cut = len(text) > _LONGEST_SHOWN and not st.session_state.get(f"whole_{position}")
-    if message.role == "assistant" and not message.tool_calls and len(text) <= _LONGEST_SHOWN:
+    if message.role == "assistant" and len(text) <= _LONGEST_SHOWN:
         reply_text(text)
     else:
         st.text(text[:_LONGEST_SHOWN] + "…" if cut else text)

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from memoire.formats.exports import EXPORTS
-from memoire.lab.examples import TOPICS, example
+from memoire.lab.examples import EXAMPLES, example
 from memoire.ui.chat.saved import left_buttons, saved_controls
 from memoire.ui.excerpts import file_stem
 from memoire.ui.state.comparison import FILES
@@ -64,7 +64,7 @@ def _download(visit: Visit) -> None:
 
 
 def example_buttons(visit: Visit, place: str) -> None:
-    for topic in TOPICS:
+    for topic in EXAMPLES:
         conversation = example(topic, language())
         st.button(
             t("example", title=escaped(conversation.title)),

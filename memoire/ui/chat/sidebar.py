@@ -1,8 +1,11 @@
 """The sidebar's controls for the strategy, its settings and the system prompt."""
 
+from collections.abc import Sequence
+
 import streamlit as st
 
-from memoire.strategies import help_of, is_built_in
+from memoire.messages import Message
+from memoire.strategies import help_of, is_built_in, unsuited_to
 from memoire.strategies.settings import LIMITS
 from memoire.ui.hosting.host import offered_strategies
 from memoire.ui.state.settings import Settings
@@ -14,8 +17,13 @@ from memoire.ui.widgets.text import escaped, language, strategy_word, t
 _LONGEST_SYSTEM = 20_000
 
 
-def strategy_controls(settings: Settings) -> None:
-    offered, chosen = offered_strategies(), settings.strategy
+def strategy_controls(settings: Settings, messages: Sequence[Message]) -> None:
+    chosen, unsuited = settings.strategy, unsuited_to(messages)
+    # Once asked for, a strategy stays in the list, so that one can switch back and forth.
+    asked = st.session_state.setdefault("strategies_asked", set())
+    asked |= {chosen} & set(unsuited)
+    hidden = [name for name in unsuited if name not in asked]
+    offered = {name: each for name, each in offered_strategies().items() if name not in hidden}
     st.radio(
         t("strategy"),
         list(offered),
@@ -41,3 +49,12 @@ def strategy_controls(settings: Settings) -> None:
         st.caption(t("help_system"))
         for setting in others if folded else ():
             sidebar_control(settings, chosen, setting)
+        for name in hidden:
+            st.button(
+                t("try_for_tools", strategy=strategy_word(name)),
+                icon=":material/build:",
+                on_click=settings.choose,
+                args=(name,),
+                width="stretch",
+                wrap=True,
+            )

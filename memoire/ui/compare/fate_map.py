@@ -12,6 +12,7 @@ from memoire.ui.compare.view import View
 from memoire.ui.excerpts import excerpt
 from memoire.ui.widgets.tables import table
 from memoire.ui.widgets.text import escaped, figure, language, t
+from memoire.ui.widgets.tool_steps import in_one_line, tool_calls, tool_result
 
 # The fates' colours, set apart in lightness too.
 _SHADES = {
@@ -35,7 +36,7 @@ def replayed_map(view: View) -> None:
     step = steps[call - 1]
     position = step.position
     contexts = [replay.context_at(position) for replay in replays]
-    text = escaped(excerpt(messages[position].text))
+    text = escaped(in_one_line(messages, position))
     if loops:
         after = "call_after_question" if position == step.question else "call_after_result"
         st.caption(t(after, call=call, turn=step.turn, text=text))
@@ -51,7 +52,12 @@ def replayed_map(view: View) -> None:
     table(rows, view.colours)
     with st.expander(t("one_message")):
         number = min(st.number_input(t("message_number"), 1, len(messages)), position + 1)
-        st.text(f"#{number} {excerpt(messages[number - 1].text, 600)}")
+        message = messages[number - 1]
+        if message.role == "tool":
+            tool_result(messages, number - 1)
+        else:
+            st.text(f"#{number} {excerpt(message.content or '', 600)}")
+            tool_calls(message, number - 1)
         verdicts = [[t("strategy"), t("fate"), t("reason")]]
         for label, context in zip(view.labels, contexts, strict=True):
             verdicts.append([label, *_verdict(context, number - 1)])
@@ -70,7 +76,7 @@ def fate_map(
     source = []
     for position in range(shown.start, stop):
         row: list[object] = [position - shown.start, f"#{position + 1}"]
-        row.append(excerpt(messages[position].text))
+        row.append(in_one_line(messages, position))
         for line, context in enumerate(contexts):
             row += [
                 line,

@@ -40,8 +40,24 @@ def overview(view: View, found: Findings) -> None:
         st.success(t("full_is_enough", share=share, budget=budget), icon=":material/check:")
     bill_warnings(found)
     figures_table(found, found.rows)
+    if not view.many:
+        _lost_references(view)
     st.caption(" ".join([*wording.meanings(found.rows, language()), *map(told, found.doubts)]))
     basis(found)
+
+
+def _lost_references(view: View) -> None:
+    """For one conversation: the first call that each column leaves without a value."""
+    lines = []
+    for label, strategy in zip(view.labels, view.strategies, strict=True):
+        for case in worst(view.study, view.cases, strategy):
+            if lost := wording.lost_lines(case, language()):
+                more = f" {t('more_in_report', count=len(lost) - 1)}" * (len(lost) > 1)
+                lines.append(
+                    f":red[:material/link_off:] **{escaped(label)}** · {escaped(lost[0])}{more}"
+                )
+    if lines:
+        st.markdown("  \n".join(lines))
 
 
 def bill_warnings(found: Findings) -> None:

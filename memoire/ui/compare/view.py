@@ -13,6 +13,7 @@ from memoire.lab.bill import Tariff
 from memoire.lab.figures import Figures, figures, incomplete
 from memoire.lab.forecast import expected_calls
 from memoire.lab.kept import kept_only
+from memoire.lab.replay import exchanges
 from memoire.lab.study import Case, Study
 from memoire.models.base import context_window, is_simulated, priced_as
 from memoire.models.prices import window_of
@@ -80,6 +81,9 @@ def open_cases(visit: Visit, page: str) -> list[Case]:
     title = t("n_conversations", count=len(cases)) if cases[1:] else cases[0].conversation.title
     about = [f"**{escaped(title[:80].strip() or t('source_chat'))}**"]
     about += [t("n_messages", count=len(messages)), t("n_turns", count=turns)]
+    if any(message.tool_calls for message in messages):
+        calls = sum(len(exchanges(case.conversation.messages)) for case in cases)
+        about.append(t("n_model_calls", count=calls))
     about += [t("example_instead")] * (
         comparison.source is None and comparison.source_for(chat) != CHAT
     )

@@ -14,6 +14,7 @@ from memoire.memory import Memory
 from memoire.models.base import Model, Usage, is_simulated, priced_as
 from memoire.models.prices import Price, Rate, price_of, server_of
 from memoire.reader import Reader
+from memoire.strategies import unsuited_to
 from memoire.strategies.base import Strategy
 from memoire.strategies.settings import Value
 from memoire.ui.excerpts import excerpt
@@ -80,7 +81,9 @@ class ComparisonState:
     titles: list[str] = field(default_factory=list)
     picked: int = 0
     """Which of the files' conversations, from 1. 0 is all of them."""
-    columns: list[Column] = field(default_factory=lambda: [*map(Column, offered_strategies())])
+    columns: list[Column] = field(
+        default_factory=lambda: [Column(n) for n in offered_strategies() if n not in unsuited_to()]
+    )
     cache: bool = True
     keep: int = round(100 * DEFAULT_KEEP)
     min_saving: int = 10
@@ -105,6 +108,8 @@ class ComparisonState:
     restored: object = None
     """What the paid study was last brought up to date for."""
     lock: threading.RLock = field(default_factory=threading.RLock)
+    _joined: dict[str, Column] = field(default_factory=dict)
+    """The columns that came with the conversations, and leave with them."""
     _held: dict[object, Case] = field(default_factory=dict)
     """The chat's, and each example's."""
     _cases: dict[int, Case] = field(default_factory=dict)
@@ -157,6 +162,20 @@ class ComparisonState:
             before = self._held.get(origin)
             self._held[origin] = before.grown(conversation) if before else Case.of(conversation)
         return [self._held[origin]]
+
+    def suit_columns(self, cases: list[Case], chosen: str) -> None:
+        """A strategy for tool loops has a column while tools are called, or the chat uses it.
+
+        A column that the visitor has added, changed or removed is left as they made it.
+        """
+        unsuited = unsuited_to(m for case in cases for m in case.conversation.messages)
+        for name in unsuited_to():
+            wanted = name == chosen or name not in unsuited
+            if wanted and name not in self._joined:
+                self._joined[name] = column = Column(name)
+                self.columns += [column] * all(each.strategy != name for each in self.columns)
+            elif not wanted and (joined := self._joined.pop(name, None)) == Column(name):
+                self.columns[:] = [c for c in self.columns if c is not joined] or self.columns
 
     def tariff(self, model: Model, window: int | None) -> Tariff:
         writer = Reader(priced_as=self.summarizer) if self.summarizer else None

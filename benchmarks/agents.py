@@ -1,0 +1,154 @@
+"""Prune in tool loops: beside Window and LangChain's context editing, then on made-up loops."""
+
+import json
+import random
+import statistics
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from langchain.agents.middleware import ClearToolUsesEdit
+
+from benchmarks.measure import DATA, Report
+from memoire import Full, Memory, Message, Prune, Window, read_conversations
+from memoire.lab.bill import Tariff
+from memoire.lab.figures import figures
+from memoire.lab.replay import replay
+from memoire.lab.study import Case, Study
+from memoire.langchain.conversion import to_langchain
+from memoire.reader import Reader
+from memoire.strategies.base import Selection, Strategy, Turn
+from memoire.text.tokens import DEFAULT_MODEL, PER_REPLY
+
+LONG_BUDGET = 8000
+ROWS = 12
+"""In a made-up result, unless another size is tried."""
+
+
+@dataclass(frozen=True)
+class ClearToolUses:
+    """LangChain's own edit, triggered at the budget, with our count of the tokens."""
+
+    max_tokens: int
+    keep: int
+
+    def select(self, turn: Turn) -> Selection:
+        whole = turn.whole
+        messages = [to_langchain(message) for message in whole]
+        size = turn.system_tokens + PER_REPLY + sum(map(whole.tokenizer.message, whole))
+        size += 0 if turn.steps else whole.tokenizer.message(Message("user", turn.question))
+        edit = ClearToolUsesEdit(trigger=self.max_tokens, keep=self.keep)
+        edit.apply(messages, count_tokens=lambda _: size)  # type: ignore[arg-type]
+        cleared = [i for i, message in enumerate(messages) if message.content == edit.placeholder]
+        return Selection(
+            kept=range(len(turn.transcript)), shortened=dict.fromkeys(cleared, edit.placeholder)
+        )
+
+
+def side_by_side(file: Path, budget: int) -> dict[str, float]:
+    """Print a table, and give Prune's row."""
+    strategies: dict[str, Strategy] = {
+        "Full": Full(),
+        "Window": Window(max_tokens=budget),
+        "ClearToolUsesEdit(keep=3)": ClearToolUses(budget, 3),
+        "ClearToolUsesEdit(keep=1)": ClearToolUses(budget, 1),
+        "Prune": Prune(max_tokens=budget),
+    }
+    study, cases = Study(Reader()), [Case.of(each) for each in read_conversations(file)]
+    study.run(cases, list(strategies.values()))
+    tariff = Tariff.of(DEFAULT_MODEL)
+    full = figures(study, cases, Full(), tariff)
+    print(f"\n{file.name} at {budget:,}: {full.requests:,} calls, {full.references:,} references")
+    for name, strategy in strategies.items():
+        row = figures(study, cases, strategy, tariff)
+        trials = [study.trial(case, strategy) for case in cases]
+        kept = [
+            trial.outcomes[probe].kept
+            for case, trial in zip(cases, trials, strict=True)
+            for probe in case.probes
+            if probe.origin == "reference"
+        ]
+        found = {
+            "input, %": 100 * row.input_tokens / full.input_tokens,
+            "cached bill, %": 100 * row.spent / full.spent,
+            "references, %": 100 * statistics.fmean(kept),
+            "harmed, %": 100 * (row.harmed or 0),
+            "over budget": sum(step.tokens > budget for trial in trials for step in trial.steps),
+        }
+        print(f"{name:26}", "  ".join(f"{key} {round(v, 1):<5g}" for key, v in found.items()))
+    return found
+
+
+def step(number: int, rows: int) -> list[Message]:
+    """A call, and a result of so many rows, each with an id that is new."""
+    chance = random.Random(number)
+    result = [
+        {"id": f"ORD-{chance.randrange(10**7)}", "status": "sent", "note": "left at the front desk"}
+        for _ in range(rows)
+    ]
+    function = {"name": "search", "arguments": json.dumps({"page": number})}
+    call = {"id": f"call_{number}", "type": "function", "function": function}
+    return [
+        Message("assistant", None, tool_calls=[call]),
+        Message("tool", json.dumps(result), tool_call_id=f"call_{number}"),
+    ]
+
+
+def loop(steps: int, rows: int = ROWS) -> Memory:
+    memory = Memory(Prune(max_tokens=LONG_BUDGET), system="You look up orders.")
+    memory.add("user", "Find the order that was never delivered.")
+    memory.extend(message for number in range(steps) for message in step(number, rows))
+    return memory
+
+
+def repeated_share(rows: int) -> float:
+    memory = loop(200, rows)
+    memory.add("assistant", "None was lost.")
+    calls = replay(memory).steps
+    return sum(call.repeated for call in calls) / sum(call.tokens for call in calls)
+
+
+def step_seconds(lengths: tuple[int, ...], more: int = 100) -> list[float]:
+    """Mean CPU time, so that the steps which prune count too. The loops take turns."""
+    memories, spent = [loop(length) for length in lengths], [0.0] * len(lengths)
+    for memory in memories:
+        memory.context()
+    for number in range(more):
+        for n, memory in enumerate(memories):
+            messages = step(lengths[n] + number, ROWS)
+            started = time.process_time()
+            memory.extend(messages)
+            assert memory.context().messages
+            spent[n] += time.process_time() - started
+    return [seconds / more for seconds in spent]
+
+
+def main() -> int:
+    report, folder = Report(), DATA / "agents"
+    if folder.is_dir():
+        airline = side_by_side(folder / "airline.jsonl", 2500)
+        report.at_least("References in the prompt, %", airline["references, %"], 98)
+        report.at_most("Conversations harmed, %", airline["harmed, %"], 2)
+        report.at_most("Calls over budget", airline["over budget"], 0)
+        report.at_most("Input over Full's, %", airline["input, %"], 75)
+        for budget in (2500, 4000):
+            side_by_side(folder / "coding.jsonl", budget)
+    else:
+        print(f"No recorded agents in {folder}: only made-up loops are measured.")
+    print()
+    for rows in (2, ROWS, 40, 80):
+        tokens = loop(1, rows).context().transcript.tokenizer.count(step(0, rows)[1].text)
+        what, share = f"Repeated, with results of {tokens:,} tokens, %", 100 * repeated_share(rows)
+        if rows <= ROWS:
+            report.at_least(what, share, 80)
+        else:
+            print(f"{what}: {share:.2f}; the new result alone is {tokens / LONG_BUDGET:.0%} of it")
+    short, long = step_seconds((200, 2000))
+    print(f"A step: {short * 1e3:.2f} ms at 200 steps, {long * 1e3:.2f} ms at 2,000")
+    report.at_most("2,000 over 200", long / short, 2)
+    return report.missed
+
+
+if __name__ == "__main__":
+    sys.exit(main())
