@@ -4,6 +4,7 @@ from memoire.assistant import Assistant, Reply
 from memoire.conversation_memory import ConversationMemory
 from memoire.documents import Documents
 from memoire.errors import MemoireError
+from memoire.fitting import afit, fit
 from memoire.formats.conversation import Conversation, Probe
 from memoire.formats.limits import Limits
 from memoire.formats.reading import read_conversations
@@ -54,8 +55,10 @@ __all__ = [
     "Usage",
     "Window",
     "advise",
+    "afit",
     "compare",
     "count_tokens",
+    "fit",
     "fold",
     "open_store",
     "read_conversations",

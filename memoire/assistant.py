@@ -19,6 +19,7 @@ from memoire.errors import (
 )
 from memoire.memory import Memory
 from memoire.messages import NOTHING_FOUND, Message, Passage
+from memoire.models.awaiting import in_thread
 from memoire.models.base import Request, Usage
 from memoire.models.calls import Call, Metered
 from memoire.models.stopping import Stop, is_stop
@@ -112,6 +113,16 @@ class Assistant:
         stream = self.stream(question)
         for _ in stream:
             pass
+        assert stream.reply is not None
+        return stream.reply
+
+    async def aask(self, question: str) -> Reply:
+        """`ask`, without blocking the event loop. Cancelling it hangs up and stores nothing."""
+        stream = self.stream(question)
+        try:
+            await in_thread(lambda: list(stream))
+        finally:
+            stream.cancel()  # nothing, once the exchange is stored
         assert stream.reply is not None
         return stream.reply
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from memoire.errors import BadArgumentError, Note, require_count, require_text, require_type
-from memoire.messages import Message, Passage, RollingSummary, well_formed
+from memoire.errors import BadArgumentError, Note, require_count, require_text
+from memoire.messages import Message, Passage, RollingSummary, as_message, well_formed
+from memoire.models.awaiting import in_thread
 from memoire.models.base import Model, priced_as
 from memoire.models.calls import Call, cause_of
 from memoire.models.stopping import holding, is_stop, waiting_for
@@ -89,15 +90,13 @@ class Memory:
         tool_calls: Sequence[Mapping[str, Any]] | None = None,
         tool_call_id: str | None = None,
     ) -> None:
+        role = "system" if role == "developer" else role
         self.extend([Message(role, content, name, at, tool_calls, tool_call_id)])
 
-    def extend(self, messages: Iterable[Message]) -> None:
-        """Append several messages at once. Our own stores keep all of them or none."""
+    def extend(self, messages: Iterable[Any]) -> None:
+        """Append `Message`s, or OpenAI's dicts or objects. Our own stores keep all or none."""
         self._require_writable()
-        batch = list(messages)
-        for message in batch:
-            require_type("message", message, Message)
-        if batch:
+        if batch := list(map(as_message, messages)):
             self.log.append(batch)
 
     def clear(self) -> None:
@@ -115,6 +114,12 @@ class Memory:
         """
         cited = _as_passages(passages)
         return self._build(question).with_passages(cited)
+
+    async def acontext(
+        self, question: str | None = None, *, passages: Iterable[Passage | str] = ()
+    ) -> Context:
+        """`context`, without blocking the event loop. Cancelling it stops a summary's call."""
+        return await in_thread(lambda: self.context(question, passages=passages))
 
     def preview(self, question: str | None = "") -> Context:
         """The same, with no call: a summary still to write is counted at its cap."""

@@ -13,6 +13,8 @@ ROLES = ("system", "user", "assistant", "tool")
 ChatMessage = dict[str, Any]
 """One message as OpenAI's chat API takes it."""
 
+TEXT_PARTS = ("text", "input_text", "output_text", "refusal")
+
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -40,6 +42,10 @@ class Message:
     tool_call_id: str | None = None
     record: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
     """For a reply written through `Assistant`: what it takes to show its request again."""
+    reasoning_content: str | None = field(default=None, kw_only=True, repr=False)
+    """Kept only beside tool calls, where some servers demand it back."""
+    extra_tokens: int = field(default=0, kw_only=True, repr=False)
+    """In `fit`, an estimate for what goes with the text, such as images. It is never stored."""
 
     def __post_init__(self) -> None:
         if self.role not in ROLES:
@@ -48,7 +54,8 @@ class Message:
         state["tool_calls"] = _checked_calls(self.role, self.tool_calls)
         if self.tool_calls is None:
             require_text("content", self.content)
-        for label in ("content", "name", "tool_call_id"):
+            state["reasoning_content"] = None
+        for label in ("content", "name", "tool_call_id", "reasoning_content"):
             if state[label] is not None:
                 require_text(label, state[label])
                 state[label] = well_formed(state[label])
@@ -69,13 +76,18 @@ class Message:
         """The same with another text. The latest is kept, so that it is counted only once."""
         latest: Message | None = vars(self).get("_with_content")
         if latest is None or latest.content != text:
-            latest = vars(self)["_with_content"] = replace(self, content=text, record=None)
+            # A reply keeps its reasoning. In any other message, the text replaces the images too.
+            extra = self.extra_tokens if self.role == "assistant" else 0
+            latest = replace(self, content=text, record=None, extra_tokens=extra)
+            vars(self)["_with_content"] = latest
         return latest
 
     def for_request(self) -> ChatMessage:
         sent: ChatMessage = {"role": self.role, "content": self.content}
         if self.tool_calls:
             sent["tool_calls"] = thawed(self.tool_calls)
+        if self.reasoning_content is not None:
+            sent["reasoning_content"] = self.reasoning_content
         if self.role == "tool":
             sent["tool_call_id"] = self.tool_call_id
         return sent
@@ -87,6 +99,7 @@ class Message:
             "at": self.at and self.at.isoformat(),
             "tool_calls": thawed(self.tool_calls),
             "tool_call_id": self.tool_call_id,
+            "reasoning_content": self.reasoning_content,
             "record": thawed(self.record),
         }
         present = {key: value for key, value in extras.items() if value is not None}
@@ -103,7 +116,47 @@ class Message:
             tool_calls=data.get("tool_calls"),
             tool_call_id=data.get("tool_call_id"),
             record=data.get("record"),
+            reasoning_content=data.get("reasoning_content"),
         )
+
+
+def as_message(given: Any) -> Message:
+    """One of ours, or OpenAI's dict or object. What a `Message` would lose is refused."""
+    if isinstance(given, Message):
+        return given
+    data = dumped(given)
+    if not isinstance(data, Mapping):
+        got = type(given).__name__
+        raise BadArgumentError("bad_type", name="message", expected="Message or dict", got=got)
+    role, content = data.get("role"), data.get("content")
+    lost = [key for key in ("audio", "images", "function_call") if data.get(key)]
+    if role is None and "type" in data:
+        lost.append(data["type"])
+    if isinstance(content, list | tuple):
+        parts = [dumped(part) for part in content]
+        lost += [kind_of(p) or type(p).__name__ for p in parts if kind_of(p) not in TEXT_PARTS]
+        content = "" if lost else "".join(p.get("text") or p.get("refusal") or "" for p in parts)
+    if lost:
+        raise BadArgumentError("not_storable", kind=printable(repr(lost[0]))[:40])
+    if role == "assistant" and not content and not data.get("tool_calls"):
+        content = data.get("refusal") or ""
+    return Message(
+        "system" if role == "developer" else data.get("role", ""),
+        content,
+        name=data.get("name"),
+        tool_calls=data.get("tool_calls"),
+        tool_call_id=data.get("tool_call_id"),
+        reasoning_content=data.get("reasoning_content"),
+    )
+
+
+def dumped(value: Any) -> Any:
+    """The providers' clients return pydantic objects."""
+    return value.model_dump(exclude_none=True) if hasattr(value, "model_dump") else value
+
+
+def kind_of(item: Any) -> str:
+    return str(item.get("type", "")) if isinstance(item, Mapping) else ""
 
 
 @dataclass(frozen=True)
@@ -148,8 +201,7 @@ def _checked_calls(role: str, calls: Any) -> Any:
         return None
     if role != "assistant" or not isinstance(calls, list | tuple):
         raise BadArgumentError("bad_tool_calls")
-    # The openai client returns its calls as pydantic objects.
-    plain = [c.model_dump(exclude_none=True) if hasattr(c, "model_dump") else c for c in calls]
+    plain = list(map(dumped, calls))
     for call in plain:
         if not isinstance(call, Mapping) or not isinstance(call.get("id"), str):
             raise BadArgumentError("bad_tool_calls")

@@ -12,7 +12,11 @@ def code_of(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if code_of(p)], ids=lambda page: page.name)
+# The programs of agents.md need a server: tests/fitting/test_programs.py runs them.
+OFFLINE = [page for page in PAGES if code_of(page) and page.name != "agents.md"]
+
+
+@pytest.mark.parametrize("page", OFFLINE, ids=lambda page: page.name)
 def test_the_manuals_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "manual"}

@@ -31,10 +31,9 @@ def ask(question, most_calls=30):
         messages = memory.context().messages
         answer = client.chat.completions.create(model=MODEL, messages=messages, tools=TOOLS)
         reply = answer.choices[0].message
+        memory.extend([reply])
         if not reply.tool_calls:
-            memory.add("assistant", reply.content or "")
             return reply.content
-        memory.add("assistant", reply.content, tool_calls=reply.tool_calls)
         for call in reply.tool_calls:
             result = run_tool(call.function.name, call.function.arguments)
             memory.add("tool", result, tool_call_id=call.id)

@@ -7,7 +7,7 @@ from typing import Any
 from langchain_core import messages as lc
 
 from memoire.errors import BadArgumentError
-from memoire.messages import ROLES, Message, call_parts
+from memoire.messages import ROLES, TEXT_PARTS, Message, call_parts
 
 _ROLE_OF_CLASS: dict[type, str] = {
     lc.HumanMessage: "user",
@@ -16,7 +16,6 @@ _ROLE_OF_CLASS: dict[type, str] = {
     lc.ToolMessage: "tool",
 }
 _ROLE_NAMES = {"human": "user", "ai": "assistant", "developer": "system"}
-_TEXT = ("text", "input_text", "output_text", "refusal")
 # A reply's reasoning, the tools that its provider ran, and copies of what `tool_calls` holds.
 _WORKINGS = ("reasoning", "thinking", "tool_", "function_call", "search_call", "interpreter_call")
 
@@ -79,7 +78,7 @@ def _text(message: lc.BaseMessage, role: str, storing: bool) -> str:
             pieces.append(block)
             continue
         kind = str(block.get("type", "text" if "text" in block else "?"))
-        if kind in _TEXT:
+        if kind in TEXT_PARTS:
             pieces.append(str(block.get("text") or block.get("refusal") or ""))
         elif storing and not (role == "assistant" and any(part in kind for part in _WORKINGS)):
             raise BadArgumentError("langchain_not_text", kind=repr(kind))

@@ -11,8 +11,10 @@ from langchain_core.messages import BaseMessage
 from memoire.errors import BadArgumentError
 from memoire.langchain.conversion import from_langchain, listed, says_the_same, to_langchain
 from memoire.memory import require_seam
+from memoire.messages import Message, RollingSummary
 from memoire.stores.base import History, Journal
 from memoire.stores.log import Generation, Log
+from memoire.transcript import Derived
 
 _MIRRORED = 128
 
@@ -24,6 +26,23 @@ _ORIGINS: dict[int, tuple[Log, Generation]] = {}
 def origin_of(message: BaseMessage) -> tuple[Log, Generation] | None:
     """The conversation that this very object opens, if a `ChatHistory` gave it out."""
     return _ORIGINS.get(id(message))
+
+
+class StoredTurn(Log):
+    """For a past that is the start of a stored conversation: its summaries are the store's."""
+
+    def __init__(self, log: Log, stored: Generation, messages: list[Message]) -> None:
+        self._log, self._stored = log, stored
+        # What is derived from the past holds for the store's too. Tool steps may never be stored.
+        derived = stored.derived if messages[-1].role == "user" else Derived()
+        self._current = Generation(stored.name, messages, derived, stored.summaries)
+        self.summarizing = log.summarizing
+
+    def read(self) -> Generation:
+        return self._current
+
+    def add_summary(self, generation: Generation, summary: RollingSummary) -> bool:
+        return self._log.add_summary(self._stored, summary)
 
 
 class _Mirror:

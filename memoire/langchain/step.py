@@ -10,10 +10,10 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from langchain_core.prompt_values import PromptValue
 from langchain_core.runnables import Runnable, RunnableLambda
 
+from memoire.fitting.cache import ConversationCache
 from memoire.langchain.conversion import from_langchain, listed, role_of, says_the_same, with_text
-from memoire.langchain.history import origin_of
+from memoire.langchain.history import StoredTurn, origin_of
 from memoire.langchain.model import ChatModel
-from memoire.langchain.summaries import LooseTurn, StoredTurn, SummaryCache
 from memoire.memory import Memory
 from memoire.models.base import Model
 from memoire.prompt.context import Context
@@ -32,7 +32,7 @@ def memory_step(
     One step serves any number of sessions and threads.
     """
     settings = Memory(strategy, model=ChatModel(model) if isinstance(model, Runnable) else model)
-    cache = SummaryCache()
+    cache = ConversationCache()
 
     def apply(prompt: LanguageModelInput) -> list[BaseMessage]:
         instructions, opening, past, question = _split(_messages_of(prompt))
@@ -41,7 +41,7 @@ def memory_step(
         if stored := _stored(opening, past, question):
             memory.log, past = stored
         else:
-            memory.log = LooseTurn(cache, [from_langchain(m) for m in past + question])
+            memory = cache.view(memory, [from_langchain(m) for m in past + question])
         context = memory.context()
         for warning in context.warnings:
             _logger.warning("%s", warning)

@@ -139,7 +139,8 @@ class Context:
         if not any(position in self.shortened for position in self.recalled):
             question = self.question.text if self.question else ""
             by_line = quoting.question_with(self.past, self.recalled, question)
-        return by_line or self.past.tokenizer.framed("user", self.question_text())
+        images = self.question.extra_tokens if self.question else 0
+        return images + (by_line or self.past.tokenizer.framed("user", self.question_text()))
 
     @property
     def tokens(self) -> int:

@@ -1,6 +1,6 @@
 """Read Chat Completions messages, Responses items or Anthropic blocks as plain messages to count.
 
-Images, sound and reasoning are left out.
+Images, sound and reasoning are left out, but for the `reasoning_content` beside a call.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from memoire.errors import BadArgumentError, require_text
-from memoire.messages import Message
+from memoire.messages import Message, dumped, kind_of
 
 
 @dataclass
@@ -16,6 +16,7 @@ class Plain:
     role: str
     text: str
     calls: list[Mapping[str, Any]] = field(default_factory=list)
+    reasoning: str = ""
 
 
 def plain_messages(items: Iterable[Any]) -> list[Message | Plain]:
@@ -24,8 +25,8 @@ def plain_messages(items: Iterable[Any]) -> list[Message | Plain]:
         if isinstance(item, Message):
             found.append(item)
             continue
-        item = _dumped(item)
-        kind, last = _kind(item), found[-1] if found else None
+        item = dumped(item)
+        kind, last = kind_of(item), found[-1] if found else None
         if isinstance(item, Mapping) and isinstance(item.get("role"), str):
             found += _spoken(item)
         elif kind.endswith("_call"):  # Responses gives each call of one reply an item of its own
@@ -34,7 +35,7 @@ def plain_messages(items: Iterable[Any]) -> list[Message | Plain]:
             else:
                 found.append(Plain("assistant", "", [item]))
         elif kind.endswith("_call_output"):
-            found.append(Plain("tool", _text(item.get("output"))))
+            found.append(Plain("tool", text_of(item.get("output"))))
         elif kind not in ("reasoning", "item_reference", "compaction"):
             raise BadArgumentError("bad_countable")
     return found
@@ -42,34 +43,32 @@ def plain_messages(items: Iterable[Any]) -> list[Message | Plain]:
 
 def _spoken(message: Mapping[str, Any]) -> Iterator[Plain]:
     content, legacy = message.get("content"), message.get("function_call")
-    calls = [*map(_dumped, message.get("tool_calls") or ()), *([legacy] if legacy else [])]
+    calls = [*map(dumped, message.get("tool_calls") or ()), *([legacy] if legacy else [])]
+    reasoning = text_of(message.get("reasoning_content")) if calls else ""
     if not isinstance(content, list):
         require_text("content", "" if content is None else content)
-        yield Plain(message["role"], content or "", calls)
+        yield Plain(message["role"], content or "", calls, reasoning)
         return
-    blocks = list(map(_dumped, content))
-    results = [block for block in blocks if _kind(block) == "tool_result"]
-    rest = [block for block in blocks if _kind(block) != "tool_result"]
-    yield from (Plain("tool", _text(result)) for result in results)
+    blocks = list(map(dumped, content))
+    results = [block for block in blocks if kind_of(block) == "tool_result"]
+    rest = [block for block in blocks if kind_of(block) != "tool_result"]
+    yield from (Plain("tool", text_of(result)) for result in results)
     if rest or not results:
-        calls += [block for block in rest if _kind(block).endswith("tool_use")]
-        yield Plain(message["role"], _text(rest), calls)
+        calls += [block for block in rest if kind_of(block).endswith("tool_use")]
+        yield Plain(message["role"], text_of(rest), calls, reasoning)
 
 
-def _text(content: Any) -> str:
+def text_of(content: Any) -> str:
     if isinstance(content, list):
-        return "".join(map(_text, content))
+        return "".join(map(text_of, content))
     if not isinstance(content, Mapping):
         return content if isinstance(content, str) else ""
     # An Anthropic document holds its words under `source`, then `data`.
-    keys = ("text", "refusal", "content", "source", *(["data"] if _kind(content) == "text" else []))
-    return next(filter(None, (_text(content.get(key)) for key in keys)), "")
-
-
-def _dumped(value: Any) -> Any:
-    """The providers' clients return pydantic objects."""
-    return value.model_dump(exclude_none=True) if hasattr(value, "model_dump") else value
-
-
-def _kind(item: Any) -> str:
-    return str(item.get("type", "")) if isinstance(item, Mapping) else ""
+    keys = (
+        "text",
+        "refusal",
+        "content",
+        "source",
+        *(["data"] if kind_of(content) == "text" else []),
+    )
+    return next(filter(None, (text_of(content.get(key)) for key in keys)), "")

@@ -50,7 +50,9 @@ class Tokenizer:
         """A message's tokens, counted once and then kept on the message itself."""
         counts: dict[str, int] = vars(message).setdefault("_tokens", {})
         if self.key not in counts:
-            counts[self.key] = self.framed(message.role, message.content, message.tool_calls)
+            reasoning = self.count(message.reasoning_content) if message.reasoning_content else 0
+            framed = self.framed(message.role, message.content, message.tool_calls)
+            counts[self.key] = framed + reasoning + message.extra_tokens
         return counts[self.key]
 
     def framed(
@@ -75,7 +77,9 @@ class Tokenizer:
         plain = plain_messages(messages)
         has_system = bool(plain) and plain[0].role in ("system", "developer")
         return (PER_REPLY + self.schemas(tools, has_system)) + sum(
-            self.message(m) if isinstance(m, Message) else self.framed(m.role, m.text, m.calls)
+            self.message(m)
+            if isinstance(m, Message)
+            else self.framed(m.role, m.text, m.calls) + self.count(m.reasoning)
             for m in plain
         )
 
