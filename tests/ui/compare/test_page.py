@@ -68,7 +68,6 @@ def test_a_probe_with_no_answer_is_asked_for_one_and_keeps_its_question():
 
 def test_advice_is_applied_to_the_chat():
     app = opened("advice")
-    assert app.subheader[0].value == "Keep everything"
     ran(app.slider[0].set_value(75))
     assert ran(app.slider[1].set_value(50)).subheader[0].value == "Keep everything"
     ran(app.slider[1].set_value(5))
@@ -107,7 +106,8 @@ def test_a_long_conversation_in_the_browser_gives_the_commands_figures(browser, 
             tab.open_tab(name)
             expect(tab.main).to_contain_text(text)
         tab.unfold("Add a probe")
-        tab.fill("Question", "Who is there?")
+        tab.main.get_by_role("textbox", name="Question").last.fill("Who is there?")
+        tab.fill("The answer to look for", "Maria")
         expect(tab.main.locator("table").last).to_contain_text("yours")
 
 

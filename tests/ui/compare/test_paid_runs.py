@@ -113,7 +113,8 @@ def test_paid_figures_stay_through_a_new_probe_and_another_window(paid, question
     app = run(opened("compare"))
     table, made = tables(app)[0], len(paid.requests)
     app.session_state["visit"].settings.window = 2048
-    assert tables(ran(app))[0] == table
+    figures = re.compile("<td>.*?</td>")  # Full's name gains a mark, since it now overflows
+    assert figures.findall(tables(ran(app))[0]) == figures.findall(table)
     add_probe(app, question)
     assert READERS not in words(app) and "Answered" in tables(app)[0]
     assert "1 probe has not been asked" in words(app)
@@ -128,7 +129,8 @@ def test_paid_figures_come_back_with_their_system_prompt(paid):
     before, settings.system = settings.system, "Be brief."
     assert "Answered" not in tables(ran(app))[0]
     settings.system = before
-    assert tables(ran(app))[0] == table
+    figures = re.compile("<td>.*?</td>")  # Full's name gains a mark, since it now overflows
+    assert figures.findall(tables(ran(app))[0]) == figures.findall(table)
 
 
 def test_one_question_counts_in_the_spending_and_is_paid_once(paid):
@@ -161,7 +163,7 @@ def test_each_lesson_has_its_own_progress_and_error(paid):
     assert not ran(app).error and not on(app, "compare").error
     workshop.lesson = workshop.in_address = "no-memory"
     app.query_params["lesson"] = "no-memory"
-    assert "Out of order" in words(on(app, "workshop"))
+    assert "ask the host" in words(on(app, "workshop"))
 
 
 @pytest.mark.parametrize("chatted", [False, True])
@@ -218,7 +220,8 @@ def test_probes_and_files_stay_through_a_file_a_page_and_a_reload(browser, tmp_p
         tab.open_tab("What survives")
         if not tab.main.get_by_role("textbox", name="Question").is_visible():
             tab.unfold("Add a probe")
-        tab.fill("Question", "Who is there?")
+        tab.main.get_by_role("textbox", name="Question").fill("Who is there?")
+        tab.fill("The answer to look for", "Maria")
         tab.upload(tmp_path / "1.json")
         expect(tab.main).to_contain_text("2 conversations")
         tab.page.get_by_role("link", name="Chat").click()
