@@ -10,7 +10,7 @@ from memoire import (
     open_store,
     read_conversations,
 )
-from memoire.formats import native
+from memoire.formats.exports import EXPORTS
 
 CALL = {"id": "c1", "type": "function", "function": {"name": "find", "arguments": "{}"}}
 REPLY = {
@@ -44,8 +44,11 @@ def test_openais_dicts_and_objects_are_stored_and_sent_back(tmp_path):
     without = [message | {"reasoning_content": None} for message in context.messages]
     assert context.tokens == count_tokens(context.messages) == count_tokens(without) + 4
 
-    (tmp_path / "chat.json").write_bytes(native.write(Conversation("", memory.messages)))
-    assert read_conversations(tmp_path / "chat.json")[0].messages == memory.messages
+    for suffix in ("json", "jsonl"):
+        file = tmp_path / f"chat.{suffix}"
+        file.write_bytes(EXPORTS[suffix].write(Conversation("", memory.messages)))
+        [read] = read_conversations(file)
+        assert (read.messages, read.notes) == (memory.messages, [])
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from memoire.fitting.shape import (
     Sent,
     Shape,
     changed,
+    field_of,
     read_content,
     role_of,
     weight,
@@ -21,7 +22,7 @@ def read(items: Sequence[Mapping[str, Any]]) -> Iterator[Piece]:
         role, calls, answers = role_of(item), item.get("tool_calls"), item.get("tool_call_id")
         # Legacy function calls have no id: the name ties a result to its call.
         if not calls and (legacy := dumped(item.get("function_call"))):
-            calls = [{"id": legacy.get("name"), "function": legacy}]
+            calls = [{"id": field_of(legacy, "name"), "function": legacy}]
         if role == "function":
             role, answers = "tool", item.get("name")
         text, extra = read_content(item.get("content") or item.get("refusal"))

@@ -15,6 +15,7 @@ from memoire.fitting.shape import (
     weight,
 )
 from memoire.messages import Message, dumped, kind_of
+from memoire.text.items import text_of
 
 Item = Mapping[str, Any]
 _OWN_PARTS = ("input_text", "output_text", "input_image", "input_file")
@@ -107,7 +108,7 @@ def _output(item: Item) -> tuple[str, int]:
         return read_content(output)
     parts = list(map(dumped, output))
     if kind_of(item) == "shell_call_output":
-        return "\n".join(p.get("stdout", "") + p.get("stderr", "") for p in parts), 0
+        return "\n".join(text_of(field_of(p, s)) for p in parts for s in ("stdout", "stderr")), 0
     return read_content(parts)
 
 

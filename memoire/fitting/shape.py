@@ -71,7 +71,7 @@ def read_content(content: Any) -> tuple[str, int]:
         return (content, 0) if isinstance(content, str) else ("", weight(content))
     texts, extra = [], 0
     for part in content:
-        if kind_of(part) in TEXT_PARTS or kind_of(part.get("source")) == "text":
+        if kind_of(part) in TEXT_PARTS or kind_of(field_of(part, "source")) == "text":
             texts.append(text_of(part))
         else:
             extra += weight(part)

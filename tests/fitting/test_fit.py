@@ -117,6 +117,15 @@ def test_the_sdks_objects_come_back_and_a_shortened_result_keeps_its_other_field
     assert "ORD-7000" in sent[4]["output"]
 
 
+def test_a_cleared_result_loses_its_image_and_the_latest_keeps_it():
+    items = apis.as_anthropic([[[30]] * 8])
+    for result in (message["content"][0] for message in items[2::2]):
+        result["content"] = [{"type": "text", "text": result["content"]}, {"type": "image"}]
+    sent = fit(items, Prune(max_tokens=3000))
+    assert "ORD-7000" in sent[2]["content"][0]["content"] and sent[-1] is items[-1]
+    assert str(sent).count("'image'") <= 2
+
+
 def test_a_computers_screenshots_leave_with_their_calls():
     items, shot = [user("Book it.")], {"type": "computer_screenshot", "image_url": apis.IMAGE}
     for n in range(9):
@@ -196,6 +205,7 @@ def test_the_conversation_least_used_is_forgotten(limit, value, server, monkeypa
         ([HumanMessage("Hello")], "not_fittable"),
         ([{"role": "user", "parts": ["Hello"]}], "not_fittable"),
         ([user([42])], "not_fittable"),
+        ([{"role": "assistant", "function_call": "find"}], "bad_tool_calls"),
         ([{"role": "narrator", "content": "Hello"}], "bad_role"),
     ],
 )

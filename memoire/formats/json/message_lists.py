@@ -68,9 +68,13 @@ def _add(record: Fields, number: int, builder: ConversationBuilder) -> None:
     name = first(record, ("name", "nom", "toolname"), str)
     labels = {"name": name, "at": _date(record, number, builder)}
     builder.left_out["left_out_images"] += len(items(record.get("images")))
-    builder.left_out["left_out_reasoning"] += word == "reasoning" or any(
-        each.get(key) for each in (record, extras) for key in ("reasoningcontent", "thinking")
-    )
+    reasoning = first(extras | record, ("reasoningcontent",), str)
+    if reasoning is not None and first(extras | record, CALLS) and not is_step(word):
+        labels["reasoning_content"] = reasoning  # beside a call, it is sent back and billed
+    else:
+        builder.left_out["left_out_reasoning"] += word == "reasoning" or any(
+            each.get(key) for each in (record, extras) for key in ("reasoningcontent", "thinking")
+        )
     if word == "reasoning":
         return
     if is_step(word) and word.endswith(("_output", "_result")):
