@@ -137,13 +137,13 @@ def main() -> int:
     else:
         print(f"No recorded agents in {folder}: only made-up loops are measured.")
     print()
-    for rows in (2, ROWS, 40, 80):
+    for rows in (2, ROWS, 24, 40, 80):
         tokens = loop(1, rows).context().transcript.tokenizer.count(step(0, rows)[1].text)
         what, share = f"Repeated, with results of {tokens:,} tokens, %", 100 * repeated_share(rows)
         if rows <= ROWS:
             report.at_least(what, share, 80)
         else:
-            print(f"{what}: {share:.2f}; the new result alone is {tokens / LONG_BUDGET:.0%} of it")
+            print(f"{what}: {share:.2f} (a result takes {tokens / LONG_BUDGET:.0%} of the budget)")
     short, long = step_seconds((200, 2000))
     print(f"A step: {short * 1e3:.2f} ms at 200 steps, {long * 1e3:.2f} ms at 2,000")
     report.at_most("2,000 over 200", long / short, 2)

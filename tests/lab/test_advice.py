@@ -4,6 +4,7 @@ from memoire import (
     Full,
     Message,
     OpenAIModel,
+    Prune,
     Reader,
     Recall,
     Summary,
@@ -187,11 +188,31 @@ def test_when_everything_overflows_a_setting_that_fits_is_advised_whatever_it_sa
     assert advice.best.peak_tokens <= 1500
 
 
-@pytest.mark.parametrize("schemas", [True, False])
-def test_the_python_for_an_agent_is_a_tool_loop_whose_replay_gives_its_requests(schemas, server):
+def test_an_agent_that_should_keep_everything_is_told_what_a_cap_would_cost():
+    study, cases = Study(Reader()), [Case.of(example("agent", "en"))]
+    swept = [Full(), Window(max_tokens=1000), Prune(max_tokens=1400), Prune(max_tokens=1200)]
+    study.run(cases, swept)
+    advice = advise(study, cases, swept, Tariff.of("gpt-5.6-luna"))
+    assert (advice.best.strategy, advice.examined.strategy) == (Full(), swept[-1])
+    (cap,) = [note for note in advice.reasons if note.code == "advice_cap"]
+    assert f"{advice.examined.peak_tokens:,} tokens at most" in cap
+
+
+@pytest.mark.parametrize("topic", ["trip", "agent"])
+def test_prune_is_searched_only_where_tools_are_called(topic):
+    kinds = {type(row.strategy) for row in advised([example(topic, "en")]).sweep}
+    assert (Prune in kinds) == (topic == "agent")
+
+
+@pytest.mark.parametrize(
+    ("schemas", "strategy"), [(True, Window(k=4)), (False, Window(k=4)), (True, Prune(k=3))]
+)
+def test_the_python_for_an_agent_is_a_tool_loop_whose_replay_gives_its_requests(
+    schemas, strategy, server
+):
     tools = [{"type": "function", "function": {"name": "book", "description": 'It\'s """ odd'}}]
     model = OpenAIModel("gpt-4o", base_url=server.url, api_key="sk-secret")
-    study, strategy = Study(model, "Be 'brief'.", tools=tools if schemas else None), Window(k=4)
+    study = Study(model, "Be 'brief'.", tools=tools if schemas else None)
     code, names = program(strategy, study, [Case.of(booking())]), {}
     call = {"id": "c1", "type": "function", "function": {"name": "book", "arguments": "{}"}}
     message = {"role": "assistant", "content": None, "tool_calls": [call]}

@@ -11,7 +11,7 @@ from memoire.strategies.checks import strategy_errors
 from memoire.text.references import mentions, searchable
 from memoire.ui.excerpts import excerpt
 from memoire.ui.state.chat import Chat
-from memoire.ui.widgets.text import escaped, t
+from memoire.ui.widgets.text import t
 
 _LISTED = 4
 _BADGES = {"lost": "red-badge[:material/link_off:", "sent": "green-badge[:material/link:"}
@@ -34,8 +34,11 @@ def reference_lines(chat: Chat, position: int, on_page: Sequence[Use]) -> None:
     request = searchable("\n".join(Message.from_json(each).text for each in context.messages))
     found: dict[str, list[str]] = {"lost": [], "sent": []}
     for use in used:
-        said = t("reference_from", value=excerpt(use.value, 60), number=use.source + 1)
-        found["sent" if mentions(request, use.value) else "lost"].append(escaped(said))
+        # As code, or an address would become a link. No reference holds a space or a line break.
+        fence = "`" * (1 + use.value.count("`"))
+        value = f"{fence} {excerpt(use.value, 60)} {fence}"
+        said = t("reference_from", value=value, number=use.source + 1)
+        found["sent" if mentions(request, use.value) else "lost"].append(said)
     if context.summary_pending:  # that summary may yet hold them
         found["lost"] = []
     for verdict, values in found.items():

@@ -11,7 +11,7 @@ from memoire.ui.excerpts import excerpt
 from memoire.ui.widgets.text import escaped, t
 
 _OPEN_LINES, _OPEN_LENGTH = 6, 300
-_SCROLLS_FROM = 18
+_ONE_LINE, _SCROLLS_FROM = 60, 18
 _LONGEST_HIGHLIGHTED = 40_000
 _FARTHEST_CALL = 200
 _JSON_PIECE = re.compile(r'"(?:[^"\\]|\\.)*"|\{\s*\}|\[\s*\]|[^\s"{}\[\],:]+|\S')
@@ -73,7 +73,8 @@ def _tool_name(messages: Sequence[Message], position: int) -> str:
 
 def _data(text: str, key: str) -> None:
     as_json = laid_out(text) if len(text) < _LONGEST_HIGHLIGHTED else None
-    shown, syntax = as_json or text, "json" if as_json else None
+    shown = as_json if as_json and len(text) > _ONE_LINE else text
+    syntax = "json" if as_json else None
     lines = shown.count("\n") + 1
     if lines <= _OPEN_LINES and len(text) <= _OPEN_LENGTH:
         st.code(shown, language=syntax, wrap_lines=True)

@@ -1,13 +1,15 @@
 import pytest
 
-from memoire import Full, Message, count_tokens
+from memoire import Full, Message, compare, count_tokens
 from memoire.formats.conversation import Conversation
+from memoire.lab.examples import example
 from memoire.stores.opening import open_store
 from memoire.ui.hosting import host
 from memoire.ui.state import saved
 from memoire.ui.state.settings import Settings
+from memoire.ui.widgets.tool_steps import laid_out
 from tests.lab.test_bill import TOOLS, call
-from tests.pages import opened, ran, words
+from tests.pages import opened, press, ran, words
 
 LOOP = [
     Message("user", "Where is order A-1001?"),
@@ -48,3 +50,73 @@ def test_a_saved_conversation_keeps_its_schemas(monkeypatch):
     chat = saved.new_chat(Conversation("Order", LOOP, tools=TOOLS))
     saved.describe(chat)
     assert saved.resumed(chat.token, Settings()).conversation().tools == TOOLS
+
+
+def offered(app):
+    return app.sidebar.radio[0].options
+
+
+def columns(app):
+    ran(app.switch_page("pages/compare.py"))
+    return [column.strategy for column in app.session_state["visit"].comparison.columns]
+
+
+def test_a_plain_chat_offers_prune_only_when_asked():
+    app = opened()
+    assert offered(app) == ["Full", "Window", "Summary", "Recall"]
+    press(app, "Try Prune")
+    assert app.session_state["visit"].settings.strategy == "prune"
+    assert "Prune" in offered(ran(app.sidebar.radio[0].set_value("window")))
+    assert "prune" not in columns(app)
+
+    linked = opened(strategy="prune")
+    assert linked.sidebar.radio[0].value == "prune"
+    assert "prune" in columns(linked)
+
+
+def test_prunes_column_comes_and_goes_with_the_tool_calls_unless_it_is_removed():
+    app = opened("compare")
+    for source, expected in (("agent", 1), ("trip", 0), ("agent", 1)):
+        ran(app.selectbox(key="source").set_value(source))
+        assert columns(app).count("prune") == expected
+    ran(app.button(key="remove_4").click())
+    assert "prune" not in columns(app)
+
+
+@pytest.mark.parametrize(("topic", "more"), [("trip", []), ("agent", ["prune"])])
+def test_compare_adds_prune_only_for_tool_calls(topic, more):
+    rows = compare(example(topic, "en")).to_json()["strategies"]
+    assert [row["name"] for row in rows] == ["full", "window", "summary", "recall", *more]
+
+
+def test_json_is_laid_out_with_its_values_as_written():
+    text = r"""{"a":1.10,"a":[1e400,{}],"b":"x, {\"y\": \u00e9"}"""
+    assert laid_out(text).splitlines() == [
+        "{",
+        '  "a": 1.10,',
+        '  "a": [',
+        "    1e400,",
+        "    {}",
+        "  ],",
+        r'''  "b": "x, {\"y\": \u00e9"''',
+        "}",
+    ]
+    assert laid_out("{not JSON") is laid_out("12") is laid_out("[" * 100_000) is None
+
+
+def test_odd_tool_steps_stay_text():
+    markup = "![x](http://localhost/x.png) **b**"
+    made = {"id": "1", "type": "function", "function": {"name": markup, "arguments": markup}}
+    messages = [
+        Message("user", "Go"),
+        Message("assistant", "Looking.", tool_calls=[made]),
+        Message("tool", markup, tool_call_id="1"),
+        Message("tool", "", tool_call_id="of no call"),
+    ]
+    app = opened(strategy="prune")
+    app.session_state["visit"].chat = chat = saved.new_chat(Conversation("Odd", messages))
+    app.session_state["memory"] = chat.memory
+    ran(app)
+    assert [each.value for each in app.code].count(markup) == 2
+    assert not any("![x](" in each.value for each in (*app.markdown, *app.caption))
+    assert "A tool’s result" in words(app)
