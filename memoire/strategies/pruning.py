@@ -35,6 +35,8 @@ class Plan:
     """One of those that left, in whose place the list is sent."""
     listed: str = ""
     limit: str | None = None
+    question: int | None = None
+    """One that is before `start`. It is still sent whole, so its references are not listed yet."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,8 @@ class Pruner:
         """The same plan if this call fits it; or else one that leaves room to spare."""
         latest = self._latest()
         stop = latest[0] if latest else len(self.transcript)
+        if plan.question not in (None, self.asked):
+            plan = self._left(plan, plan.start, stop, self.room, plan.limit or "max_tokens")
         if self.k is not None:
             window = [i for i in self._window(plan) if i < stop]
             if (extra := len(window) - max(0, self.k - len(latest))) > 0:
@@ -137,7 +141,9 @@ class Pruner:
             start = max([start, *(member + 1 for member in members)])  # results go with their call
             leaving += [position] if position in members else []
             position += 1
-        found = [mention for i in leaving for mention in self._mentions(i)]
+        leaving = leaving if plan.question is None else [plan.question, *leaving]
+        question = self.asked if self.asked in leaving else None
+        found = [mention for i in leaving if i != question for mention in self._mentions(i)]
         cap = int(LIST * (self.space or _ROOM_WITHOUT_BUDGET))
         mentions = best([*plan.mentions, *found], cap // 3) if found else plan.mentions
 
@@ -148,7 +154,7 @@ class Pruner:
         listed = ""
         if carrier is not None:
             listed = self.stubs.listed(mentions, min(cap, room - self._carrying(carrier)))
-        return Plan(position, plan.cleared, mentions, carrier, listed, limit)
+        return Plan(position, plan.cleared, mentions, carrier, listed, limit, question)
 
     def _can_carry(self, position: int) -> bool:
         first = self.transcript.group(position)[0]

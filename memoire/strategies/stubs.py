@@ -161,13 +161,22 @@ def _stub(stubs: Stubs, text: str, tokens: int) -> str | None:
     return stub if stubs.tokenizer.count(stub) < size else None
 
 
+def _joined(first: str, second: str) -> list[str]:
+    """Two parts of a line become one if they overlap on a reference."""
+    head, tail = first.split(" "), second.split(" ")
+    for shared in range(min(len(head), len(tail)), 0, -1):
+        if head[-shared:] == tail[:shared] and references(" ".join(tail[:shared])):
+            return [" ".join(head + tail[shared:])]
+    return [first, second]
+
+
 def _lines(mentions: Sequence[Mention]) -> str:
     """One line for each source, with the values under their keys."""
     sources: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for source, key, text, value, _, _ in mentions:
         texts = sources[source][key]
         if not (texts and value in texts[-1] and value in references(texts[-1])):
-            texts.append(text)
+            texts[-1:] = _joined(texts[-1], text) if texts else [text]
     lines = []
     for source, keys in sources.items():
         groups = (

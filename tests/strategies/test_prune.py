@@ -171,3 +171,22 @@ def test_first_messages_are_not_counted_twice_or_in_k():
     assert (memory.context("?").fates, memory.context("?").limit) == (["kept"] * 3, None)
     memory.add("user", "3")
     assert memory.context("?").fates == ["kept", "dropped", "kept", "kept"]
+
+
+def test_the_questions_references_are_listed_only_once_it_has_left():
+    memory = Memory(Prune(max_tokens=600), system=SYSTEM)
+    memory.add("user", "Look into ticket TK-55102.")
+    for number in range(30):
+        memory.extend(step(number, busy(number)))
+    assert sent(memory.context()).count("TK-55102") == 1
+    memory.add("assistant", "Nothing yet.")
+    later = memory.context("And then?")
+    assert later.fates[0] != "kept"
+    assert sent(later).count("TK-55102") == 1
+
+
+def test_references_that_share_a_line_are_not_repeated():
+    line = "CHANGELOG.rst azure-pipelines.yml pyproject.toml CONTRIBUTING.rst setup.cfg"
+    request = sent(loop(Prune(max_tokens=1200), f"{FILLER}{line}\n{FILLER}", 8).context())
+    assert line in request
+    assert request.count("pyproject.toml") == 1
