@@ -177,7 +177,8 @@ class _Choice:
         if (row := self.tightest) and row.spent > self.full.spent:
             peaks = {"peak": row.peak_tokens, "full": self.full.peak_tokens}
             said = {"setting": _setting(row), "risk": self._risk(row)}
-            notes.append(Note("advice_cap", more=-saving(row, self.full), **peaks, **said))
+            more, keep = -saving(row, self.full), self.goal.keep
+            notes.append(Note("advice_cap", more=more, keep=keep, **peaks, **said))
         return notes
 
     def _for_forgetting(self, best: Figures) -> list[Note]:
