@@ -163,3 +163,13 @@ def test_the_report_never_replaces_the_input(capsys, agent):
     before = agent.read_bytes()
     assert main(["compare", str(agent), "--html", str(agent)]) == 2
     assert agent.read_bytes() == before
+
+
+def test_an_agents_calls_over_budget_are_a_column_of_a_narrow_table(capsys):
+    example = ROOT / "memoire" / "data" / "examples" / "agent.en.json"
+    assert main(["compare", str(example), "--max-tokens", "700"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    over = {line.split()[0]: line.split()[-1] for line in lines if "700 tokens  " in line}
+    assert over == {"Window": "2", "Summary": "2", "Recall": "2", "Prune": "0"}
+    assert not any(line.startswith("  !") for line in lines)
+    assert max(map(len, lines)) <= 102
