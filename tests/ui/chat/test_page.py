@@ -34,7 +34,9 @@ def test_a_wrong_value_in_the_address_gives_the_default(wrong):
     assert memory_of(app).strategy == Window()
 
 
-@pytest.mark.parametrize(("strategy", "sliders"), [("full", 0), ("summary", 2), ("window", 3)])
+@pytest.mark.parametrize(
+    ("strategy", "sliders"), [("full", 0), ("summary", 2), ("window", 4), ("prune", 2)]
+)
 def test_a_control_shows_only_for_a_strategy_that_has_the_setting(strategy, sliders):
     assert len(opened(strategy=strategy).select_slider) == sliders
 
