@@ -38,7 +38,8 @@ def choose(
         past, asked = transcript.before(position), transcript[position]
         steps = range(position + 1, len(transcript))
     stored = transcript[0].text if transcript and transcript[0].role == "system" else ""
-    prompt = well_formed(system) or stored
+    prompt = blocks.as_system(well_formed(system) or stored)
+    asked = blocks.as_question(asked) if asked else None
 
     budget: int | None = getattr(strategy, "max_tokens", None)
     tokenizer = transcript.tokenizer

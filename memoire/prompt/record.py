@@ -10,7 +10,9 @@ from memoire.messages import NOTHING_FOUND, ChatMessage, Message, Passage
 from memoire.models.base import Usage
 from memoire.models.calls import Call
 from memoire.prompt.context import Context
+from memoire.prompt.unescaped import unescaped_request
 from memoire.strategies import name_of, settings_of
+from memoire.text import blocks
 from memoire.text.tokens import DEFAULT_MODEL, tokenizer_for
 from memoire.transcript import Derived, Transcript, spans
 
@@ -108,17 +110,19 @@ class Record:
         if position < 1 or not all(0 <= i < position for i in named):
             return None
         past = Transcript(list(messages), position, tokenizer_for(DEFAULT_MODEL), Derived())
-        request = Context(
+        context = Context(
             transcript=past,
             past=past,
             system=self.system,
-            question=messages[position - 1],
+            question=blocks.as_question(messages[position - 1]),
             kept=[i for start, end in self.kept for i in range(start, end)],
             summary=self.summary,
             recalled=self.recalled,
             passages=self.cited,
             shortened=dict(self.shortened),
-        ).request()
+        )
+        if _checksum(request := context.request()) != self.check:
+            request = unescaped_request(context, messages[position - 1].text)
         return request if _checksum(request) == self.check else None
 
 

@@ -7,14 +7,14 @@ from functools import cache
 from typing import NamedTuple
 
 from memoire.messages import ROLES, ChatMessage, Passage
-from memoire.text import blocks
+from memoire.text import blocks, escaping
 from memoire.words import LANGUAGES, say
 
 _LABELLED = re.compile(r"\[([^\]\n]+?)(?:, (\d{4}-\d\d-\d\d))?\] (.*)")
 _SOURCE = re.compile(r"(.*?)(?:(?:^|, )(\d{4}-\d\d-\d\d))?", re.DOTALL)
 _STOCK = """not_found not_in_documents noted greeting welcome goodbye abilities
     empty_summary""".split()
-_QUOTING = ("reader_quote", "reader_quote_of", "reader_passage")
+_QUOTING = {"reader_quote": "source", "reader_quote_of": "source", "reader_passage": "title"}
 
 
 class Said(NamedTuple):
@@ -46,7 +46,7 @@ def read_request(messages: Sequence[ChatMessage]) -> Sent:
         role = "system" if role == "developer" else role
         bodies: dict[str, str] = {}
         if role == "system" or position == last:
-            bodies, text = blocks.split(text)
+            bodies, text = blocks.split(text, role)
         if position == last:
             question = text
             passages = blocks.read_cited(bodies["documents"]) if "documents" in bodies else None
@@ -61,8 +61,9 @@ def read_request(messages: Sequence[ChatMessage]) -> Sent:
 
 def summary_line(said: Said) -> str:
     """A sentence as a summary holds it. One that has no label is the user's."""
-    label = said.speaker or (said.role if said.role != "user" else None)
-    return f"[{label}] {said.text}" if label else said.text
+    label, text = blocks.speaker(said.speaker, said.role), " ".join(said.text.splitlines())
+    plain = label == "user" and not escaping.opens_like_a_label(text)
+    return text if plain else f"[{label}] {text}"
 
 
 def _summary_lines(summary: str) -> Iterator[Said]:
@@ -73,7 +74,8 @@ def _summary_lines(summary: str) -> Iterator[Said]:
 
 
 def _spoken(text: str, speaker: str, day: str | None) -> Said:
-    return Said(text, speaker, None, day) if speaker in ROLES else Said(text, "user", speaker, day)
+    role = speaker.partition(" (")[0]  # as `blocks.speaker` writes a name beside its role
+    return Said(text, role if role in ROLES else "user", None if speaker in ROLES else speaker, day)
 
 
 def _text(message: ChatMessage) -> str:
@@ -86,13 +88,15 @@ def _text(message: ChatMessage) -> str:
 def _unwrapped(said: Said) -> list[Said]:
     """The message itself or, if the reader wrote it, only the sentences that it quoted."""
     stock, openings, frames = _own_words()
-    if not said.text.startswith(openings):
+    if said.role != "assistant" or not said.text.startswith(openings):
         return [said] if said.text else []
     found = []
-    for line in said.text.splitlines():
+    for line in said.text.split("\n"):
         if quoting := next(filter(None, (frame.fullmatch(line) for frame in frames)), None):
             source = _SOURCE.fullmatch(quoting.groupdict().get("source", ""))
             speaker, day = source.groups() if source else (None, None)
+            if title := quoting.groupdict().get("title"):
+                speaker = blocks.speaker(title, "document")
             found.append(_spoken(quoting["quote"], speaker or "user", day)._replace(echo=True))
         elif line and line not in stock:
             found.append(said._replace(text=line))
@@ -103,10 +107,12 @@ def _unwrapped(said: Said) -> list[Said]:
 def _own_words() -> tuple[frozenset[str], tuple[str, ...], list[re.Pattern[str]]]:
     """The reader's stock lines, how any reply of its own begins, and its ways of quoting."""
     stock = frozenset(say(f"reader_{key}", language) for key in _STOCK for language in LANGUAGES)
-    frames = [say(k, each, source="SOURCE", quote="QUOTE") for k in _QUOTING for each in LANGUAGES]
-    openings = (*stock, *(re.split("SOURCE|QUOTE", frame)[0] for frame in frames))
+    frames = [(k, say(k, x, source="SOURCE", quote="QUOTE")) for k in _QUOTING for x in LANGUAGES]
+    openings = (*stock, *(re.split("SOURCE|QUOTE", frame)[0] for _, frame in frames))
     patterns = [
-        re.escape(frame).replace("SOURCE", "(?P<source>.+?)").replace("QUOTE", "(?P<quote>.+)")
-        for frame in frames
+        re.escape(frame)
+        .replace("SOURCE", f"(?P<{_QUOTING[key]}>.+?)")
+        .replace("QUOTE", "(?P<quote>.+)")
+        for key, frame in frames
     ]
     return stock, openings, [re.compile(pattern) for pattern in patterns]

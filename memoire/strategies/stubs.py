@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from memoire.text import blocks
+from memoire.text import blocks, escaping
 from memoire.text.references import references
 from memoire.text.tokens import Tokenizer
 from memoire.words import say
@@ -148,7 +148,8 @@ def _listed(stubs: Stubs, mentions: tuple[Mention, ...], tokens: int) -> str:
     note = say("steps_removed" if mentions else "steps_removed_bare", stubs.language)
 
     def frame(lines: str) -> str:
-        return blocks.block("earlier", f"{note}\n{lines}".strip(), stubs.language)
+        body = escaping.tags_escaped(f"{note}\n{lines}".strip())
+        return blocks.block("earlier", body, stubs.language)
 
     return stubs.fitted(mentions, tokens, frame)
 

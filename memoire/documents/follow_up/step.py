@@ -13,7 +13,7 @@ from memoire.models.base import Model, Request, is_simulated
 from memoire.models.calls import Call, Metered
 from memoire.models.stopping import waiting_for
 from memoire.prompt.context import Context
-from memoire.text import blocks
+from memoire.text import blocks, escaping
 from memoire.text.language import language_of_instructions
 from memoire.words import say
 
@@ -76,7 +76,7 @@ def _request(question: str, seen: Sequence[Message], context: Context) -> Reques
     content = blocks.joined(
         blocks.block("summary", context.summary, language) if context.summary else "",
         earlier and blocks.block("earlier", earlier, language),
-        say("rewriter_task", language, question=question),
+        say("rewriter_task", language, question=escaping.escaped(question)),
     )
     role = say("rewriter_role", language)
     messages = [{"role": "system", "content": role}, {"role": "user", "content": content}]

@@ -34,7 +34,7 @@ def _side_by_side(titles: Sequence[str], replies: Sequence[Reply]) -> None:
         with column:
             st.markdown(f"**{title}**")
             st.caption(t("is_sent"))
-            texts = [blocks.split(message["content"])[1] for message in reply.context.messages]
+            texts = [blocks.split(m["content"], m["role"])[1] for m in reply.context.messages]
             st.html(f'<div class="chips stacked">{"".join(_chip(excerpt(x)) for x in texts)}</div>')
             record = reply.record
             searched(record, texts[-1])
