@@ -3,6 +3,7 @@
 It keeps nothing between requests, so it forgets exactly when the strategy does.
 
     sources    what a request holds: who said what
+    spelling   the apostrophes that quick typing leaves out
     intent     what a sentence is: a question, a statement, a greeting, an order
     parsing    what its words mean, and whose they are
     question   what a question asks for
@@ -12,6 +13,7 @@ It keeps nothing between requests, so it forgets exactly when the strategy does.
     passages   the line of a document that answers
     replying   the reply
     summary    the sentences worth keeping
+    misses     for the page: why a reply found nothing
 """
 
 import re

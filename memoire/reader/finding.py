@@ -12,9 +12,10 @@ from memoire.reader.parsing import Parsed, being, parse
 from memoire.reader.question import Need, Question, read_question
 from memoire.reader.sources import Said
 from memoire.reader.speakers import with_speakers
+from memoire.reader.spelling import respelled
 from memoire.search import fold, lexicon, term, words
 from memoire.search.shapes import SHAPES
-from memoire.search.terms import base_form, unaccented
+from memoire.search.terms import base_form
 from memoire.text.language import detect
 
 _READ_CLOSELY = 150
@@ -155,11 +156,14 @@ def _shortlist(question: Question, said: Sequence[Said]) -> list[int]:
     """The positions, in order, of the messages whose words give them the best chance."""
     if len(said) <= _READ_CLOSELY // 5:
         return list(range(len(said)))
-    bags = [set(words(f"{each.speaker or ''} {each.text}")) for each in said]
+    texts = [respelled(each.text) for each in said]
+    bags = [
+        set(words(f"{each.speaker or ''} {text}")) for each, text in zip(said, texts, strict=True)
+    ]
     vocabulary = set().union(*bags)
     chances: dict[int, float] = {}
     for need in question.needs:
-        shaped = _shaped(need, said)
+        shaped = _shaped(need, texts)
         holders = shaped | _holders(need, bags, vocabulary)
         for position in holders:
             # Between two messages that meet as much, the one with the rarer word goes first.
@@ -190,12 +194,7 @@ def _holders(need: Need, bags: list[set[str]], vocabulary: set[str]) -> set[int]
     }
 
 
-def _shaped(need: Need, said: Sequence[Said]) -> set[int]:
+def _shaped(need: Need, texts: Sequence[str]) -> set[int]:
     """The messages that may meet a need by a form alone, as "I'm 34" does for an age."""
     shapes = [SHAPES[topic] for topic in need.word.names | need.near if topic in SHAPES]
-    return {
-        position
-        for shape in shapes
-        for position, each in enumerate(said)
-        if shape.search(unaccented(each.text))
-    }
+    return {n for shape in shapes for n, text in enumerate(texts) if shape.search(text)}

@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby, pairwise
 from typing import Literal
 
+from memoire.reader.spelling import respelled
 from memoire.search import sentences, words
+from memoire.search.shapes import SHAPES
 
 Intent = Literal["question", "statement", "greeting", "welcome", "goodbye", "order", "filler"]
 
@@ -34,9 +37,9 @@ _PADDING = _any_of(
     """there again everyone all a_lot very_much so_much you later soon beaucoup bien encore
     infiniment mille_fois a_tous a_toi a_vous toi vous"""
 )
-_POLITE = rf"(?:{_HELLO}|{_THANKS}|{_BYE}|{_FILLER})"
-_SMALL_TALK = re.compile(rf"(?:{_POLITE} ?)(?:(?:{_POLITE}|{_PADDING}) ?){{0,8}}+")
-_PREAMBLE = re.compile(rf"(?:{_POLITE} ){{0,6}}")
+POLITE = rf"(?:{_HELLO}|{_THANKS}|{_BYE}|{_FILLER})"
+_SMALL_TALK = re.compile(rf"(?:{POLITE} ?)(?:(?:{POLITE}|{_PADDING}) ?){{0,8}}+")
+_PREAMBLE = re.compile(rf"(?:{POLITE} ){{0,6}}")
 _COULD_YOU = r"(?:(?:can|could|would|will) you (?:please )?|(?:peux|pourrais) tu |tu peux " + (
     r"|(?:pouvez|pourriez) vous |vous pouvez |est ce que (?:tu peux|vous pouvez) "
     r"|i (?:want|need|d like) you to |help me |aide[sz]? moi a )?(?:me |m )?"
@@ -81,17 +84,30 @@ _ASKING = re.compile(
     + r"(?<!sais pas quoi)"
 )
 _EXCLAIMING = re.compile(r"(?:how|quel(?:le)?s?)\b")
-_AND_ASKS = re.compile(
-    r",? (?:and|et) "
-    r"(?=(?:wh(?:at|ich|o|ere|en)|how|quel(?:le)?s?|qui|où|quand|com(?:ment|bien))\b)"
-)
 _QUESTION_MARK = re.compile(r"\?[\s!?\"”»)*_]*$")
-_CLAUSE_BREAK = re.compile(r"[,;:] +| [-–—] | (?=(?:and|but|so|et|mais|alors) )")
-_FIRST_PERSON = re.compile(r"\b(?:i|my|we|our|je|j|mon|ma|mes|nous|notre|moi c)\b")
+# A clause begins after punctuation, or where a direct question does, which needs none.
+_CLAUSE = re.compile(
+    r"(?i)(?<=[,;:] )|(?<= [-–—] )|(?<= )(?=(?:and|but|so|et|mais|alors) (?:you|toi|vous)\W*$"
+    r"|(?:(?:and|but|so|et|mais|alors) )?(?:"
+    r"(?:what|where|when|how)(?: \w+)??(?:['’]?s| is| are| do| does| can| should) "
+    r"(?:i|you|we|s?he|it|they|there|my|your|the|this|that|an?)\b"
+    r"|(?:can|could|do|should) (?:you|i)\b|(?:tu|vous) (?:peux|pouvez|sais|savez|connais)"
+    r"|(?:(?:que|où|comment|quand) (?:me )?)?(?:\w+-(?:tu|je)|\w+ez-vous|(?:peux|sais) tu)\b"
+    r"|(?:qu.|où )?est.ce qu|c.?est quoi|quel(?:le)?s? (?:est|sont)|(?:comment )?[cç]a va))"
+    r"|(?<= )(?=(?:and|et) (?:wh|how|qu|où|com))"
+)
+_AND_ASKS = re.compile(
+    r",? (?:and|et) (?=(?:wh(?:at|ich|o|ere|en)|how|quel\w*|qui|où|quand|com(?:ment|bien))\b)"
+)
+_GAPS = " \u00a0\u202f,;:-–—"
+_TELLS = re.compile(
+    r"(?!(?:if|si|when|quand|for|pour)\b)(?=\w+ \w+ \w)(?!.*\bwh(?:at|ere|o|en)$)"
+    r".*\b(?:i|my|we|our|je|j|mon|ma|mes|nous|notre|is|are|est|sont)\b"
+)
 
 
 def intent_of(sentence: str) -> Intent:
-    text = " ".join(words(sentence[:1000]))
+    text = " ".join(words(respelled(sentence[:1000])))
     if not text or _SMALL_TALK.fullmatch(text):
         courtesies: dict[Intent, str] = {"welcome": _THANKS, "goodbye": _BYE, "greeting": _HELLO}
         return next(
@@ -114,28 +130,36 @@ def utterances(text: str, *, from_user: bool = True) -> Iterator[tuple[str, Inte
             # An assistant's "Write to HR" and "What matters is…" inform: they ask nothing.
             asks = _QUESTION_MARK.search(sentence[-20:])
             yield sentence, "question" if asks else "statement"
-        elif (intent := intent_of(sentence)) != "question":
-            yield sentence, intent
-        elif parts := _told_then_asked(sentence):
-            yield parts[0], "statement"
-            yield parts[1], intent_of(parts[1])
         else:
-            asked = _AND_ASKS.split(sentence)
-            whole = any(len(words(part)) < 3 for part in asked)  # "Where and when is it?"
-            yield from ((part, intent) for part in ([sentence] if whole else asked))
+            yield from _clauses(sentence)
 
 
-def _told_then_asked(sentence: str) -> tuple[str, str] | None:
-    for gap in _CLAUSE_BREAK.finditer(sentence, 0, 1000):
-        told, asked = sentence[: gap.start()], sentence[gap.end() :]
-        opening = words(told)
-        if len(opening) < 3 or not _FIRST_PERSON.search(" ".join(opening)):
-            continue
-        if intent_of(told) != "statement":
-            return None
-        if len(words(asked[:200])) > 2 and intent_of(asked.rstrip("? \u00a0")) in (
-            "question",
-            "order",
-        ):
-            return told, asked
-    return None
+def _clauses(sentence: str) -> list[tuple[str, Intent]]:
+    """What a sentence tells, apart from what it asks. One that does only one thing stays whole."""
+    whole = intent_of(sentence)
+    starts = sorted({0, *(found.start() for found in _CLAUSE.finditer(sentence, 0, 1000))})
+    clauses = [sentence[start:end] for start, end in pairwise([*starts, len(sentence)])]
+    if len(clauses) == 1:
+        return [(sentence, whole)]
+    asking = {c for c in clauses if intent_of(c.rstrip("?" + _GAPS)) in ("question", "order")}
+    if whole == "question" and not (asking and _tells(clauses[-1])):
+        asking.add(clauses[-1])  # the question mark is its own
+    runs = [(asks, "".join(run)) for asks, run in groupby(clauses, asking.__contains__)]
+    told = [text.rstrip("?" + _GAPS) for asks, text in runs if not asks and _tells(text)]
+    asked = "".join(text for asks, text in runs if asks or not _tells(text)).strip(_GAPS)
+    # "I have a dog, who is old" asks nothing, though a question could open as its end does.
+    direct = whole != "statement" or any(_CLAUSE.match(f" {c}", 1) for c in asking)
+    if not (told and direct) or len(words(asked)) < 2:  # "It is at 9, right?" only asks
+        told, asked = [], sentence
+    intent = intent_of(asked)
+    parts = _AND_ASKS.split(asked) if intent == "question" else [asked]
+    if any(len(words(part)) < 3 for part in parts):  # "Where and when is it?"
+        parts = [asked]
+    statements: list[tuple[str, Intent]] = [(text, "statement") for text in told]
+    return statements + [(part, intent) for part in parts]
+
+
+def _tells(clause: str) -> bool:
+    text = respelled(clause[:1000])
+    tells = _TELLS.match(" ".join(words(text))) or SHAPES["name"].search(text)
+    return bool(tells) and intent_of(clause.rstrip("?" + _GAPS)) == "statement"

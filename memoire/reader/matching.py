@@ -24,6 +24,7 @@ _UNSURE = frozenset(
     pourrais devriez essayez pensez souvent""".split()
 )
 _ME = frozenset("me us m moi nous".split())
+_PLACES = frozenset({"city", "country"})
 _ONE_OF_A_KIND = frozenset({"diet", "job", "city", "age", "name", "day"})
 
 
@@ -42,6 +43,9 @@ def score(question: Question, sentence: Parsed, said: Said, around: Sequence[Par
     pairs = list(zip(needs, met, strict=True))
     if not any(met) or any(not v and _essential(n, question, sentence, said) for n, v in pairs):
         return 0.0
+    if any(need.word.member_of & _PLACES for need in needs):
+        # In a list by place, the next line is about something else.
+        around = [other for other in around if not other.evokes(*_PLACES)]
     coverage = _coverage(pairs, question, around)
     if coverage < _ENOUGH or _contradicts(question, sentence):
         return 0.0
@@ -69,6 +73,9 @@ def _coverage(
         return 0.0
     if len(weighty) > 1 and all(not v or (v > 1 and n.weight == TYPE_WEIGHT) for n, v in weighty):
         return 0.0  # any number is "a number": that alone answers nothing
+    only_where = all(bool(v) == bool(n.word.member_of & _PLACES) for n, v in weighty)
+    if only_where and question.about is None and not all(v for _, v in weighty) and not around:
+        return 0.0  # a hotel in Lyon is no meal in Lyon
     if any(n.word.owned and n.word.group not in groups_met for n, _ in weighty):
         return 0.0  # where my penfriend lives is not where I live
     # A word that the lexicon lacks may be a paraphrase. It weighs less once the topic is certain.
@@ -93,6 +100,7 @@ def _coverage(
 def _meets(need: Need, question: Question, sentence: Parsed) -> float:
     """From 0 to 1, or a little more for an example of what is asked: violin, for instrument."""
     topics = need.word.names
+    checks = not question.open and (question.about or not need.word.member_of & _PLACES)
     best = 0.0
     for word in sentence.words:
         if topics & word.member_of:
@@ -101,7 +109,7 @@ def _meets(need: Need, question: Question, sentence: Parsed) -> float:
             value = 1.0
         elif need.near & word.evokes:
             value = _NEAR
-        elif not question.open and need.word.member_of & word.member_of & _ONE_OF_A_KIND:
+        elif checks and need.word.member_of & word.member_of & _ONE_OF_A_KIND:
             value = _NEAR  # "Do I live in Paris?" is answered by "I live in Lyon"
         elif word.proper and _could_be(need, word, question):
             value = 0.9
@@ -172,6 +180,8 @@ def _essential(need: Need, question: Question, sentence: Parsed, said: Said) -> 
         return bool(word.evokes or said.speaker) or not (sentence.people and telling)
     if need.light:
         return False
+    if word.member_of & _PLACES:
+        return True
     if word.noun and any(other.word.names & PERSONAL for other in question.needs) and word.evokes:
         return True
     asked_for = word.before in ASKS_WHICH and bool(word.names - {"place"})

@@ -4,9 +4,10 @@ import re
 from bisect import bisect_left
 from dataclasses import dataclass
 
+from memoire.reader.spelling import respelled
 from memoire.search import lexicon
 from memoire.search.shapes import NAME, SHAPES
-from memoire.search.terms import STOP_WORDS, WORD, unaccented
+from memoire.search.terms import STOP_WORDS, WORD
 
 USER, ASSISTANT, SOMEONE = "user", "assistant", "someone"
 _LONGEST = 2000
@@ -24,7 +25,8 @@ _THE = _MY | frozenset("the your le la l du votre".split())
 _STRESS = frozenset("really very absolutely always also just vraiment tres toujours aussi".split())
 _FRENCH_ONLY_STOPS = frozenset("car son ton or ete".split())
 
-_WITHOUT_FIGURES = ("name", "age", "job", "travel", "email", "time")
+_WITHOUT_FIGURES = ("name", "possible_name", "age", "job", "travel", "email", "time")
+_DESCRIBES = re.compile(r".{3}(?:(?<!m)ed|ing|ous|ful|ble)$")
 _DIGIT = re.compile(r"\d")
 _GREETED = re.compile(
     rf"^(?i:hello|hi|welcome|(?:nice|pleased|good) to meet you|bonjour|bonsoir|salut|bienvenue"
@@ -72,7 +74,7 @@ class Parsed:
 
 
 def parse(sentence: str, language: str | None, role: str = "user") -> Parsed:
-    text = unaccented(sentence[:_LONGEST])
+    text = respelled(sentence[:_LONGEST])
     found = [m for m in WORD.finditer(text) if m[0] not in _STRESS]
     tokens = [match[0].lower() for match in found]
     shapes = _shapes(text, [match.start() for match in found], role)
@@ -107,6 +109,10 @@ def parse(sentence: str, language: str | None, role: str = "user") -> Parsed:
         token, spelling = tokens[position], found[position][0]
         shaped = frozenset(t for n in range(size) for t in shapes.get(position + n, ()))
         small = token in STOP_WORDS or (language == "fr" and token in _FRENCH_ONLY_STOPS)
+        if not may_be_name(token):
+            shaped -= {"possible_name"}
+        if "name" in shaped and size == 1:
+            small, meaning = False, meaning if meaning.member_of else lexicon.UNKNOWN  # "I'm Will"
         if size == 1 and small and not (language == "fr" and token in ("the", "ete")):
             noun = token in _DETERMINERS or (token == "s" and noun)
             if token not in _OF:
@@ -148,7 +154,7 @@ def parse(sentence: str, language: str | None, role: str = "user") -> Parsed:
                 _hand_over(words, tokens, position, someone)
                 word.owner = owner = someone
                 direct = True
-            elif "name" in shaped and owner in (None, i, USER):
+            elif shaped & {"name", "possible_name"} and owner in (None, i, USER):
                 word.owner, word.direct = owner or USER, True
                 people.add(owner or USER)
             elif noun and not word.of_kind("light") and not word.evokes & {"name", "age"}:
@@ -162,6 +168,12 @@ def parse(sentence: str, language: str | None, role: str = "user") -> Parsed:
             words.append(word)
         position += size
     return Parsed(words, tokens, frozenset(people))
+
+
+def may_be_name(word: str) -> bool:
+    """False of a common word, and of one that ends as an adjective does."""
+    word = word.lower()
+    return not (word in STOP_WORDS or lexicon.meaning(word).evokes or _DESCRIBES.search(word))
 
 
 def being(word: Word) -> str | None:

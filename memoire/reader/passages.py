@@ -51,6 +51,8 @@ def answering(question: str, passages: Sequence[Passage], earlier: Sequence[str]
         return None
 
     field, title = Field(line.searched for line in lines), Field([passage.title])
+    if _only_for_other_places(asked, lines, field, title):
+        return None
     worth = _worth(asked, field, title, len(lines))
     # Earlier questions only choose among the lines that have the most of this one.
     fitting = _fitting(asked, field, passage.title, len(lines))
@@ -102,6 +104,18 @@ def answering(question: str, passages: Sequence[Passage], earlier: Sequence[str]
     if unsure and not rows and len(places_in(passage.text)) < 2:
         kept = sorted({*kept, *[n for n, line in enumerate(lines) if _has_figure(line)][:3]})
     return " ".join(_written(lines[n], asked) for n in kept)
+
+
+def _only_for_other_places(
+    asked: Sequence[Concept], lines: Sequence[_Line], field: Field, title: Field
+) -> bool:
+    """True of "Meals in Lyon?" when each line on meals names a place, and none names Lyon."""
+    wanted = {concept.term for concept in asked if concept.place}
+    subjects = [c for c in asked if not (c.light or c.place or title.matches(c))]
+    places = [places_in(lines[n].searched) for c in subjects for n in field.matches(c)]
+    general = any(OTHER in meanings_in(line.text) for line in lines)
+    elsewhere = all(found and found.isdisjoint(wanted) for found in places)
+    return bool(wanted and places) and elsewhere and not general
 
 
 def _fitting(asked: Sequence[Concept], field: Field, title: str, size: int) -> set[int]:

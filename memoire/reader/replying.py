@@ -30,7 +30,7 @@ def reply(sent: Sent) -> str:
     language = language_of(sent.question, sent.said)
     parts = list(utterances(sent.question))
     intents = {intent for _, intent in parts}
-    questions = [text for text, intent in parts if intent == "question"][-_MOST_QUESTIONS:]
+    questions = questions_in(sent.question)
     told = [text for text, intent in parts if intent == "statement"]
 
     if sent.passages is not None and not questions and intents & {"statement", "order"}:
@@ -47,6 +47,10 @@ def reply(sent: Sent) -> str:
     said = [*sent.said, Said("\n".join(told), "user")]
     answers = [_answer(question, said, sent.passages, language) for question in questions]
     return "\n\n".join(dict.fromkeys(answers))
+
+
+def questions_in(message: str) -> list[str]:
+    return [text for text, intent in utterances(message) if intent == "question"][-_MOST_QUESTIONS:]
 
 
 def language_of(text: str, said: Sequence[Said]) -> str:

@@ -1,5 +1,6 @@
 """Write the reader's summary: the sentences with the most facts, in their order."""
 
+import re
 from typing import NamedTuple
 
 from memoire.reader.finding import continues, corrects, corrects_the_last
@@ -14,6 +15,7 @@ from memoire.text.tokens import Tokenizer
 from memoire.words import say
 
 _DEFAULT_LIMIT = 300
+_EMPHASIS = re.compile(r"(?<![\w*])\*\*+(?=\S)|(?<=\S)\*\*+(?![\w*])")
 _FIGURES = frozenset({"number", "date", "email"})
 
 
@@ -89,7 +91,9 @@ def _statements(message: str, role: str, echo: bool) -> list[tuple[str, list[str
     """Each with its words."""
     texts: list[str] = []
     joinable = False
-    for text, intent in utterances(message, from_user=role == "user" and not echo):
+    for text, intent in utterances(
+        _EMPHASIS.sub("", message), from_user=role == "user" and not echo
+    ):
         if intent == "statement" and joinable and continues(text):
             texts[-1] += " " + text  # "His name is Rex." means nothing alone
             joinable = False
@@ -127,7 +131,9 @@ def _worth(role: str, text: str, parsed: Parsed) -> float:
         figures += not _FIGURES.isdisjoint(word.member_of)
         everyday += bool(word.member_of or being(word))
         attribute |= any(topics[topic].kind == "attribute" for topic in word.evokes)
-        introduces |= "name" in word.evokes and word.owner == USER and word.direct
+        introduces |= (
+            bool(word.evokes & {"name", "possible_name"}) and word.owner == USER and word.direct
+        )
     value = min(names, 3) + min(figures, 3) + 0.5 * min(everyday, 3)
     value += 0.1 * min(len(parsed.words), 6)
     if value < 0.25 and USER not in parsed.people:

@@ -3,6 +3,10 @@
 import re
 
 NAME = r"(?P<at>[A-Z][a-z]+)"
+PRESENTING = r"i'm|i am|je suis|ici|this is|it'?s|c[' ]est"
+"""Words that come before a name, and before much else."""
+_NAMING = r"(?:my|the|^) ?name(?: is|'?s)|moi,? c[' ]est|m'appelle"
+_GREETING = r"^(?:hi|hello|hey|good \w+|bonjour|bonsoir|salut|coucou)\b[^.?]{0,20}?\b"
 _TENS = (
     "(?:twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety|vingt|trente|quarante|cinquante"
     "|soixante)"
@@ -15,10 +19,11 @@ _CLAUSE_END = r"(?=\s*(?:[.,;!)]|$|and\b|now\b|last\b|this\b|next\b|in\b|on\b|to
 SHAPES = {
     topic: re.compile(pattern)
     for topic, pattern in {
-        "name": r"(?:\b(?i:i'?m|i am|je suis|moi,? c'est|ici|the name'?s|my name is|go by"
-        r"|m'appelle)"
-        r"|^(?i:(?:hi|hello|hey|bonjour|salut)[ ,!]+(?:this is|it's|c'est)))"
+        "name": rf"(?i:\b(?:i'?m|i am|je suis|ici|go by|{_NAMING})|{_GREETING}(?:{PRESENTING}))"
         rf" {NAME}\b(?!'s)|\b(?=[A-Z][a-z]+ (?:here|speaking)\b)",
+        "possible_name": rf"(?i)(?:{_GREETING}(?:{PRESENTING})|\b(?:{_NAMING})) "
+        # Whoever writes "I" with a capital gives a name one too: "Hi, I'm hungry" has none.
+        r"(?-i:(?<!I'm )(?<!I am ))(?P<at>[a-z]+)(?= *(?:[^\w\s']|$|(?:and|et|i|je?|from|de)\b))",
         "age": rf"(?i)(?<!pour )(?<!depuis )(?<!dans )(?<!pendant )(?<!y a )(?<!fait )(?<!les )"
         rf"\b{_COUNT}(?: ans\b(?! d[e'])|[- ]years?[- ]old\b|[- ]?(?:yo|y/o)\b)"
         rf"|(?:\bi'?m|\bam|\bis|'s|\bare|\bturn(?:ed|ing|s)?|\bi'll be) (?:just |now |only )?"

@@ -84,3 +84,8 @@ def test_is_never_blank_and_never_too_long(text, limit):
     written_ = summary([Message("user", text)], limit=limit)
     assert written_.strip()
     assert count_tokens(written_) <= limit
+
+
+def test_leaves_out_the_marks_of_bold_text():
+    text = summary([Message("assistant", "**Budget:** the hotel in **Lyon** costs 2**7 EUR.")])
+    assert text.endswith("Budget: the hotel in Lyon costs 2**7 EUR.")

@@ -19,6 +19,7 @@ from memoire.ui.state.chat import Chat
 from memoire.ui.state.preview import Preview
 from memoire.ui.widgets import palette
 from memoire.ui.widgets.live import Live
+from memoire.ui.widgets.misses import stored_miss
 from memoire.ui.widgets.sources import searched
 from memoire.ui.widgets.text import escaped, reply_text, t, told
 from memoire.ui.widgets.tool_steps import tool_calls, tool_result
@@ -145,6 +146,7 @@ def _message(
             notes.append(usage_line(record))
             if record.cut:
                 st.warning(t("reply_cut"), icon=":material/content_cut:")
+            stored_miss(messages, position, record)
             searched(record, messages[position - 1].text)
         if fate != "kept":
             badge = palette.fate_badge(fate, t(f"fate_{fate}"))

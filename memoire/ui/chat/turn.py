@@ -14,6 +14,7 @@ from memoire.ui.state.strategies import settings_in
 from memoire.ui.state.visit import Visit
 from memoire.ui.widgets.controls import label_of
 from memoire.ui.widgets.live import Live
+from memoire.ui.widgets.misses import unstored_miss
 from memoire.ui.widgets.model_picker import WINDOWS
 from memoire.ui.widgets.request import show_request
 from memoire.ui.widgets.sources import searched
@@ -86,6 +87,7 @@ def _unstored(asking: Asking, live: Live, number: int) -> None:
         _stop_button(f"stop_again_{number}", job.stop)
     else:
         reply_text(job.reply.text)
+        unstored_miss(job.reply, asking.question)
         record = job.reply.record
         searched(record, asking.question)
         for warning in job.reply.context.warnings:

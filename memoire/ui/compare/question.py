@@ -19,6 +19,7 @@ from memoire.ui.state.chat import Asking
 from memoire.ui.state.comparison import CHAT
 from memoire.ui.state.jobs import ReplyJob
 from memoire.ui.widgets.live import Live
+from memoire.ui.widgets.misses import unstored_miss
 from memoire.ui.widgets.progress import over_cap
 from memoire.ui.widgets.request import parts_bar, show_request
 from memoire.ui.widgets.text import escaped, language, reply_text, t, told
@@ -129,6 +130,7 @@ def _answer(asking: Asking, number: int, memory: Memory, live: Live) -> None:
     if job.reply:
         context = job.reply.context
         reply_text(job.reply.text)
+        unstored_miss(job.reply, asking.question)
         st.caption(usage_line(job.reply))
     elif job.error:
         st.error(told(job.error))
