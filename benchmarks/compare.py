@@ -42,7 +42,7 @@ def main() -> int:
             with Tab(browser, f"{app.url}/compare") as tab:
                 tab.unfold("Load files")
                 started = time.perf_counter()
-                tab.sidebar.locator("input[type=file]").set_input_files(path)
+                tab.sidebar.locator("input[type=file]").first.set_input_files(path)
                 tab.page.wait_for_function(_SHOWN, arg=len(conversation.probes) or "")
                 ours = time.perf_counter() - started
             theirs = their_replay(conversation)

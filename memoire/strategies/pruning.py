@@ -16,9 +16,12 @@ from memoire.text.language import detect
 from memoire.text.tokens import PER_REPLY
 from memoire.transcript import Transcript
 
-# Shares of the room.
-CLEAR_TO, DROP_FROM, DROP_TO = 0.5, 0.8, 0.65
-LIST, STUB = 0.55, 0.3
+CLEAR_TO = 0.5
+"""The share of the room that is still taken once results are cleared."""
+DROP_FROM, DROP_TO = 0.55, 0.2
+"""The same before and after messages leave, of the room that the list doesn't take."""
+STUB = 0.3
+"""The share that one stub may take."""
 _UNLIMITED = 10**9
 _ROOM_WITHOUT_BUDGET = 1200
 
@@ -85,6 +88,16 @@ class Pruner:
             shortened |= self._cut(results, left - bare if left >= bare else 40 * len(results))
         return self._older(plan) + latest, shortened
 
+    @property
+    def _list_cap(self) -> int:
+        """A large room gives the list a smaller share: each change to it is a cache miss."""
+        space = self.space or _ROOM_WITHOUT_BUDGET
+        return int(min(0.55 * space, 600 + 0.1 * space))
+
+    def _past_list(self, share: float) -> float:
+        listed = min(self._list_cap, 0.55 * self.room)
+        return listed + share * (self.room - listed)
+
     def _call_at(self, position: int) -> Self:
         before = self.transcript.before(position)
         asked = before.last_user()
@@ -106,7 +119,7 @@ class Pruner:
         need = self._tokens(latest)
         if self._size(plan) + need <= self.room:
             return plan
-        if need > self.room * (1 - LIST / 3):  # it will be cut, and doesn't get all the room
+        if need > self.room - self._list_cap / 3:  # it will be cut, and doesn't get all the room
             calls = self._tokens(latest, {i: "" for i in latest if self._is_result(i)})
             need = max(self.room // 2, calls)
         room = self.room - need
@@ -120,17 +133,17 @@ class Pruner:
             plan = replace(plan, cleared=position + 1, limit="max_tokens")
             if stub := self._stub(position):
                 excess -= self._count(position) - self._count(position, stub)
-        if self._size(plan) <= min(room, self.room * DROP_FROM):
+        if self._size(plan) <= min(room, self._past_list(DROP_FROM)):
             return plan
 
         while True:  # the list grows as messages leave, so more of them may have to
-            excess = self._size(plan) - min(room, self.room * DROP_TO)
+            excess = self._size(plan) - min(room, self._past_list(DROP_TO))
             start, shortened = plan.start, self._shortened(plan)
             while start < stop and excess > 0:
                 excess -= 0 if start == self.asked else self._count(start, shortened.get(start))
                 start += 1
             plan = self._left(plan, start, stop, room, "max_tokens")
-            if plan.start >= stop or self._size(plan) <= min(room, self.room * DROP_FROM):
+            if plan.start >= stop or self._size(plan) <= min(room, self._past_list(DROP_FROM)):
                 return plan
 
     def _left(self, plan: Plan, start: int, stop: int, room: int, limit: str) -> Plan:
@@ -144,7 +157,7 @@ class Pruner:
         leaving = leaving if plan.question is None else [plan.question, *leaving]
         question = self.asked if self.asked in leaving else None
         found = [mention for i in leaving if i != question for mention in self._mentions(i)]
-        cap = int(LIST * (self.space or _ROOM_WITHOUT_BUDGET))
+        cap = self._list_cap
         mentions = best([*plan.mentions, *found], cap // 3) if found else plan.mentions
 
         # A user's message can carry the list, so that the request still opens on one. Otherwise
