@@ -1,5 +1,7 @@
 """How often Recall puts all of a probe's evidence in the prompt, and how long it takes.
 
+An excerpt counts only if it holds the answer, as in Compare.
+
 python -m benchmarks.recall [FILE]...
 """
 
@@ -8,34 +10,44 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.measure import Report, locomo, medians, transcript
+from benchmarks.measure import DATA, Report, medians, transcript
 from benchmarks.turn import ROUNDS, our_turn, their_turn
 from memoire import Memory, Recall, Strategy, Window, read_conversations
 from memoire.formats.conversation import Conversation
+from memoire.lab.probes import from_file, is_in_prompt
 
-TARGETS = {1200: 75, 4000: 85}
+BUDGETS = (1200, 4000)
+TARGETS = {"locomo": (81.9, 91.5), "beam": (65, 80)}
 
 
-def probes_kept(conversation: Conversation, strategy: Strategy) -> int:
+def probes_kept(conversation: Conversation, strategy: Strategy) -> tuple[int, int]:
+    """How many have all their evidence in the prompt: with excerpts, and in whole messages."""
     memory = Memory(strategy)
     memory.extend(conversation.messages)
-    fates = ((memory.context(p.question).fates, p.evidence) for p in conversation.probes)
-    return sum(all(fate[i] != "dropped" for i in evidence) for fate, evidence in fates)
+    kept = whole = 0
+    for probe in from_file(conversation):
+        context = memory.context(probe.question)
+        if all(is_in_prompt(probe, position, context) for position in probe.evidence):
+            kept += 1
+            whole += context.shortened.keys().isdisjoint(probe.evidence)
+    return kept, whole
 
 
-def print_evidence(conversations: Sequence[Conversation], report: Report) -> None:
-    columns = [kind(max_tokens=budget) for kind in (Window, Recall) for budget in TARGETS]
-    print(f"{'':<36}probes", *(f"{type(s).__name__} {s.max_tokens}" for s in columns))
-    rows = [
-        (c.title, len(c.probes), [probes_kept(c, strategy) for strategy in columns])
-        for c in conversations
-    ]
+def print_evidence(name: str, conversations: Sequence[Conversation], report: Report) -> None:
+    columns = [kind(max_tokens=budget) for kind in (Window, Recall) for budget in BUDGETS]
+    titles = [f"{type(s).__name__} {s.max_tokens}" for s in columns]
+    print(f"{name:<28}probes", *titles, *(f" Whole {budget}" for budget in BUDGETS))
+    rows = []
+    for conversation in conversations:
+        kept, whole = zip(*(probes_kept(conversation, each) for each in columns), strict=True)
+        rows.append((conversation.title, len(from_file(conversation)), [*kept, *whole[2:]]))
     probes = sum(row[1] for row in rows)
     totals = [sum(column) for column in zip(*(row[2] for row in rows), strict=True)]
-    for title, count, kept in [*rows, ("All", probes, totals)]:
-        print(f"{title[:35]:<36}{count:>6}", *(f"{each / count:>11.1%}" for each in kept))
-    for (budget, target), total in zip(TARGETS.items(), totals[2:], strict=True):
-        report.at_least(f"Evidence kept at {budget:,} tokens, %", 100 * total / probes, target)
+    for title, count, shares in [*rows, ("All", probes, totals)]:
+        print(f"{title[:27]:<28}{count:>6}", *(f"{each / count:>11.1%}" for each in shares))
+    for budget, target, total in zip(BUDGETS, TARGETS.get(name, ()), totals[2:], strict=False):
+        share = round(100 * total / probes, 1)
+        report.at_least(f"{name}: evidence kept at {budget:,} tokens, %", share, target)
 
 
 def replay(strategy: Strategy) -> float:
@@ -43,9 +55,9 @@ def replay(strategy: Strategy) -> float:
     messages = transcript(600)
     memory = Memory(strategy)
     memory.extend(messages)
-    started = time.perf_counter()
+    started = time.process_time()
     sizes = [memory.as_of(i).context(messages[i].text).tokens for i in range(0, 600, 2)]
-    return (time.perf_counter() - started) / len(sizes)
+    return (time.process_time() - started) / len(sizes)
 
 
 def print_speed(report: Report) -> None:
@@ -59,12 +71,13 @@ def print_speed(report: Report) -> None:
 
 def main() -> int:
     paths = [Path(name) for name in sys.argv[1:]]
-    conversations = [each for path in paths for each in read_conversations(path)] or locomo()
+    shared = {name: sorted(DATA.glob(f"{name}/*.json")) for name in TARGETS}
     report = Report()
-    if probed := [conversation for conversation in conversations if conversation.probes]:
-        print_evidence(probed, report)
-    else:
-        print("No conversation with probes: name a file that has some.")
+    for name, files in ({"files": paths} if paths else shared).items():
+        if probed := [c for file in files for c in read_conversations(file) if from_file(c)]:
+            print_evidence(name, probed, report)
+        else:
+            print(f"{name}: no conversation with probes. Name a file that has some.")
     if not paths:
         print_speed(report)
     return report.missed

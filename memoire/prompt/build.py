@@ -59,9 +59,11 @@ def choose(
     )
     selection = select(strategy, turn)
 
-    kept, shortened = selection.kept, selection.shortened
+    # The excerpts come with their quotes, in `complete`.
+    kept, quoted = selection.kept, selection.recalled
+    shortened = {i: text for i, text in selection.shortened.items() if i not in quoted or i in kept}
     if shortened or not isinstance(kept, range) or kept.step != 1:
-        too = [i for i in shortened if i < len(past) and i not in selection.recalled]
+        too = [i for i in shortened if i < len(past)]
         kept = past.sendable([*kept, *too])
     sent = steps if selection.steps is None else {*selection.steps, *filter(steps.count, shortened)}
     context = Context(
@@ -72,7 +74,7 @@ def choose(
         kept=kept,
         question=asked,
         steps=transcript.sendable(sent),
-        shortened=dict(shortened),
+        shortened=shortened,
         strategy=strategy,
         selection=selection,
         budget=budget,
@@ -188,8 +190,10 @@ def _with_recalled(context: Context) -> Context:
         for position in dict.fromkeys(context.selection.recalled)
         if not holds(context.kept, position) and position in past.group(position)[1]
     ]
+    shortened, texts = dict(context.shortened), context.selection.shortened
     while True:
-        context = replace(context, recalled=tuple(recalled))
+        excerpts = {position: texts[position] for position in recalled if position in texts}
+        context = replace(context, recalled=tuple(recalled), shortened=shortened | excerpts)
         used = sum(context.parts[part] for part in ("summary", "recent", "recalled"))
         if not recalled or context.room is None or used <= context.room:
             return context
@@ -197,7 +201,7 @@ def _with_recalled(context: Context) -> Context:
         while recalled and excess > 0:
             members = past.group(recalled[-1])[1]
             recalled = [position for position in recalled if position not in members]
-            excess -= context.tokens_of(members)
+            excess -= sum(past.tokenizer.message(context.sent(i)) for i in members)
 
 
 def _left(budget: int | None, used: int) -> int | None:

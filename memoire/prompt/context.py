@@ -128,17 +128,20 @@ class Context:
 
     def tokens_of(self, positions: Iterable[int]) -> int:
         """What these stored messages take, as they are sent."""
-        if not self.shortened:
+        if not self._shortens:
             whole_past = positions == range(len(self.past))  # whose total is cached
             return (self.past if whole_past else self.transcript).tokens(positions)
         sent = map(self.sent, self.transcript.sendable(positions))
         return sum(map(self.past.tokenizer.message, sent))
 
+    @cached_property
+    def _shortens(self) -> bool:
+        """Whether a text is changed elsewhere than in the quotes."""
+        return any(position not in self.recalled for position in self.shortened)
+
     def _with_recalled(self) -> int:
-        by_line = None
-        if not any(position in self.shortened for position in self.recalled):
-            question = self.question.text if self.question else ""
-            by_line = quoting.question_with(self.past, self.recalled, question)
+        question = self.question.text if self.question else ""
+        by_line = quoting.question_with(self.past, self.recalled, self.shortened, question)
         images = self.question.extra_tokens if self.question else 0
         return images + (by_line or self.past.tokenizer.framed("user", self.question_text()))
 

@@ -4,14 +4,16 @@ import heapq
 import math
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 
 from memoire.search import lexicon
-from memoire.search.terms import STOP_WORDS, term, words
+from memoire.search.terms import LONGEST_WORD, STOP_WORDS, term, words
 from memoire.text.caching import cached_if_short
 
 _SATURATION = 1.2
 _LENGTH_EFFECT = 0.75
+_WORDS_HELD = 50_000
 RELATED = 0.4
 """What a related word counts for, against 1 for the word itself."""
 
@@ -37,9 +39,12 @@ class Index:
 
     def add(self, text: str, topics: Iterable[str] = ()) -> int:
         """Index a text, under these topics as well as its words', and return its number."""
-        number = len(self)
-        length, found = _keys_in(text)
-        keys = Counter(found)
+        return self.add_keys(keys_in(text), topics)
+
+    def add_keys(self, found: Sequence[tuple[str, ...]], topics: Iterable[str] = ()) -> int:
+        """The same, for a text that `keys_in` has read."""
+        number, length = len(self), len(found)
+        keys = Counter(chain.from_iterable(found))
         keys.update("#" + topic for topic in topics)
         for key, count in keys.items():
             numbers, counts = self._postings.setdefault(key, ([], []))
@@ -95,12 +100,26 @@ class Index:
         return heapq.nsmallest(limit, scores.items(), key=lambda pair: (-pair[1], pair[0]))
 
 
+class _WordKeys(dict[str, tuple[str, ...]]):
+    """For each word, its term and its topics; nothing for a stop word."""
+
+    def __missing__(self, word: str) -> tuple[str, ...]:
+        topics = ("#" + topic for topic in lexicon.meaning(word).evokes)
+        keys = () if word in STOP_WORDS else (term(word), *topics)
+        if len(self) >= _WORDS_HELD:
+            self.clear()
+        if len(word) <= LONGEST_WORD:
+            self[word] = keys
+        return keys
+
+
+_WORD_KEYS = _WordKeys()
+
+
 @cached_if_short
-def _keys_in(text: str) -> tuple[int, list[str]]:
-    """How many of its words count, and their terms and topics."""
-    found = _content(text)
-    topics = ["#" + topic for word in found for topic in lexicon.meaning(word).evokes]
-    return len(found), [*map(term, found), *topics]
+def keys_in(text: str) -> list[tuple[str, ...]]:
+    """For each word that counts, its term and then its `#topics`."""
+    return list(filter(None, map(_WORD_KEYS.__getitem__, words(text))))
 
 
 def _content(text: str) -> list[str]:

@@ -5,14 +5,17 @@ texts lacks: who spoke, on which day, and what was said just before and after.
 """
 
 import threading
+from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
+from functools import lru_cache
+from heapq import nlargest
 
 from memoire.messages import Message
 from memoire.search import lexicon
 from memoire.search.dates import periods
-from memoire.search.index import RELATED, Index
+from memoire.search.index import RELATED, Index, keys_in
 from memoire.search.shapes import SHAPES
 from memoire.search.terms import STOP_WORDS, terms, unaccented, words
 from memoire.text.caching import cached_if_short
@@ -33,6 +36,12 @@ _NOT_MEANT = 0.6
 """The same when it only says "I" or "you", which is a weaker sign."""
 _EFFORT = 6
 """How many messages to read for each match wanted, besides a tenth of the conversation."""
+_LONG_REPLY = 600
+"""In characters. Such replies hold most words, so they would make each one look common."""
+_REPLY = 0.5
+"""What a long reply's score counts for, since it repeats and expands what the user said."""
+_FEWEST_MATCHES = 36
+_RANKINGS_HELD = 1024
 _PRONOUNS = {
     "user": frozenset("i my mine je j mon ma mes".split()),
     "assistant": frozenset("you your tu ta tes vous votre vos".split()),
@@ -40,12 +49,29 @@ _PRONOUNS = {
 _BY_SHAPE = ("name", "age", "phone", "email")
 
 
+class _Group:
+    """Some of the messages, in an index of their own."""
+
+    def __init__(self) -> None:
+        self._index = Index()
+        self._positions: list[int] = []
+
+    def add(self, position: int, keys: list[tuple[str, ...]], topics: Iterable[str] = ()) -> None:
+        self._index.add_keys(keys, topics)
+        self._positions.append(position)
+
+    def scores(self, keys: Mapping[str, float], size: int, matches: int) -> dict[int, float]:
+        first = bisect_left(self._positions, size)
+        found = self._index.scores_for(keys, first=first, effort=_EFFORT * matches + first // 10)
+        return found if first == size else {self._positions[i]: each for i, each in found.items()}
+
+
 class MessageIndex:
     """Grows with its conversation, and ranks any start of it as if the rest didn't exist."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._texts = Index()
+        self._texts, self._replies = _Group(), _Group()
         self._messages: list[Message] = []
         self._days: list[date | None] = []
         self._worth: list[float] = []
@@ -55,6 +81,7 @@ class MessageIndex:
         self._term_uses: Counter[str] = Counter()
         self._asking: list[bool] = []
         self._text_uses: Counter[str] = Counter()
+        self._rankings: dict[tuple[str, int, int], list[int]] = {}
 
     def ranked(self, question: str, messages: Sequence[Message], matches: int) -> list[int]:
         """The positions of the best `matches` and of their neighbours, the most useful first."""
@@ -63,15 +90,30 @@ class MessageIndex:
         with self._lock:
             for message in messages[len(self._messages) :]:
                 self._add(message)
-            return self._ranked(question, len(messages), matches)
+            # A replay asks each question at several budgets. In steps, they share a ranking.
+            step = _FEWEST_MATCHES
+            while step < min(matches, len(messages)):
+                step *= 3
+            key = question, len(messages), step
+            if key not in self._rankings:
+                if len(self._rankings) >= _RANKINGS_HELD:
+                    self._rankings.clear()
+                self._rankings[key] = self._ranked(*key)
+            return self._rankings[key]
 
     def _add(self, message: Message) -> None:
         position, text = len(self._messages), "" if message.role == "system" else message.text
         day = message.at.date() if message.at else None
-        self._texts.add(text, _topics_implied(text))
+        found = keys_in(text)
+        if message.role == "assistant" and len(text) > _LONG_REPLY:
+            self._replies.add(position, found)
+        else:
+            self._texts.add(position, found, _topics_implied(text))
         self._messages.append(message)
         self._days.append(day)
-        self._asking.append(bool(message.tool_calls) or "?" in (message.content or ""))
+        self._asking.append(
+            bool(message.tool_calls) or any(map((message.content or "").count, "?？"))
+        )
         if self._opening is None and message.role == "user":
             self._opening = position
         if day:
@@ -80,14 +122,14 @@ class MessageIndex:
             self._speakers[message.name] = position, frozenset(terms(message.name))
 
         # A message is worth its room if it says something new in few words.
-        used = dict.fromkeys(terms(text), 1)
+        used = dict.fromkeys(keys[0] for keys in found)
         self._term_uses.update(used.keys())
         self._text_uses[text] += 1
         news = sum(1 / self._term_uses[term] for term in used)
         self._worth.append((1 + news) ** 0.25 / (20 + len(text)) ** 0.3 / self._text_uses[text])
 
     def _ranked(self, question: str, size: int, matches: int) -> list[int]:
-        keys, role = _keys(question), _role_meant(question)
+        keys, role = keys_of(question), _role_meant(question)
         if role == "user" and not keys:  # "Who am I?"
             keys = {"#name": RELATED}
         named = {
@@ -97,8 +139,13 @@ class MessageIndex:
         }
         # A speaker's name is mostly in what others say to them.
         keys = keys | {term: _LOOSELY for found in named.values() for term in found if term in keys}
-        scores = self._texts.scores_for(keys, first=size, effort=_EFFORT * matches + size // 10)
+        scores = self._texts.scores(keys, size, matches)
+        replies = self._replies.scores(keys, size, matches // 2)
         top = max(scores.values(), default=1.0)
+        for position, score in replies.items():
+            scores[position] = score * _REPLY
+            if position:
+                scores[position - 1] = scores.get(position - 1, 0.0) + score * _NEIGHBOUR
         dated = self._dated(question, size)
         for position, closeness in dated.items():
             scores[position] = scores.get(position, 0.0) + top * _ON_THE_DATE * closeness
@@ -108,9 +155,11 @@ class MessageIndex:
         best = sorted(weighed, key=weighed.__getitem__, reverse=True)[:matches]
         shared: defaultdict[int, float] = defaultdict(float)
         best_of_day: dict[date | None, float] = {}
+        # Between long replies, an exchange says less about the next one.
+        nearby = _NEIGHBOUR / 2 if len(replies) > len(scores) / 4 else _NEIGHBOUR
         for position in best:
             score = scores[position]
-            passed = score * _NEIGHBOUR
+            passed = score * nearby
             shared[position] += score
             shared[position + 1] += score * _ANSWER if self._asking[position] else passed
             shared[position - 2] += passed
@@ -136,7 +185,10 @@ class MessageIndex:
                 elif role and messages[position].role != role:
                     score *= _NOT_MEANT
                 useful[position] = score
-        return sorted(useful, key=useful.__getitem__, reverse=True)
+        order = sorted(useful, key=useful.__getitem__, reverse=True)
+        # A reply that matches better than any short message is worth an excerpt, however long.
+        better = [i for i in nlargest(2, replies, key=replies.__getitem__) if replies[i] > top]
+        return list(dict.fromkeys([*order[:2], *better, *order])) if better else order
 
     def _dated(self, question: str, size: int) -> dict[int, float]:
         """The messages said on or near a date that the question names, and how near."""
@@ -156,8 +208,10 @@ def _topics_implied(text: str) -> list[str]:
     return topics + [topic for topic in _BY_SHAPE if SHAPES[topic].search(plain)]
 
 
+@lru_cache(maxsize=16)  # a long question too, since each excerpt asks again
 @cached_if_short
-def _keys(question: str) -> dict[str, float]:
+def keys_of(question: str) -> dict[str, float]:
+    """The terms and `#topics` to search for, each with its weight."""
     found = words(question)
     senses = [lexicon.meaning(word) for word in found if word not in STOP_WORDS]
     senses += lexicon.phrases_in(found)

@@ -11,6 +11,11 @@ from functools import cache, lru_cache
 from typing import Any
 
 WORD = re.compile(r"\d+(?:[.,]\d+)+|[^\W_]+")
+UNSPACED = re.compile(
+    "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u9fff]+)"
+)
+"""A run of Thai, Lao, Burmese, Khmer, Japanese or Chinese."""
+_IDEOGRAM = re.compile("[\u3400-\u9fff]")
 LONGEST_WORD = 40
 """Anything longer is no word of either language: it is neither stemmed nor cached."""
 
@@ -75,8 +80,20 @@ def fold(text: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    """Every word, folded. An elision is a word of its own: "l'hôtel" gives "l" and "hotel"."""
-    return WORD.findall(fold(text))
+    """Every word, folded. An elision is a word of its own: "l'hôtel" gives "l" and "hotel".
+
+    Where a script has no spaces, each pair of characters stands for a word, as does an ideogram.
+    """
+    text = fold(text)
+    if text.isascii():
+        return WORD.findall(text)
+    found = []
+    for number, run in enumerate(UNSPACED.split(text)):
+        if number % 2:
+            found += [run[i : i + 2] for i in range(len(run) - 1)] + _IDEOGRAM.findall(run)
+        else:
+            found += WORD.findall(run)
+    return found
 
 
 def terms(text: str) -> list[str]:
@@ -86,7 +103,8 @@ def terms(text: str) -> list[str]:
 
 def term(word: str) -> str:
     """The stem of a folded word."""
-    return _stem(word) if len(word) <= LONGEST_WORD and word.isalpha() else word
+    stemmed = len(word) <= LONGEST_WORD and word.isalpha() and word < "\u0e00"
+    return _stem(word) if stemmed else word
 
 
 def base_form(word: str) -> str:

@@ -103,9 +103,9 @@ def test_with_nothing_to_recall_it_is_a_window(question):
     assert (context.messages, context.reasons) == (window.messages, window.reasons)
 
 
-def test_a_long_last_exchange_stays():
+def test_a_long_last_exchange_stays_for_a_follow_up():
     messages = [*chatter(100), Message("user", "Explain."), Message("assistant", "word " * 800)]
-    context = holding(Recall(), messages).context("And the train from Lyon?")
+    context = holding(Recall(), messages).context("Is that true of the train?")
     assert context.fates[-2:] == ["kept", "kept"]
     assert context.messages[0]["role"] == "user"
     assert recalled(context)

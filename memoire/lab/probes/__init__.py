@@ -4,6 +4,7 @@ import math
 import re
 from bisect import bisect_left
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 from typing import Literal
 
@@ -110,24 +111,28 @@ def _step_of(call: int, replay: Replay) -> int:
     return replay.steps[bisect_left(replay.steps, call, key=lambda s: s.position) - 1].position
 
 
+def is_in_prompt(probe: ReadyProbe, position: int, context: Context) -> bool:
+    """Whether this message is sent: whole, or as a part that holds the probe's answer."""
+    text = context.shortened.get(position)
+    whole = text is None or text == context.transcript[position].text
+    return context.fates[position] in _SENT and (whole or holds(text or "", probe.answer))
+
+
 def outcome(probe: ReadyProbe, context: Context, replay: Replay) -> Outcome:
     if probe.origin == "reference":
         return _reference_outcome(probe, context, replay)
-    fates = context.fates
-
-    def counts(position: int) -> bool:
-        text = context.shortened.get(position)
-        whole = text is None or text == context.transcript[position].text
-        return fates[position] in _SENT and (whole or holds(text or "", probe.answer))
-
+    fates, counts = context.fates, partial(is_in_prompt, probe, context=context)
     for enough in (probe.evidence, *([position] for position in probe.also)):
         if all(map(counts, enough)):
-            return Outcome(True, _SHORTENED if context.shortened.keys() & enough else _WHOLE)
+            changed = {fates[i] for i in enough if i in context.shortened}
+            why = _SHORTENED if "shortened" in changed else _EXCERPT if changed else _WHOLE
+            return Outcome(True, why)
     missing = [i for i in probe.evidence if not counts(i)]
     dropped = [i for i in missing if fates[i] == "dropped"]
     if not dropped:
         if cut := [i for i in missing if fates[i] in _SENT]:
-            return Outcome(False, Note("miss_shortened", number=cut[0] + 1))
+            code = "miss_excerpt" if fates[cut[0]] == "recalled" else "miss_shortened"
+            return Outcome(False, Note(code, number=cut[0] + 1))
         summary = context.summary or ""
         if all(_quotes(summary, context.transcript[i].text) for i in missing):
             return Outcome(True, _QUOTED)
@@ -177,4 +182,4 @@ def _quotes(summary: str, message: str) -> bool:
 
 
 _WHOLE, _IN_SUMMARY, _LEFT_OUT = Note("hit_whole"), Note("hit_summary"), Note("miss_summary")
-_SHORTENED, _QUOTED = Note("hit_shortened"), Note("hit_quoted")
+_SHORTENED, _QUOTED, _EXCERPT = Note("hit_shortened"), Note("hit_quoted"), Note("hit_excerpt")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from memoire.lab.probes.numbers import CURRENCIES, figures
 from memoire.search import fold, sentences, term
 from memoire.search.lexicon import meaning
-from memoire.search.terms import STOP_WORDS, unaccented
+from memoire.search.terms import STOP_WORDS, UNSPACED, unaccented
 from memoire.text.dates import MONTHS
 
 _SPELLED = {
@@ -59,6 +59,8 @@ def holds(text: str, answer: str) -> bool:
     wanted = _wanted(answer)
     if not wanted:
         return bool(answer.strip()) and answer.strip() in text
+    if UNSPACED.search(answer) and answer.strip(" 。.") in text:  # it has no words to compare
+        return True
     places = _places(text)
     exact = sum(word.exact for word in wanted)
     exact_needed = exact if exact <= 4 else exact - exact // 4
