@@ -5,7 +5,7 @@ import re
 NAME = r"(?P<at>[A-Z][a-z]+)"
 PRESENTING = r"i'm|i am|je suis|ici|this is|it'?s|c[' ]est"
 """Words that come before a name, and before much else."""
-_NAMING = r"(?:my|the|^) ?name(?: is|'?s)|moi,? c[' ]est|m'appelle"
+_NAMING = r"(?:my|the|^) ?name(?: is|'?s)|^(?:name|(?:pre)?nom) ?:|moi,? c[' ]est|m'appelle"
 _GREETING = r"^(?:hi|hello|hey|good \w+|bonjour|bonsoir|salut|coucou)\b[^.?]{0,20}?\b"
 _TENS = (
     "(?:twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety|vingt|trente|quarante|cinquante"

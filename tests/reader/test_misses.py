@@ -37,6 +37,7 @@ def test_a_name_is_found_or_the_readers_limit_and_then_forgotten(text, name, lan
         ("salut moi c'est karim", "comment je mappelle", "karim"),
         ("My name is Will", "What is my name?", "Will"),
         ("I'm Will", "What is my name?", "Will"),
+        ("Prénom : Chen", "Quel est mon prénom ?", "Chen"),
         ("hi im emily", "whats my name", "emily"),
         ("i live in leeds what do you think?", "Where do I live?", "leeds"),
         ("Write a poem, my cat is called Miso", "What is my cat called?", "Miso"),
