@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from memoire import Assistant, Full, MemoireError, Memory, Usage, Window, count_tokens
@@ -147,7 +149,7 @@ def test_paris_then_berlin_on_a_weak_real_model(browser):
         Tab(browser, f"{app.url}?documents=policy&lang=fr") as tab,
     ):
         tab.say(PARIS)
-        expect(tab.say(FOLLOW_UP)).to_contain_text("appel de reformulation")
+        expect(tab.say(FOLLOW_UP)).to_contain_text(re.compile("appels? de reformulation"))
         # The model samples its words: now and then, its own rewrite is good enough to be kept.
         kept = "reformulé par le modèle" in tab.messages.last.inner_text()
         found = tab.messages.last.locator("summary")
