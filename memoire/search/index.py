@@ -87,7 +87,7 @@ class Index:
             numbers, counts = self._postings[key]
             for number, count in zip(numbers[:holders], counts, strict=False):
                 gain = ceiling * count / (count + base + per_word * lengths[number])
-                scores[number] = scores.get(number, 0.0) + gain
+                scores[number] = scores[number] + gain if number in scores else gain
             if (effort := effort - holders) <= 0:
                 break
         return scores

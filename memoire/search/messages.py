@@ -61,7 +61,8 @@ class _Group:
         self._positions.append(position)
 
     def scores(self, keys: Mapping[str, float], size: int, matches: int) -> dict[int, float]:
-        first = bisect_left(self._positions, size)
+        if not (first := bisect_left(self._positions, size)):
+            return {}
         found = self._index.scores_for(keys, first=first, effort=_EFFORT * matches + first // 10)
         return found if first == size else {self._positions[i]: each for i, each in found.items()}
 
@@ -92,7 +93,7 @@ class MessageIndex:
                 self._add(message)
             # A replay asks each question at several budgets. In steps, they share a ranking.
             step = _FEWEST_MATCHES
-            while step < min(matches, len(messages)):
+            while step * 1.5 < min(matches, len(messages)):
                 step *= 3
             key = question, len(messages), step
             if key not in self._rankings:
@@ -140,7 +141,7 @@ class MessageIndex:
         # A speaker's name is mostly in what others say to them.
         keys = keys | {term: _LOOSELY for found in named.values() for term in found if term in keys}
         scores = self._texts.scores(keys, size, matches)
-        replies = self._replies.scores(keys, size, matches // 2)
+        replies = self._replies.scores(keys, size, matches // 3)
         top = max(scores.values(), default=1.0)
         for position, score in replies.items():
             scores[position] = score * _REPLY

@@ -15,7 +15,7 @@ WHOLE_SHARE = 0.3
 EXCERPT = 60
 """The tokens of an older message's excerpt."""
 LAST_SHARE, FOLLOW_UP_SHARE = 0.06, 0.7
-_SHORTEST_EXCERPT = 20
+_SHORTEST_LINE, _SHORTEST_EXCERPT = 6, 20
 _MISSES = 12
 """How many messages may prove too long before the room counts as full."""
 
@@ -54,11 +54,13 @@ def fill(
         if quotes.add(position, most=whole):
             return True
         tokens = min(tokens, quotes.left + quotes.tokens.get(position, 0))
-        if size(transcript[position]) <= LONG and position not in latest:
+        if tokens < _SHORTEST_EXCERPT or (
+            size(transcript[position]) <= LONG and position not in latest
+        ):
             return False
         # Its length in tokens is a guess until it is counted.
         for share in (1, 0.8, 0.5):
-            if tokens < _SHORTEST_EXCERPT or not (text := excerpt(position, tokens * share)):
+            if not (text := excerpt(position, tokens * share)):
                 break
             if quotes.add(position, text if GAP in text else None):
                 return True
@@ -87,7 +89,8 @@ def fill(
         message = transcript[position]
         alone = message.role in ("user", "assistant") and not message.tool_calls
         added = add(position, most, EXCERPT) if alone else add_call(position)
-        if not added and (misses := misses + 1) >= _MISSES and quotes.tokens:
+        misses += not added
+        if quotes.tokens and (misses >= _MISSES or quotes.left < _SHORTEST_LINE):
             return quotes
 
     # Few messages bear on the question, so the excerpts grow into the room that is left.

@@ -15,8 +15,8 @@ from memoire.words import LANGUAGES
 
 _BY_LINE = ("o200k_base", "cl100k_base")
 """No token of these holds a line break and then a bracket, so the counts of our lines add up."""
-# The first is escaped in a block, and a long run is counted in slices that depend on its place.
-_IRREGULAR = re.compile(r"</earlier>|[^\W\d_]{256}|[\W_]{256}|\A[\W_]+\Z")
+# A long run is counted in slices that depend on its place.
+_IRREGULAR = re.compile(r"[^\W\d_]{256}|[\W_]{256}|\A[\W_]+\Z")
 
 
 class _Line(NamedTuple):

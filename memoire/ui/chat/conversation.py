@@ -139,7 +139,7 @@ def _message(
         sent = (preview.last if fate == "recalled" else preview.next).shortened.get(position)
         if sent is not None and fate in ("shortened", "recalled"):
             with st.container(border=True, gap=None):
-                st.caption(t("sent_instead"))
+                st.caption(t("excerpt_quoted" if fate == "recalled" else "sent_instead"))
                 st.text(sent[:_LONGEST_SHOWN] + "…" * (len(sent) > _LONGEST_SHOWN) or "∅")
         notes = [f"#{position + 1}"] + ([escaped(message.name)] if message.name else [])
         if record := Record.read(message):
@@ -150,9 +150,8 @@ def _message(
             searched(record, messages[position - 1].text)
         if fate != "kept":
             badge = palette.fate_badge(fate, t(f"fate_{fate}"))
-            reason = (
-                t("recalled_last") if fate == "recalled" else told(preview.next.reasons[position])
-            )
+            last = "recalled_last" if sent is None else "recalled_last_part"
+            reason = t(last) if fate == "recalled" else told(preview.next.reasons[position])
             notes.append(f"{badge} {reason}")
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             st.caption(" · ".join(notes).replace("#", "\\#", 1))
@@ -177,7 +176,9 @@ def _message(
         if record and (recalled := sorted(i for i in record.recalled if 0 <= i < position)):
             label = palette.fate_badge("recalled", t("recalled_for", count=len(recalled)))
             with st.expander(label, type="compact"):
-                st.text("\n".join(f"#{i + 1} {excerpt(messages[i].text)}" for i in recalled))
+                parts = {i: f"({t('excerpt')}) {text}" for i, text in record.shortened}
+                lines = (f"#{i + 1} {parts.get(i) or excerpt(messages[i].text)}" for i in recalled)
+                st.text("\n".join(" ".join(line.split()) for line in lines))
 
 
 def _body(message: Message, position: int) -> None:

@@ -134,5 +134,6 @@ def _fates_to_list(contexts: Sequence[Context]) -> list[Fate]:
 def _verdict(context: Context, position: int) -> list[str]:
     fate, reason = context.fates[position], context.reasons[position].translated(language())
     if position in context.shortened and fate in ("shortened", "recalled"):
-        reason += f" {t('sent_instead')} {excerpt(context.shortened[position], 300)}"
+        label = t("excerpt_quoted" if fate == "recalled" else "sent_instead")
+        reason += f" {label} {excerpt(context.shortened[position], 300)}"
     return [t(f"fate_{fate}"), reason]
