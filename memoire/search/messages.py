@@ -40,7 +40,7 @@ _LONG_REPLY = 600
 """In characters. Such replies hold most words, so they would make each one look common."""
 _REPLY = 0.5
 """What a long reply's score counts for, since it repeats and expands what the user said."""
-_FEWEST_MATCHES = 36
+_FEWEST_MATCHES = 40
 _RANKINGS_HELD = 1024
 _PRONOUNS = {
     "user": frozenset("i my mine je j mon ma mes".split()),
@@ -93,8 +93,8 @@ class MessageIndex:
                 self._add(message)
             # A replay asks each question at several budgets. In steps, they share a ranking.
             step = _FEWEST_MATCHES
-            while step * 1.5 < min(matches, len(messages)):
-                step *= 3
+            while step * 2 < min(matches, len(messages)):
+                step *= 4
             key = question, len(messages), step
             if key not in self._rankings:
                 if len(self._rankings) >= _RANKINGS_HELD:
@@ -141,7 +141,7 @@ class MessageIndex:
         # A speaker's name is mostly in what others say to them.
         keys = keys | {term: _LOOSELY for found in named.values() for term in found if term in keys}
         scores = self._texts.scores(keys, size, matches)
-        replies = self._replies.scores(keys, size, matches // 3)
+        replies = self._replies.scores(keys, size, matches // 2)
         top = max(scores.values(), default=1.0)
         for position, score in replies.items():
             scores[position] = score * _REPLY
