@@ -1,4 +1,4 @@
-"""Count the tokens of recalled messages. Each line's count is cached."""
+"""Count the tokens of recalled messages and excerpts. Each line's count is cached."""
 
 import math
 import re
@@ -50,8 +50,8 @@ class Quotes:
         """Quote a message, or quote it anew, if it fits and takes no more than `most`."""
         transcript = self._transcript
         if excerpt is None and position not in self._lines:
-            message = transcript[position]
-            if transcript.tokenizer.message(message) - message.extra_tokens > 2 * most:
+            message, far = transcript[position], 2 * most
+            if len(message.text) > far and transcript.tokenizer.message(message) > far:
                 return False  # not worth counting as a quote
         tokens, day, _ = _line_as(transcript, self._lines, position, excerpt)
         cost = tokens - self.tokens.get(position, 0)
