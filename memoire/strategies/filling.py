@@ -73,10 +73,12 @@ def fill(
         texts = dict.fromkeys(members) | {i: excerpt(i, LONG) for i in huge}
         return bool(members) and "" not in texts.values() and quotes.add_together(texts)
 
-    # A follow-up leans on the reply more than on the question before it.
-    share = room * last_share(question) if latest else 0
+    # A follow-up leans most on the reply, but what the user has just said always has some room.
+    share = max(room * last_share(question), min(EXCERPT, room / 5)) if latest else 0
     for position in latest:
-        most = share if position == latest[-1] else share / 3
+        most = share
+        if position != latest[-1]:
+            most = max(share / 3, min(EXCERPT, share - _SHORTEST_EXCERPT))
         if add(position, most, most):
             share -= quotes.tokens[position]
 

@@ -82,7 +82,12 @@ def test_recalled_messages_are_marked_in_the_chat():
     app = press(opened(strategy="recall", max_tokens="400"), "A week in Portugal")
     say(app, "What food allergy do I have?")
     assert "shellfish" in app.session_state["memory"].messages[-1].text
+    assert "#28 (excerpt) " in words(app)
+    app.button(key="to_earlier").click().run()
     assert "Recalled word for word for the last question" in words(app)
+    say(app, "How much of the budget goes on beds?")
+    app.button(key="to_earlier").click().run()
+    assert "Recalled as an excerpt for the last question" in words(app)
 
 
 def test_a_long_conversation_in_the_browser_gives_the_commands_figures(browser, capsys):
