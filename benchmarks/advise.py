@@ -1,7 +1,7 @@
 """`memoire advise` on LoCoMo: beside the first release, on ten times as much, and on executors.
 
-Each timing is that of the whole command, in a new process. `python -m benchmarks.advise 5` scales
-all five conversations, not two. The run on Dask needs `pip install distributed`.
+Each timing is that of the whole command, in a new process. The run on Dask needs
+`pip install distributed`.
 """
 
 import io
@@ -97,7 +97,7 @@ def differing_executors(conversations: list[Conversation]) -> int:
     return differing
 
 
-def main(scaled: int = 2) -> int:
+def main() -> int:
     if not (conversations := locomo()):
         sys.exit(f"This benchmark needs LoCoMo, in {DATA}.")
     report = Report()
@@ -110,7 +110,9 @@ def main(scaled: int = 2) -> int:
         ours = measured("Today", ROOT, DATA / "locomo")
         report.at_least("Times faster", theirs.seconds / ours.seconds, 4)
         few, many = (
-            measured(f"{n * scaled} conversations", ROOT, copies(conversations[:scaled], n, path))
+            measured(
+                f"{n * len(conversations)} conversations", ROOT, copies(conversations, n, path)
+            )
             for n, path in ((1, folder / "few"), (10, folder / "many"))
         )
         report.at_most("Ten times the conversations, time", many.seconds / few.seconds, 11)
@@ -120,4 +122,4 @@ def main(scaled: int = 2) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    sys.exit(main())

@@ -29,6 +29,7 @@ from memoire.strategies.base import Strategy
 
 LEAST_ROOM, GROWTH = 250, 1.25
 """The ladder: what its first budget leaves for the conversation, and how that grows."""
+_CACHEABLE = 1500
 _CLOSE = 1.15
 """A strategy that costs no more than this many times the best is worth a closer look."""
 
@@ -46,12 +47,12 @@ class _Ladder:
     costs: dict[int, float] = field(default_factory=dict)
     """Of those that keep enough."""
 
-    def next_rungs(self, to_beat: float, cached: bool, keep: float) -> set[int]:
+    def next_rungs(self, to_beat: float, cached: float, keep: float) -> set[int]:
         top, rungs = len(self.settings), set()
         overflowing = [n for n, row in self.rows.items() if row and row.overflowing]
         high = min([*self.costs, *overflowing], default=top)
         low = max((n for n in self.rows if n < high), default=-1)
-        if high - low > 1 and not self._too_dear(low, to_beat):
+        if high - low > 1 and not self._too_dear(low, to_beat, cached):
             rungs.add((low + high) // 2)
         # A larger budget can cost less: it is cached more often, and needs fewer summaries.
         if self.costs and min(self.costs.values()) <= _CLOSE * to_beat:
@@ -66,10 +67,16 @@ class _Ladder:
                 rungs |= {m for m in (n - 1, n + 1) if 0 <= m < top and m not in self.rows}
         return rungs
 
-    def _too_dear(self, low: int, to_beat: float) -> bool:
-        """Whether this budget already costs too much, and the bill is rising with the budget."""
-        spent = [row.spent for n, row in sorted(self.rows.items()) if row and n <= low]
-        return len(spent) > 1 and spent[-1] >= max(to_beat, spent[-2])
+    def _too_dear(self, low: int, to_beat: float, cached: float) -> bool:
+        """Whether this budget already costs too much, and the bill rises with the budget."""
+        rows = [row for n, row in sorted(self.rows.items()) if row and n <= low]
+        if not rows or (last := rows[-1]).spent < to_beat:
+            return False
+        # Large enough for the cache that the baseline enjoys, yet hardly cached: its start moves.
+        moving = last.peak_tokens >= _CACHEABLE and (last.cached_share or 0) < cached / 4
+        return (moving and not last.summary_calls) or (
+            len(rows) > 1 and last.spent >= rows[-2].spent
+        )
 
 
 def search(
@@ -113,7 +120,7 @@ def search(
     while rungs := [
         (ladder, n)
         for ladder in ladders
-        for n in sorted(ladder.next_rungs(to_beat, bool(full.cached_share), goal.keep))
+        for n in sorted(ladder.next_rungs(to_beat, full.cached_share or 0, goal.keep))
     ]:
         attempt([ladder.settings[n] for ladder, n in rungs])
         for ladder, n in rungs:
