@@ -6,6 +6,8 @@ already has backslashes there gets one more, so `unescaped` always gives back th
 
 import re
 
+from memoire.text.caching import cached_if_short
+
 TAGS = ("summary", "earlier", "documents")
 _BREAK = "\n\r\v\f\x1c-\x1e\x85\u2028\u2029"
 _INVISIBLE = (
@@ -27,6 +29,7 @@ _TAG = re.compile(
 )
 
 
+@cached_if_short
 def escaped(text: str) -> str:
     """For a text that follows its label on the same line."""
     return _LABEL.sub(r"\g<0>\\", tags_escaped(text))
