@@ -11,7 +11,7 @@ visit = open_page()
 
 with st.sidebar:
     lesson = lesson_picker(visit.workshop)
-    model_controls(visit)
+    model_controls(visit, window=False)  # a lesson sets its own
     language_switch(visit)
 
 setup = introduction(visit, lesson)

@@ -8,14 +8,27 @@ from memoire.lab.examples import TOPICS, example
 from memoire.lab.goal import Goal
 from memoire.lab.study import Case, Study
 from memoire.lab.sweep import search
-from memoire.models.base import priced_as
+from memoire.models.base import is_simulated, priced_as
 from memoire.reader import Reader
 from memoire.strategies import name_of, settings_of, suited_to
 from memoire.workshop.lesson import Knob, Lesson, Result, Setup
 
 
+def _length(setup: Setup) -> int:
+    """In messages."""
+    turns, whole = setup.knobs["turns"], example(setup.knobs["topic"], setup.language)
+    return len(whole.messages) if turns == "all" else 2 * int(turns)
+
+
+def blanks(setup: Setup) -> dict[str, object]:
+    options = {"keep": setup.knobs["keep"] / 100, "min_saving": 0}
+    paid = not is_simulated(setup.model)
+    billed = {"model": setup.model.name} if paid else {"price_as": priced_as(setup.model)}
+    return {"length": _length(setup), "options": options | billed}
+
+
 def run(setup: Setup) -> Result[Advice]:
-    whole, length = example(setup.knobs["topic"], setup.language), 2 * setup.knobs["turns"]
+    whole, length = example(setup.knobs["topic"], setup.language), _length(setup)
     probes = [probe for probe in whole.probes if max(probe.evidence) < length]
     conversation = Conversation(whole.title, whole.messages[:length], probes)
     study, cases = Study(setup.model), [Case.of(conversation)]
@@ -34,6 +47,7 @@ def run(setup: Setup) -> Result[Advice]:
         advice,
         conversation,
         settings_of(best) | {"strategy": name_of(best)},
+        printed=[advice.best and best],
     )
 
 
@@ -41,10 +55,11 @@ LESSON = Lesson(
     "choosing",
     {
         "topic": Knob(TOPICS, TOPICS[0]),
-        "turns": Knob((2, 4, 8, 14, 22), 22),
+        "turns": Knob((2, 4, 8, 14, 22, "all"), "all"),
         "keep": Knob((0, 50, 75, 90, 100), 90),
     },
     tuple(suited_to()),
     run,
+    blanks,
     more_predictions=lambda setup: [*suited_to(), *map(name_of, setup.own)],
 )

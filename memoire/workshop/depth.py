@@ -1,12 +1,9 @@
 """Measure a model on longer and longer prompts: its wait, and whether it finds a planted fact."""
 
-import json
 import random
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
 from itertools import cycle
 
 from memoire.errors import MemoireError
@@ -40,8 +37,6 @@ class Measure:
 class Survey:
     model: str
     measures: list[Measure]
-    day: str = ""
-    cores: int = 0
 
     def waits(self) -> list[tuple[int, float]]:
         """For each size, the median tokens and seconds."""
@@ -53,14 +48,12 @@ class Survey:
         ]
 
 
-def survey(
-    model: Model, language: str, sizes: Sequence[int] = SIZES, limit: int | None = None
-) -> Survey:
+def survey(model: Model, language: str, sizes: Sequence[int]) -> Survey:
     """Sizes that overflow the model's window are left out."""
     measures, keeping = [], Keeping.of(model)
     for size in sizes:
         try:
-            measures += [_measure(keeping, language, size, depth, limit) for depth in DEPTHS]
+            measures += [_measure(keeping, language, size, depth) for depth in DEPTHS]
         except MemoireError as error:
             if error.code != "context_overflow":
                 raise
@@ -68,14 +61,7 @@ def survey(
     return Survey(model.name, measures)
 
 
-@cache
-def recorded() -> Survey:
-    """The survey that ships with the app. benchmarks/saturation.py makes it."""
-    data = json.loads(files("memoire").joinpath("data", "saturation.json").read_bytes())
-    return Survey(**data | {"measures": [Measure(**each) for each in data["measures"]]})
-
-
-def _measure(model: Keeping, language: str, size: int, depth: float, limit: int | None) -> Measure:
+def _measure(model: Keeping, language: str, size: int, depth: float) -> Measure:
     # Shuffled anew for each measure and each person, so that no server can answer from its cache.
     chance = random.Random(f"{model.kept.seed} {size} {depth}")
     code = str(chance.randrange(1000, 10_000))
@@ -90,7 +76,7 @@ def _measure(model: Keeping, language: str, size: int, depth: float, limit: int 
     messages = [message for exchange in exchanges for message in exchange]
     messages.append({"role": "user", "content": say("planted_question", language)})
 
-    text = Metered(model, Request(messages, limit)).finish()
+    text = Metered(model, Request(messages)).finish()
     assert model.last is not None
     tokens, wait = model.last.usage.input_tokens, model.last.wait
     return Measure(size, depth, tokens, round(wait, 3), code in text)

@@ -8,7 +8,8 @@ from typing import Any, Generic, TypeVar
 
 from memoire.errors import Note
 from memoire.formats.conversation import Conversation
-from memoire.models.base import Model
+from memoire.messages import RollingSummary
+from memoire.models.base import Model, is_simulated, priced_as
 from memoire.strategies.base import Strategy
 from memoire.text.tokens import DEFAULT_MODEL
 from memoire.words import say
@@ -45,6 +46,10 @@ class Result(Generic[T]):
     conversation: Conversation
     settings: Mapping[str, Any]
     """The chat's settings under which to open that conversation."""
+    printed: Sequence[object] = field(default=(), kw_only=True)
+    """What the lesson's code prints, one value for each `print`."""
+    summaries: Sequence[RollingSummary] = field(default=(), kw_only=True)
+    """Those that the experiment wrote. The chat opens with them."""
 
 
 @dataclass(frozen=True)
@@ -65,10 +70,21 @@ class Lesson(Generic[T]):
         return {name: knob.default for name, knob in self.knobs.items()}
 
     def code(self, setup: Setup, library: str = "memoire") -> str | None:
-        """Ours, or `langchain`'s where it has a way. Values go in through `repr`."""
+        """Ours, or `langchain`'s where it has a way. Values go in through `repr`.
+
+        `$model` is the experiment's model. A template that uses it imports `Reader`.
+        """
         path = files("memoire").joinpath("data", "lessons", f"{self.key}.{library}.txt")
         if not path.is_file():
             return None
-        values = {"default_model": DEFAULT_MODEL, **setup.knobs, **self.blanks(setup)}
-        template = Template(path.read_text(encoding="utf-8"))
-        return template.substitute({name: repr(value) for name, value in values.items()})
+        template = path.read_text(encoding="utf-8")
+        values = {"default_model": DEFAULT_MODEL, "language": setup.language, **setup.knobs}
+        filled = {name: repr(value) for name, value in {**values, **self.blanks(setup)}.items()}
+        name = priced_as(setup.model)
+        if is_simulated(setup.model):
+            model = "Reader()" if name == DEFAULT_MODEL else f"Reader(priced_as={name!r})"
+        else:
+            # With no address, since a host's is not for its visitors to read.
+            model = f"OpenAIModel({setup.model.name!r})"
+            template = template.replace("Reader", "OpenAIModel")
+        return Template(template).substitute(filled, model=model)

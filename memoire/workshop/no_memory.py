@@ -17,11 +17,11 @@ def texts(setup: Setup) -> dict[str, str]:
 
 def run(setup: Setup) -> Result[tuple[Reply, Reply]]:
     name, k, said = setup.knobs["name"], setup.knobs["sent"], texts(setup)
-    memory = Memory(Full(), model=setup.model)
+    memory = Memory(Window(k=k), model=setup.model)
     Assistant(memory).ask(said["introduction"])
-    short = memory.as_of(2)
-    short.strategy = Window(k=k)
-    without, whole = (Assistant(each).ask(said["question"]) for each in (short, memory))
+    aside = memory.as_of(2)
+    aside.strategy = Full()
+    without, whole = (Assistant(each).ask(said["question"]) for each in (memory, aside))
     outcome = "knows" if holds(without.text, name) else "forgets"
     return Result(
         outcome,
@@ -29,6 +29,7 @@ def run(setup: Setup) -> Result[tuple[Reply, Reply]]:
         (without, whole),
         Conversation(name, memory.messages),
         {"strategy": "window", "k": k},
+        printed=[without.text],
     )
 
 

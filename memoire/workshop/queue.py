@@ -30,6 +30,7 @@ def run(setup: Setup) -> Result[list[list[str]]]:
         steps,
         Conversation("", [Message(*line) for line in said]),
         {"strategy": "window", "k": size},
+        printed=[memory.obtenir_historique()],
     )
 
 

@@ -11,7 +11,6 @@ from memoire.workshop.lesson import Knob, Lesson, Result, Setup
 
 def texts(setup: Setup) -> dict[str, str]:
     return {
-        "language": setup.language,
         "question": setup.say("ask_city", city="Paris"),
         "follow_up": setup.say("follow_city", city=setup.knobs["city"]),
     }
@@ -35,6 +34,7 @@ def run(setup: Setup) -> Result[tuple[Reply, Reply]]:
         (rewritten, as_typed),
         Conversation("", memory.messages),
         {"strategy": "window", "k": setup.knobs["k"], "documents": "policy", "rewrite": True},
+        printed=[text for each in (as_typed, rewritten) for text in (each.standalone, each.text)],
     )
 
 

@@ -10,8 +10,9 @@ from memoire.formats.conversation import Conversation
 from memoire.memory import Memory
 from memoire.models.base import Usage, is_simulated
 from memoire.models.narrowed import Narrowed
-from memoire.strategies import create
+from memoire.strategies import create, settings_of
 from memoire.text.tokens import count_tokens
+from memoire.words import say
 from memoire.workshop.depth import SIZES, Survey, survey
 from memoire.workshop.lesson import Knob, Lesson, Result, Setup
 
@@ -29,16 +30,17 @@ class Saturation:
     """`None` with the reader: it answers at once, and reads every part of a prompt alike."""
 
 
-def questions(setup: Setup) -> list[str]:
+def questions(language: str) -> list[str]:
     """Each pastes a few articles of the expense policy, as people do, and asks about the first."""
-    articles = cycle(policy(setup.language).passages)
+    articles = cycle(policy(language).passages)
     asked = []
     for _ in range(QUESTIONS):
         first = next(articles)
         pasted = first.text
         while count_tokens(pasted) < _PASTED_TOKENS:
             pasted += "\n" + next(articles).text
-        asked.append(f"{pasted}\n{setup.say('ask_pasted', topic=first.title.split('– ')[-1])}")
+        question = say("ask_pasted", language, topic=first.title.split("– ")[-1])
+        asked.append(f"{pasted}\n{question}")
     return asked
 
 
@@ -46,7 +48,7 @@ def run(setup: Setup) -> Result[Saturation]:
     window, name = setup.knobs["window"], setup.knobs["strategy"]
     memory = Memory(create(name), model=Narrowed(setup.model, window))
     turns, refused = [], None
-    for question in questions(setup):
+    for question in questions(setup.language):
         try:
             turns.append(Assistant(memory).ask(question).usage)
         except MemoireError as error:
@@ -70,7 +72,8 @@ def run(setup: Setup) -> Result[Saturation]:
         else Note("saturation_holds", total=total),
         Saturation(turns, refused, window, measured),
         Conversation("", memory.messages),
-        {"strategy": name, "k": None, "max_tokens": 1200, "window": window},
+        settings_of(memory.strategy) | {"strategy": name, "window": window},
+        printed=[usage.input_tokens for usage in turns] + [f"{refused}: too long"] * bool(refused),
     )
 
 
@@ -79,8 +82,5 @@ LESSON = Lesson(
     {"window": Knob((2048, 4096, 8192), 4096), "strategy": Knob(("full", "window"), "full")},
     ("early", "midway", "late", "never"),
     run,
-    lambda setup: {
-        "chosen": create(setup.knobs["strategy"]),
-        "line": setup.say("pasted_line") + "\n",
-    },
+    lambda setup: {"chosen": create(setup.knobs["strategy"])},
 )

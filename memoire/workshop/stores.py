@@ -22,11 +22,17 @@ class Held:
     histories: dict[str, list[Message]]
     """By conversation id, when the question is asked."""
     reply: Reply
+    after: list[Message]
+    """The asker's history, with that question and its reply."""
 
 
 def texts(setup: Setup) -> dict[str, object]:
     introductions = {who: setup.say("say_name", name=name) for who, name in PEOPLE.items()}
-    return {"introductions": introductions, "question": setup.say("demo_question")}
+    return {
+        "introductions": introductions,
+        "question": setup.say("demo_question"),
+        "restart": setup.knobs["restart"] == "yes",
+    }
 
 
 def run(setup: Setup) -> Result[tuple[Held, Held]]:
@@ -47,8 +53,9 @@ def run(setup: Setup) -> Result[tuple[Held, Held]]:
             sqlite=len(held[1].histories[who]),
         ),
         held,
-        Conversation(who, held[1].histories[who]),
+        Conversation(who, held[1].after),
         {"strategy": "window"},
+        printed=[each.reply.text for each in held],
     )
 
 
@@ -64,7 +71,9 @@ def _tried(setup: Setup, url: str) -> Held:
             store.close()
             store = open_store(url)
         histories = {who: list(store.history(who).messages) for who in PEOPLE}
-        return Held(histories, assistant(store, setup.knobs["who"]).ask(setup.say("demo_question")))
+        asker = assistant(store, setup.knobs["who"])
+        reply = asker.ask(setup.say("demo_question"))
+        return Held(histories, reply, asker.memory.messages)
     finally:
         store.close()
 

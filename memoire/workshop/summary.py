@@ -53,6 +53,8 @@ def run(setup: Setup) -> Result[list[Round]]:
         rounds,
         conversation,
         {"strategy": "summary", "k": None, "max_tokens": setup.knobs["max_tokens"]},
+        printed=[each.summary for each in rounds],
+        summaries=[each for chain in memory.log.read().summaries.values() for each in chain],
     )
 
 

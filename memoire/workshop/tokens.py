@@ -32,6 +32,7 @@ def run(setup: Setup) -> Result[tuple[Context, Context]]:
         (by_count, by_size),
         Conversation("", memory.messages),
         {"strategy": "window", "k": None, "max_tokens": knobs["max_tokens"]},
+        printed=[by_count.tokens, by_size.tokens],
     )
 
 

@@ -1,13 +1,14 @@
 import pytest
 
-from memoire import Reader
+from memoire import OpenAIModel, Reader
+from memoire.prompt.record import Record
+from memoire.strategies import name_of, settings_of
 from memoire.words import LANGUAGES, say
 from memoire.workshop import LESSONS
-from memoire.workshop.depth import DEPTHS, recorded
 from memoire.workshop.lesson import Setup
 from tests.browser import App, Tab, expect
 from tests.fakes import Scripted
-from tests.pages import opened, press, words
+from tests.pages import opened, press, ran, words
 
 
 def setup_of(name, language="en", model=None, **changes):
@@ -34,28 +35,125 @@ def test_a_result_follows_its_settings(language, name, usual, changes, other):
     assert results[1].outcome == other
 
 
-@pytest.mark.parametrize("language", LANGUAGES)
-@pytest.mark.parametrize("name", LESSONS)
-def test_every_lesson_runs_to_its_end_and_opens_in_the_chat(name, language):
+def each_setting():
+    """Each lesson as it opens, in both languages, then with each other value of each setting."""
+    for name, lesson in LESSONS.items():
+        for language in LANGUAGES:
+            yield pytest.param(name, language, {}, id=f"{name}-{language}")
+        others = [(k, v) for k, knob in lesson.knobs.items() for v in knob.options]
+        for n, (knob, value) in enumerate(others):
+            if value != lesson.knobs[knob].default:
+                yield pytest.param(
+                    name, LANGUAGES[n % 2], {knob: value}, id=f"{name}-{knob}-{value}"
+                )
+
+
+def attempt_of(app):
+    return app.session_state["visit"].workshop.attempt
+
+
+def after_a_run(name, language="en", **changes):
     app = opened("workshop", lesson=name, lang=language)
     assert not app.code
-    press(app, say("run_experiment", language))
-    assert "from memoire" in app.code[0].value
-    press(app, say("open_in_chat", language))
-    assert app.chat_input
-    assert app.session_state["memory"].messages
+    vars(attempt_of(app).knobs).update(changes)
+    return press(app, say("run_experiment", language))
+
+
+def in_the_chat(app, language="en"):
+    assert press(app, say("open_in_chat", language)).chat_input
+    return app.session_state["memory"]
+
+
+@pytest.mark.parametrize(("name", "language", "changes"), list(each_setting()))
+def test_the_page_the_code_and_the_chat_agree(name, language, changes):
+    app = after_a_run(name, language, **changes)
+    result, printed = attempt_of(app).result, []
+    [code] = [each.value for each in app.code if each.value == shown_code(app, name)]
+    exec(code, {"print": printed.append, "__name__": __name__})
+    assert printed == list(result.printed)
+    assert printed or not result.data
+
+    memory = in_the_chat(app, language)
+    assert memory.messages == list(result.conversation.messages)
+    in_force = settings_of(memory.strategy) | {"strategy": name_of(memory.strategy)}
+    assert (vars(app.session_state["visit"].settings) | in_force).items() >= result.settings.items()
+    # Each reply of the experiment is the one that this chat would give at that point.
+    assistant = app.session_state["visit"].assistant()
+    for position, message in enumerate(memory.messages):
+        if message.record:
+            again = assistant.stream_again(position - 1)
+            assert "".join(again) == message.text
+            assert again.reply.usage == Record.after(memory.messages, position - 1).usage()
+
+
+def shown_code(app, name):
+    return LESSONS[name].code(attempt_of(app).setup).strip()
+
+
+def test_lesson_one_opens_on_the_reply_that_lacks_the_name():
+    app = after_a_run("no-memory")
+    app.session_state["visit"].settings.system = "The user is Alice."
+    memory = in_the_chat(app)
+    assert (memory.strategy.k, memory.system) == (0, "")
+    assert "Alice" not in memory.messages[-1].text
+
+
+@pytest.mark.parametrize("size", LESSONS["queue"].knobs["max_messages"].options)
+def test_the_chat_sends_what_the_queue_holds(size):
+    app = after_a_run("queue", max_messages=size, steps=6)
+    held = attempt_of(app).result.data[-1]
+    assert [m["content"] for m in in_the_chat(app).context("Why?").messages[:-1]] == held
+
+
+def test_the_chat_counts_the_tokens_that_the_lesson_counted():
+    app = after_a_run("tokens")
+    _, by_size = attempt_of(app).result.data
+    assert in_the_chat(app).preview().tokens == by_size.tokens
+
+
+def test_the_chat_opens_with_the_lessons_summary():
+    app = after_a_run("summary")
+    last = attempt_of(app).result.data[-1]
+    context = in_the_chat(app).as_of(2 * last.turn - 1).preview(None)
+    assert context.summary == last.summary
+
+
+def test_a_prediction_is_judged_once():
+    app = opened("workshop", lesson="no-memory")
+    ran(app.main.radio[0].set_value("forgets"))
+    assert "Well predicted" in words(ran(press(app, "Run the experiment")))
+    assert app.main.radio[0].disabled
+    for sent in (2, 0):
+        attempt_of(app).knobs.sent = sent
+        assert "predicted" not in words(ran(app))
+        assert app.main.radio[0].value is None
+
+
+def test_the_workshop_offers_no_simulated_window():
+    label = say("simulated_window", "en")
+    assert label in [each.label for each in opened().selectbox]
+    assert label not in [each.label for each in opened("workshop").selectbox]
+
+
+def test_released_addresses_open_the_same_lessons():
+    released = "no-memory queue tokens summary saturation retrieval choosing stores".split()
+    for number, name in enumerate(released, start=1):
+        for given in (name, str(number)):
+            assert opened("workshop", lesson=given).session_state["visit"].workshop.lesson == name
 
 
 @pytest.mark.filterwarnings("ignore:.*deprecated")
 @pytest.mark.parametrize("language", LANGUAGES)
 @pytest.mark.parametrize("name", LESSONS)
-def test_each_lessons_code_runs(name, language, server, monkeypatch, capsys, tmp_path):
+def test_each_lessons_code_runs_on_a_server(name, language, server, monkeypatch, capsys, tmp_path):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     monkeypatch.setenv("OPENAI_API_KEY", "test")
     monkeypatch.chdir(tmp_path)
+    setup = setup_of(name, language, OpenAIModel("gpt-4o-mini"))
     for library in ("memoire", "langchain"):
-        if code := LESSONS[name].code(setup_of(name, language), library):
-            exec(code, {})
+        if code := LESSONS[name].code(setup, library):
+            assert server.url not in code
+            exec(code, {"__name__": __name__})
             assert capsys.readouterr().out.strip()
 
 
@@ -69,9 +167,10 @@ def test_depth_and_wait_are_measured_on_a_connected_model():
     assert all(0.8 < each.tokens / each.size < 1.3 for each in measures)
 
 
-def test_the_recording_is_labelled_with_its_model():
-    assert len(recorded().measures) == len(DEPTHS) * len(recorded().waits())
-    assert recorded().model in words(press(opened("workshop", lesson="5"), "Run the experiment"))
+def test_with_no_model_no_depth_is_shown():
+    shown = words(after_a_run("saturation"))
+    assert say("survey_needs_model", "en") in shown
+    assert say("chart_depth", "en") not in shown
 
 
 def test_a_hint_appears_when_full_passes_ten_turns():

@@ -18,6 +18,8 @@ from memoire.workshop.lesson import Lesson, Result, Setup
 class Attempt:
     knobs: SimpleNamespace
     prediction: str | None = None
+    judged_on: Setup | None = None
+    """The one experiment that the prediction was made for, once it has run."""
     started: bool = False
     setup: Setup | None = None
     result: Result[Any] | None = None

@@ -32,7 +32,7 @@ _PRICED = (
 )
 
 
-def model_controls(visit: Visit) -> None:
+def model_controls(visit: Visit, *, window: bool = True) -> None:
     choice = visit.choice
     with st.expander(t("model"), icon=":material/smart_toy:"):
         labels = {name: _label(name) for name in offered()}
@@ -51,7 +51,8 @@ def model_controls(visit: Visit) -> None:
             st.caption(escaped(t("spent_of_cap", spent=spent, cap=cap)))
         if not host.personal:
             st.caption(t("other_servers"))
-        _window(visit)
+        if window:
+            _window(visit)
 
 
 def stand_in_notice(choice: ModelChoice) -> None:

@@ -1,6 +1,5 @@
 """The steps that every lesson has: predict, run, see, read the code, go on."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -62,6 +61,9 @@ def introduction(visit: Visit, lesson: Lesson[Any]) -> Setup:
     model = Reader(priced_as=priced_as(model)) if is_simulated(model) else model
     own = [s for s in visit.settings.own_strategies() if name_of(s) not in attempt.left_out]
     setup = Setup(language(), model, dict(vars(attempt.knobs)), own)
+    if attempt.judged_on not in (None, setup):
+        attempt.prediction = attempt.judged_on = None
+    result_shows = attempt.setup == setup or (attempt.started and is_simulated(model))
     st.header(_title(visit.workshop.lesson), anchor=False)
     st.markdown(t(f"{lesson.key}_intro"))
     with st.container(border=True):
@@ -82,6 +84,7 @@ def introduction(visit: Visit, lesson: Lesson[Any]) -> Setup:
             index=None,
             format_func=choices.__getitem__,
             horizontal=True,
+            disabled=result_shows,
             **bound(attempt, "prediction", f"{lesson.key}_prediction"),
         )
     for name, cause in attempt.left_out.items():
@@ -169,28 +172,33 @@ def _start(
 
 
 def finding(visit: Visit, result: Result[Any]) -> None:
-    prediction = visit.workshop.attempt.prediction
+    attempt = visit.workshop.attempt
+    prediction, attempt.judged_on = attempt.prediction, attempt.setup
     right = prediction == result.outcome
     opening = t("predicted_right" if right else "predicted_wrong") if prediction else ""
     text = f"{opening} **{_prediction(result.outcome)}** · {told(result.finding)}"
     (st.success if right else st.info)(text, icon=f":material/{'check' if right else 'science'}:")
 
 
-def _adopt(visit: Visit, wanted: Mapping[str, Any]) -> None:
-    """The lesson's settings, and the defaults for the rest."""
-    visit.settings = settings = Settings(lang=language(), system=visit.settings.system)
+def _open_in_chat(visit: Visit, result: Result[Any], title: str) -> None:
+    """Under the lesson's settings, and the defaults for the rest."""
+    visit.settings = settings = Settings(lang=language())
+    wanted = result.settings
     strategy = wanted.get("strategy", settings.strategy)
     its_own = {name: wanted[name] for name in settings_in(strategy) if name in wanted}
     vars(settings).update({name: wanted[name] for name in wanted if name not in its_own})
     settings.choose(strategy, **its_own)
+    visit.open(replace(result.conversation, title=title), example=True)
+    log = visit.chat.memory.log
+    for summary in result.summaries:
+        log.add_summary(log.read(), summary)
 
 
 def conclusion(visit: Visit, lesson: Lesson[Any], setup: Setup, result: Result[Any]) -> None:
     st.markdown(f":material/lightbulb: {t(f'{lesson.key}_moral')}")
     with st.container(horizontal=True):
         if st.button(t("open_in_chat"), icon=":material/forum:"):
-            _adopt(visit, result.settings)
-            visit.open(replace(result.conversation, title=t(f"{lesson.key}_title")), example=True)
+            _open_in_chat(visit, result, t(f"{lesson.key}_title"))
             st.switch_page(page("chat"))
         for following in list(LESSONS)[list(LESSONS).index(visit.workshop.lesson) + 1 :][:1]:
             st.button(

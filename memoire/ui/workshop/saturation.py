@@ -1,4 +1,4 @@
-"""The saturation lesson's four pictures: size, cost, wait, and a fact planted at several depths."""
+"""The saturation lesson's pictures: size and cost, and a real model's wait and missed facts."""
 
 from itertools import accumulate
 
@@ -9,7 +9,7 @@ from memoire.models.prices import price_of, server_of
 from memoire.ui.widgets import charts, palette
 from memoire.ui.widgets.tables import table
 from memoire.ui.widgets.text import escaped, figure, strategy_word, t
-from memoire.workshop.depth import DEPTHS, Survey, recorded
+from memoire.workshop.depth import DEPTHS, Survey
 from memoire.workshop.lesson import Result, Setup
 from memoire.workshop.saturation import QUESTIONS, Saturation
 
@@ -39,12 +39,11 @@ def saturation(setup: Setup, result: Result[Saturation]) -> None:
         points = [(turn, scale * total) for turn, total in enumerate(accumulate(costs), start=1)]
         charts.by_turn([charts.line(label, points, colour)], alt=title, key="spent", last=QUESTIONS)
 
-    survey = data.survey or recorded()
     if data.survey:
-        st.caption(t("survey_live", model=escaped(survey.model)))
+        st.caption(t("survey_live", model=escaped(data.survey.model)))
+        _survey(data.survey)
     else:
-        st.caption(t("survey_recorded", model=survey.model, day=survey.day, cores=survey.cores))
-    _survey(survey)
+        st.caption(t("survey_needs_model"))
 
 
 def _survey(survey: Survey) -> None:
