@@ -109,6 +109,14 @@ def snippet(
     return imports + memory + asked
 
 
+def listed(strategies: Sequence[Strategy]) -> tuple[str, str]:
+    """The lines that import a user's strategies, and the list that builds them."""
+    kinds = dict.fromkeys(map(type, strategies))
+    imports = [line for kind in kinds for line in _import_of(kind, kind.__name__, False)]
+    built = [f"{type(each).__name__}({_arguments(each)})" for each in strategies]
+    return "".join(imports), f"[{', '.join(built)}]"
+
+
 def _name(model: Model) -> str:
     """The reader stands for the model that it is priced as."""
     return model.name if isinstance(model, OpenAIModel) else priced_as(model)

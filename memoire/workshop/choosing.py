@@ -6,12 +6,13 @@ from memoire.lab.advice import Advice, advise
 from memoire.lab.bill import Tariff
 from memoire.lab.examples import TOPICS, example
 from memoire.lab.goal import Goal
+from memoire.lab.snippet import listed
 from memoire.lab.study import Case, Study
 from memoire.lab.sweep import search
 from memoire.models.base import is_simulated, priced_as
 from memoire.reader import Reader
 from memoire.strategies import name_of, settings_of, suited_to
-from memoire.workshop.lesson import Knob, Lesson, Result, Setup
+from memoire.workshop.lesson import Knob, Lesson, Python, Result, Setup
 
 
 def _length(setup: Setup) -> int:
@@ -21,10 +22,16 @@ def _length(setup: Setup) -> int:
 
 
 def blanks(setup: Setup) -> dict[str, object]:
-    options = {"keep": setup.knobs["keep"] / 100, "min_saving": 0}
     paid = not is_simulated(setup.model)
-    billed = {"model": setup.model.name} if paid else {"price_as": priced_as(setup.model)}
-    return {"length": _length(setup), "options": options | billed}
+    model = f"model={setup.model.name!r}" if paid else f"price_as={priced_as(setup.model)!r}"
+    imports, own = listed(setup.own)
+    return {
+        "length": _length(setup),
+        "keep": setup.knobs["keep"] / 100,
+        "billed_as": Python(model),
+        "imports": Python(imports),
+        "own": Python(own),
+    }
 
 
 def run(setup: Setup) -> Result[Advice]:

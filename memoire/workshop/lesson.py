@@ -17,6 +17,13 @@ from memoire.words import say
 T = TypeVar("T")
 
 
+class Python(str):
+    """A blank that is code already, and goes into a lesson's code as it is."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
 @dataclass(frozen=True)
 class Knob:
     options: Sequence[Any]

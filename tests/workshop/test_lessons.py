@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from memoire import OpenAIModel, Reader
@@ -8,6 +10,7 @@ from memoire.workshop import LESSONS
 from memoire.workshop.lesson import Setup
 from tests.browser import App, Tab, expect
 from tests.fakes import Scripted
+from tests.lab.test_own_strategies import Ends
 from tests.pages import opened, press, ran, words
 
 
@@ -52,7 +55,7 @@ def attempt_of(app):
     return app.session_state["visit"].workshop.attempt
 
 
-def after_a_run(name, language="en", **changes):
+def after_a_run(name, language="en", /, **changes):
     app = opened("workshop", lesson=name, lang=language)
     assert not app.code
     vars(attempt_of(app).knobs).update(changes)
@@ -116,6 +119,14 @@ def test_the_chat_opens_with_the_lessons_summary():
     last = attempt_of(app).result.data[-1]
     context = in_the_chat(app).as_of(2 * last.turn - 1).preview(None)
     assert context.summary == last.summary
+
+
+def test_the_choosing_lessons_code_tries_the_users_strategy_too():
+    setup = replace(setup_of("choosing", keep=0), own=[Ends(0)])
+    result, printed = LESSONS["choosing"].run(setup), []
+    exec(LESSONS["choosing"].code(setup), {"print": printed.append})
+    assert result.outcome == "ends"
+    assert printed == [result.data.best.strategy]
 
 
 def test_a_prediction_is_judged_once():
