@@ -10,9 +10,9 @@ from memoire.ui.workshop.pictures import PICTURES
 visit = open_page()
 
 with st.sidebar:
+    language_switch(visit)
     lesson = lesson_picker(visit.workshop)
     model_controls(visit, window=False)  # a lesson sets its own
-    language_switch(visit)
 
 setup = introduction(visit, lesson)
 if result := experiment(visit, lesson, setup):

@@ -192,6 +192,21 @@ def test_a_hint_appears_when_full_passes_ten_turns():
     assert "Past 10 turns" in words(app.run())
 
 
+def test_the_replies_and_the_language_are_in_view_on_a_projector(browser):
+    with (
+        App() as app,
+        Tab(browser, f"{app.url}/workshop", locale="fr-FR", width=1280, height=720) as tab,
+    ):
+        for key in ("no_memory", "retrieval"):
+            tab.sidebar.get_by_text(say(f"{key}_title", "fr")).click()
+            tab.settle()
+            tab.click(say("run_experiment", "fr"))
+            expect(tab.messages).to_have_count(2)
+            for shown in (*tab.messages.all(), tab.sidebar.get_by_text("English")):
+                box = shown.bounding_box()
+                assert box["y"] + box["height"] <= 720
+
+
 def test_a_lesson_by_its_link_on_a_paid_model(browser, server):
     server.reply = lambda body: body["messages"][0]["content"]
     with (

@@ -66,17 +66,16 @@ def introduction(visit: Visit, lesson: Lesson[Any]) -> Setup:
     result_shows = attempt.setup == setup or (attempt.started and is_simulated(model))
     st.header(_title(visit.workshop.lesson), anchor=False)
     st.markdown(t(f"{lesson.key}_intro"))
-    with st.container(border=True):
-        with st.container(horizontal=True, gap="medium"):
-            for name, knob in lesson.knobs.items():
-                labels = {option: _option(name, option) for option in knob.options}
-                st.segmented_control(
-                    t(f"knob_{name}"),
-                    list(labels),
-                    format_func=labels.__getitem__,
-                    required=True,
-                    **bound(attempt.knobs, name, f"{lesson.key}_{name}"),
-                )
+    with st.container(border=True, horizontal=True, key="lesson"):
+        for name, knob in lesson.knobs.items():
+            labels = {option: _option(name, option) for option in knob.options}
+            st.segmented_control(
+                t(f"knob_{name}"),
+                list(labels),
+                format_func=labels.__getitem__,
+                required=True,
+                **bound(attempt.knobs, name, f"{lesson.key}_{name}"),
+            )
         choices = {choice: _prediction(choice) for choice in lesson.predictions_for(setup)}
         st.radio(
             f"**{t('predict')}** {t(f'{lesson.key}_predict')}",

@@ -33,14 +33,12 @@ def _side_by_side(titles: Sequence[str], replies: Sequence[Reply]) -> None:
     for column, title, reply in zip(st.columns(2, border=True), titles, replies, strict=True):
         with column:
             st.markdown(f"**{title}**")
-            st.caption(t("is_sent"))
             texts = [blocks.split(m["content"], m["role"])[1] for m in reply.context.messages]
-            st.html(f'<div class="chips stacked">{"".join(_chip(excerpt(x)) for x in texts)}</div>')
-            record = reply.record
-            searched(record, texts[-1])
+            searched(reply.record, texts[-1])
             with st.chat_message("assistant", avatar=":material/smart_toy:"):
                 reply_text(reply.text)
-                st.caption(usage_line(record))
+            st.caption(f"{t('is_sent')} · {usage_line(reply.record)}")
+            st.html(f'<div class="chips stacked">{"".join(_chip(excerpt(x)) for x in texts)}</div>')
 
 
 def _no_memory(setup: Setup, result: Result[tuple[Reply, Reply]]) -> None:
