@@ -4,10 +4,11 @@ import textwrap
 from collections.abc import Iterable, Sequence
 
 from memoire.lab import wording
-from memoire.lab.figures import NEARLY_ALL, Figures, against_full, share_within, worst
+from memoire.lab.figures import NEARLY_ALL, Figures, against_full, ranked, share_within, worst
 from memoire.lab.findings import Findings
 from memoire.lab.rules_of_thumb import USUAL_BUDGET
 from memoire.messages import printable
+from memoire.strategies import is_built_in
 from memoire.words import say
 
 _WIDTH = 100
@@ -17,6 +18,7 @@ _LOST_SHOWN = 2
 def comparison(found: Findings, names: Sequence[str], budget: int | None) -> None:
     _decision(found)
     _table(found, found.rows)
+    _ranking(found.rows)
     study, cases, budget = found.study, found.cases, budget or USUAL_BUDGET
     if not found.many:
         _notes(
@@ -78,6 +80,18 @@ def _table(found: Findings, rows: Sequence[Figures]) -> None:
         put(*line)
         for mark in found.marks(row):
             print(f"  ! {mark}")
+
+
+def _ranking(rows: Sequence[Figures]) -> None:
+    """Where the user's own strategy stands among the others."""
+    if not rows[0].probes or all(is_built_in(row.strategy) for row in rows):
+        return
+    print("\n" + say("ranking"))
+    for rank, row in enumerate(ranked(rows), start=1):
+        setting = printable(wording.described(row.strategy, "en"))
+        cost = wording.dollars(row.cost_per_1000, "en")
+        score = {"kept": row.probes_kept, "total": row.probes, "cost": cost}
+        print(say("ranking_line", rank=rank, setting=setting, **score))
 
 
 def _worst(found: Findings) -> None:

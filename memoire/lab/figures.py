@@ -91,6 +91,11 @@ def figures(study: Study, cases: Sequence[Case], strategy: Strategy, tariff: Tar
     )
 
 
+def ranked(rows: Sequence[Figures]) -> list[Figures]:
+    """The best first: by probes kept, then by cost."""
+    return sorted(rows, key=lambda row: (-row.probes_kept, row.spent))
+
+
 def against_full(study: Study, case: Case, strategy: Strategy, tariff: Tariff) -> list[Note]:
     """When it becomes cheaper than sending everything, and when it overflows."""
     replay, full = study.trial(case, strategy).replay, study.trial(case, BASELINE).replay

@@ -3,6 +3,7 @@
 from typing import Any
 
 from memoire.workshop import (
+    agents,
     choosing,
     no_memory,
     queue,
@@ -11,6 +12,7 @@ from memoire.workshop import (
     stores,
     summary,
     tokens,
+    your_own,
 )
 from memoire.workshop.lesson import Lesson
 
@@ -23,4 +25,6 @@ LESSONS: dict[str, Lesson[Any]] = {
     "retrieval": retrieval.LESSON,
     "choosing": choosing.LESSON,
     "stores": stores.LESSON,
+    "agents": agents.LESSON,
+    "your-own": your_own.LESSON,
 }

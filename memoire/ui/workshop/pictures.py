@@ -19,7 +19,9 @@ from memoire.ui.widgets.sources import searched
 from memoire.ui.widgets.tables import table
 from memoire.ui.widgets.text import figure, reply_text, t, told
 from memoire.ui.widgets.usage import usage_line
+from memoire.ui.workshop.agents import agents
 from memoire.ui.workshop.saturation import saturation
+from memoire.ui.workshop.your_own import your_own
 from memoire.workshop.lesson import Result, Setup
 from memoire.workshop.stores import Held
 from memoire.workshop.summary import Round
@@ -122,4 +124,6 @@ PICTURES: dict[str, Callable[[Setup, Result[Any]], None]] = {
     "retrieval": _retrieval,
     "choosing": _choosing,
     "stores": _stores,
+    "agents": agents,
+    "your_own": your_own,
 }
