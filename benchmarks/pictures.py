@@ -15,10 +15,12 @@ TOLD = (
 
 def main() -> None:
     with chromium() as browser, App() as app:
-        with Tab(browser, f"{app.url}?strategy=summary&k=4", height=880) as tab:
+        with Tab(browser, f"{app.url}?side_by_side=1&k=4", height=760) as tab:
             for text in TOLD:
-                tab.say(text)
-            _take(tab, "chat")
+                tab.type(text)
+                tab.main.get_by_text(text).last.wait_for()
+                tab.settle()
+            tab.page.screenshot(path=PICTURES / "chat.png")
         with Tab(browser, f"{app.url}/compare?max_tokens=600", height=880) as tab:
             tab.open_tab("Map of messages")
             _take(tab, "compare")

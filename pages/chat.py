@@ -3,7 +3,7 @@
 import streamlit as st
 
 from memoire.ui.chat.documents import document_controls
-from memoire.ui.chat.files import conversation_controls
+from memoire.ui.chat.files import conversation_controls, new_conversation
 from memoire.ui.chat.inspector import inspector
 from memoire.ui.chat.panel import advance, catch_message, chat_panel
 from memoire.ui.chat.sidebar import strategy_controls
@@ -15,17 +15,23 @@ visit = open_page(while_waiting=catch_message)
 preview = advance(visit)
 
 with st.sidebar:
+    with st.container(gap="xsmall"):
+        language_switch(visit)
+        new_conversation(visit)
     strategy_controls(visit.settings, visit.chat.memory.messages)
     model_controls(visit)
     document_controls(visit)
     conversation_controls(visit)
-    language_switch(visit)
 
-left, right = st.columns([3, 2], gap="medium")
-with left:
-    live = chat_panel(visit, preview)
-with right:
-    inspector(visit.chat, preview)
+if visit.settings.side_by_side:
+    with st.container():
+        live = chat_panel(visit, preview)
+else:
+    left, right = st.columns([3, 2], gap="medium")
+    with left:
+        live = chat_panel(visit, preview)
+    with right:
+        inspector(visit.chat, preview)
 
 live.follow()
 send_next(visit.chat)

@@ -20,6 +20,9 @@ def conversation_controls(visit: Visit) -> None:
         _one_of_many(visit)
         _download(visit)
     saved_controls(visit)
+
+
+def new_conversation(visit: Visit) -> None:
     st.button(t("new_conversation"), icon=":material/add:", on_click=visit.open, width="stretch")
     left_buttons(visit)
 

@@ -16,17 +16,22 @@ from memoire.ui.state.preview import Preview
 from memoire.ui.state.providers import has_simulated_window
 from memoire.ui.widgets import palette
 from memoire.ui.widgets.controls import label_of
-from memoire.ui.widgets.request import parts_bar
+from memoire.ui.widgets.request import parts_bar, shown_parts
 from memoire.ui.widgets.text import escaped, figure, t, told
 from memoire.ui.widgets.usage import other_calls
 from memoire.words import catalogue
 
 
-def gauge(memory: Memory, preview: Preview) -> None:
-    context = preview.next
+def reading(context: Context) -> str:
+    """Such as "≤ 830 / 1,200 tokens"."""
     sign = "≈ " if context.estimated else "≤ " if context.summary_pending else ""
     budget = f" / {figure(context.budget)}" if context.budget else ""
-    st.metric(t("next_request"), f"{sign}{figure(context.tokens)}{budget} tokens")
+    return f"{sign}{figure(sum(shown_parts(context).values()))}{budget} tokens"
+
+
+def gauge(memory: Memory, preview: Preview) -> None:
+    context = preview.next
+    st.metric(t("next_request"), reading(context))
     st.html(parts_bar(context) + _window_bar(memory, context))
     notes = [_what_cuts(memory, context)]
     notes += [t("summary_at_cap")] if context.summary_pending else []
@@ -46,7 +51,7 @@ def _window_bar(memory: Memory, context: Context) -> str:
     window = context_window(memory.model)
     if not window:
         return f'<div class="gauge-note">{escape(t("window_unknown"))}</div>'
-    share = context.tokens / window
+    share = sum(shown_parts(context).values()) / window
     key = "share_of_simulated" if has_simulated_window(memory.model) else "share_of_window"
     sentence = t(key, share=figure(share, ".0%" if share >= 0.1 else ".1%"), window=window)
     sentence += f" {t('will_overflow')}" if share > 1 else ""

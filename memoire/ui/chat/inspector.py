@@ -31,6 +31,10 @@ def inspector(chat: Chat, preview: Preview) -> None:
     with st.container(border=True):
         gauge(memory, preview)
         hint(memory, context)
+    if context.summary:
+        with st.expander(t("the_summary"), icon=":material/compress:", expanded=True):
+            st.text(context.summary)
+            st.caption(t("summary_by_reader" if is_simulated(memory.model) else "summary_by_model"))
     if chat.last and chat.last.context.parts["passages"]:
         with st.container(border=True, gap="xsmall"):
             last_search(chat.last)
@@ -39,10 +43,6 @@ def inspector(chat: Chat, preview: Preview) -> None:
             _tokens_per_turn(chat, context.estimated)
     except MemoireError as error:  # the strategy fails on an earlier turn
         st.error(told(error), icon=":material/error:")
-    if context.summary:
-        with st.expander(t("the_summary"), icon=":material/compress:", expanded=True):
-            st.text(context.summary)
-            st.caption(t("summary_by_reader" if is_simulated(memory.model) else "summary_by_model"))
     panel = st.expander(
         t("exact_next"), icon=":material/data_object:", key="next", on_change="rerun"
     )

@@ -1,4 +1,4 @@
-"""The chat page's left column: who answers, the conversation, and the input."""
+"""The chat page's main panel: who answers, the conversation, and the input."""
 
 from functools import partial
 from typing import Literal
@@ -7,6 +7,7 @@ import streamlit as st
 
 from memoire.errors import MemoireError, Note
 from memoire.models.base import is_simulated
+from memoire.ui.chat import side_by_side
 from memoire.ui.chat.conversation import conversation
 from memoire.ui.chat.turn import INPUT, current_turn
 from memoire.ui.chat.welcome import demo_step, welcome
@@ -47,7 +48,8 @@ def advance(visit: Visit) -> Preview:
     patience = _READER_SECONDS * is_simulated(chat.memory.model)
     # Comparing this conversation asks again for calls that the chat has paid for.
     keep = visit.comparison.keeping(chat.memory.model).note
-    chat.advance(visit.assistant(), patience, partial(saved.describe, chat), keep)
+    price = visit.price() if visit.settings.side_by_side else None
+    chat.advance(visit.assistant(), patience, partial(saved.describe, chat), keep, price)
     return Preview.of(chat.memory)
 
 
@@ -59,17 +61,30 @@ def chat_panel(visit: Visit, preview: Preview) -> Live:
         if is_simulated(model)
         else t("answered_by", model=escaped(model.name))
     )
-    st.caption(f"**{escaped(chat.title[:80])}** · {who}" if chat.title.strip() else who)
+    in_columns = visit.settings.side_by_side
+    with st.container(horizontal=True, vertical_alignment="center", key="above_chat"):
+        side_by_side.switch(visit)
+        if in_columns:
+            side_by_side.column_picker(visit)
+        st.caption(f"**{escaped(chat.title[:80])}** · {who}" if chat.title.strip() else who)
     for notice in chat.notices:
         st.caption(f":material/info: {told(notice)}")
     started = bool(preview.next.fates or chat.current or chat.pending() or chat.refusal)
     gap: Literal["xsmall", "small"] = "xsmall" if started else "small"
-    with st.container(height=520, border=False, key="transcript", autoscroll=started, gap=gap):
-        if started:
+    if in_columns:
+        box = st.container(key="sides", gap="xsmall")
+    else:
+        box = st.container(height=520, border=False, key="transcript", autoscroll=started, gap=gap)
+    with box:
+        if in_columns:
+            side_by_side.what_is_kept(visit)
+            side_by_side.columns(visit, preview, live, started)
+            side_by_side.under_the_columns(visit)
+        elif started:
             conversation(chat, preview, live, searching=visit.documents() is not None)
             current_turn(visit, live)
             demo_step(visit)
-        else:
+        if not started:
             welcome(visit)
         if chat.refusal:
             st.error(told(chat.refusal))

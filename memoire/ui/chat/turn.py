@@ -8,7 +8,8 @@ import streamlit as st
 from memoire.errors import Note
 from memoire.lab.wording import described
 from memoire.strategies import DEFAULT
-from memoire.ui.state.chat import Asking, Chat, Pending
+from memoire.ui.state.chat import Chat, Pending
+from memoire.ui.state.jobs import ReplyJob
 from memoire.ui.state.providers import has_simulated_window
 from memoire.ui.state.strategies import settings_in
 from memoire.ui.state.visit import Visit
@@ -30,15 +31,23 @@ def current_turn(visit: Visit, live: Live) -> None:
     for warning in chat.last.context.warnings if chat.last else ():
         if warning.code not in ("no_vocabulary", "reply_cut"):  # the gauge and the reply say so
             st.warning(told(warning), icon=":material/warning:")
-    for message in list(chat.unsent):
-        st.chat_message("user", avatar=":material/person:").text(message.text)
-        with st.chat_message("assistant", avatar=":material/smart_toy:"):
-            _offer(visit, message)
+    unsent_messages(visit)
     if asking := chat.current:
         st.chat_message("user", avatar=":material/person:").text(asking.question)
         with st.chat_message("assistant", avatar=":material/smart_toy:"):
             live.stream_here(asking.job)
-            _stop_button("stop", chat.stop)
+            stop_button("stop", chat.stop)
+    waiting_messages(chat)
+
+
+def unsent_messages(visit: Visit) -> None:
+    for message in list(visit.chat.unsent):
+        st.chat_message("user", avatar=":material/person:").text(message.text)
+        with st.chat_message("assistant", avatar=":material/smart_toy:"):
+            _offer(visit, message)
+
+
+def waiting_messages(chat: Chat) -> None:
     for message in list(chat.waiting):
         with st.chat_message("user", avatar=":material/person:"):
             st.text(message.text)
@@ -47,7 +56,7 @@ def current_turn(visit: Visit, live: Live) -> None:
                 _discard_button(chat, message)
 
 
-def _stop_button(key: str, stop: Callable[[], None]) -> None:
+def stop_button(key: str, stop: Callable[[], None]) -> None:
     st.button(t("stop"), key=key, icon=":material/stop:", size="small", on_click=stop)
 
 
@@ -75,26 +84,32 @@ def asked_again(chat: Chat, live: Live) -> None:
             else:
                 settings = escaped(described(asking.strategy, language()))
                 st.caption(f":material/replay: {t('asked_again', settings=settings)}")
-            _unstored(asking, live, number)
+            job_reply(asking.job, asking.question, live)
+            if not asking.job.done.is_set():
+                stop_button(f"stop_again_{number}", asking.job.stop)
 
 
-def _unstored(asking: Asking, live: Live, number: int) -> None:
-    job = asking.job
+def job_reply(job: ReplyJob, question: str, live: Live) -> None:
+    """A reply as it comes, then with its sources and its request; or why there is none."""
     if job.error:
         (st.info if job.error.code == "stopped" else st.error)(told(job.error))
     elif job.reply is None:
         live.stream_here(job)
-        _stop_button(f"stop_again_{number}", job.stop)
     else:
         reply_text(job.reply.text)
-        unstored_miss(job.reply, asking.question)
+        unstored_miss(job.reply, question)
         record = job.reply.record
-        searched(record, asking.question)
+        searched(record, question)
         for warning in job.reply.context.warnings:
             if warning.code != "no_vocabulary":
                 st.warning(told(warning))
-        with st.expander(usage_line(record), type="compact"):
-            show_request(job.reply.context.messages)
+        # A request can be long, so it is sent to the browser only once it is unfolded.
+        panel = st.expander(
+            usage_line(record), type="compact", key=f"request_of_{id(job)}", on_change="rerun"
+        )
+        if panel.open:
+            with panel:
+                show_request(job.reply.context.messages)
 
 
 def _offer(visit: Visit, message: Pending) -> None:

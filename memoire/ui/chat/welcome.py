@@ -57,9 +57,18 @@ def _start(visit: Visit) -> None:
     roles = ("user", "assistant")
     opening = [Message(roles[i % 2], t(f"demo_{i}")) for i in range(_OPENING)]
     visit.open(Conversation("Alice", opening), example=True)
-    visit.settings.strategy = name_of(BASELINE)
+    visit.settings.strategy = DEFAULT if visit.settings.side_by_side else name_of(BASELINE)
     visit.chat.in_demo = True
+    demo_side_by_side(visit)
     visit.chat.send(t("demo_question"))
+
+
+def demo_side_by_side(visit: Visit) -> None:
+    """In columns, the demonstration needs a window that has just lost Alice's name."""
+    chat, settings = visit.chat, visit.settings
+    if settings.side_by_side and chat.in_demo and len(chat.memory.messages) <= _OPENING + 2:
+        settings.sides = tuple(dict.fromkeys((name_of(BASELINE), DEFAULT, *settings.sides)))
+        settings.k = _OPENING - 2
 
 
 def _again(visit: Visit, strategy: str, k: int | None) -> None:

@@ -23,14 +23,17 @@ _OF_THE_APP = {
     "documents": Setting(kind=str, choices=("none", "policy", "own")),
     "rewrite": Setting(kind=bool),
     "window": Setting(least=256),
+    "side_by_side": Setting(kind=bool),
 }
-_RESERVED = {*_OF_THE_APP, "strategy", LINK, "lesson", "embed", "embed_options"}
+_SIDES = "sides"
+_RESERVED = {*_OF_THE_APP, _SIDES, "strategy", LINK, "lesson", "embed", "embed_options"}
 _ALWAYS = ("lang", *LIMITS)
 
 
 def names() -> set[str]:
     """Every parameter that is read here."""
-    return {"strategy", LINK, *_OF_THE_APP, *_parameters(next(iter(offered_strategies())))}
+    of_strategies = _parameters(next(iter(offered_strategies())))
+    return {"strategy", LINK, _SIDES, *_OF_THE_APP, *of_strategies}
 
 
 def written(settings: Settings) -> dict[str, str]:
@@ -50,6 +53,10 @@ def written(settings: Settings) -> dict[str, str]:
     for name in _OF_THE_APP:
         if name in _ALWAYS or getattr(settings, name) != getattr(Settings, name):
             found[name] = getattr(settings, name)
+    if settings.side_by_side:
+        found["side_by_side"] = 1
+    if settings.sides != Settings.sides:
+        found[_SIDES] = ",".join(settings.sides) or settings.strategy
     return {name: v if isinstance(v, str) else str(v).lower() for name, v in found.items()}
 
 
@@ -60,6 +67,9 @@ def read(address: Mapping[str, str], settings: Settings, language: str) -> None:
     for name in of_the_app.keys() & address.keys():
         setting = replace(of_the_app[name], default=getattr(default, name))
         setattr(settings, name, _parsed(setting, address[name].lower()))
+    if _SIDES in address:
+        asked = address[_SIDES].lower().split(",")
+        settings.sides = tuple(n for n in offered_strategies() if n in asked) or default.sides
     for name, (strategy, setting) in _parameters(settings.strategy).items():
         if name in address:
             settings.set(strategy, setting, _parsed(setting, address[name]))

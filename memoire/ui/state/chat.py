@@ -2,6 +2,7 @@
 
 import secrets
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -14,11 +15,14 @@ from memoire.formats.conversation import Conversation, Probe
 from memoire.lab.curve import Curve
 from memoire.memory import Memory
 from memoire.messages import Passage
-from memoire.models.base import is_simulated
+from memoire.models.base import context_window, is_simulated, priced_as
 from memoire.models.calls import Call
+from memoire.models.prices import Price
+from memoire.prompt.record import Record
 from memoire.stores.store import Store
 from memoire.strategies.base import Strategy
 from memoire.ui.hosting.limits import allowance
+from memoire.ui.state.columns import Answer, Column
 from memoire.ui.state.jobs import ReplyJob
 from memoire.ui.state.settings import Settings
 
@@ -96,6 +100,8 @@ class Chat:
     to_ask_again: tuple[int, bool] | None = None
     """A question's position, and whether to ask it both with and without rewriting."""
     asked_again: list[Asking] = field(default_factory=list)
+    columns: dict[str, Column] = field(default_factory=dict)
+    """Side by side, by the strategy's name."""
     view_end: int | None = None
     """The end of the messages in view. `None` follows the latest."""
     in_demo: bool = False
@@ -118,6 +124,9 @@ class Chat:
     def conversation(self) -> Conversation:
         tools = [dict(tool) for tool in self.memory.tools or ()]
         return Conversation(self.title, self.memory.messages, self.probes, tools=tools or None)
+
+    def column(self, name: str) -> Column:
+        return self.columns.setdefault(name, Column())
 
     def keep_documents(self, files: dict[str, tuple[Passage, ...]]) -> None:
         self.document_files = files
@@ -169,9 +178,14 @@ class Chat:
         patience: float,
         on_stored: Callable[[], None],
         on_call: Callable[[Call], None],
+        price: Price | None = None,
     ) -> None:
         """Start what was asked for. A reply that ends within `patience` needs no second run."""
         with self.lock:
+            shown = self.settings.columns()
+            for name in self.columns.keys() - shown.keys():  # their Stop leaves the page
+                for job in self.columns[name].running():
+                    job.stop()
             if self.to_ask_again is not None:
                 (position, both_ways), self.to_ask_again = self.to_ask_again, None
                 self._ask_again(assistant, position, both_ways)
@@ -187,8 +201,17 @@ class Chat:
                 self.last, self.last_job = None, ReplyJob(stream, afterwards)
                 strategy = self.memory.strategy
                 self.current = Asking(question, position, strategy, self.last_job, None, simulated)
+                if shown:
+                    kept = Answer(question, strategy, _setup(assistant), self.last_job, price, True)
+                    self.column(self.settings.strategy).add(position, kept)
+                    self._ask_columns(assistant, position, question, price, on_call)
                 self.last_job.done.wait(patience)
                 self.settle()
+            elif shown and self.current is None and is_simulated(self.memory.model):
+                self._redo_columns(assistant, price)
+            deadline = time.monotonic() + patience
+            for job in self._running_columns():
+                job.done.wait(max(0, deadline - time.monotonic()))
 
     def settle(self) -> None:
         """Take note of a turn that has ended."""
@@ -216,7 +239,8 @@ class Chat:
 
     def stop(self) -> None:
         """End every call of this conversation."""
-        for job in [self.last_job, *(asking.job for asking in self.asked_again)]:
+        again = [asking.job for asking in self.asked_again]
+        for job in [self.last_job, *again, *self._running_columns()]:
             if job:
                 job.stop()
 
@@ -232,6 +256,40 @@ class Chat:
     def _requeue(self, turn: Asking) -> None:
         self.current = None
         self.waiting.appendleft(Pending(turn.question))
+
+    def _running_columns(self) -> list[ReplyJob]:
+        return [job for column in list(self.columns.values()) for job in column.running()]
+
+    def _ask_columns(
+        self,
+        assistant: Assistant,
+        position: int,
+        question: str,
+        price: Price | None,
+        on_call: Callable[[Call], None] | None = None,
+    ) -> None:
+        """Ask each column that lacks this answer. With no `on_call`, it is the reader's redo."""
+        setup, redo = _setup(assistant), on_call is None
+        for name, strategy in self.settings.columns().items():
+            column = self.column(name)
+            held = column.answers.get(position)
+            # When a failed message is sent again, the columns that answered it don't pay twice.
+            stands = held and (redo or not held.job.error or held.job is self.last_job)
+            if held and stands and held.fits(question, strategy, setup):
+                continue
+            view = column.view(self.memory, strategy, position)
+            asker = Assistant(view, documents=assistant.documents, rewrite=assistant.rewrite)
+            stream = asker.stream(question)
+            job = ReplyJob(stream, [partial(_report, stream, on_call)] if on_call else ())
+            column.add(position, Answer(question, strategy, setup, job, price), redo=redo)
+
+    def _redo_columns(self, assistant: Assistant, price: Price | None) -> None:
+        """The reader is free, so its answers to the last question follow the settings."""
+        messages = self.memory.messages
+        position = len(messages) - 2
+        record = Record.after(messages, position) if position >= 0 else None
+        if record and record.model == self.memory.model.name and messages[position].text.strip():
+            self._ask_columns(assistant, position, messages[position].text, price)
 
     def _ask_again(self, assistant: Assistant, position: int, both_ways: bool) -> None:
         earlier = [a for a in self.asked_again if a.position == position and a.rewrite is None]
@@ -251,10 +309,20 @@ class Chat:
             self.asked_again.append(Asking(question, position, self.memory.strategy, job, rewrite))
 
 
-def _look_ahead(memory: Memory, stream: ReplyStream, on_call: Callable[[Call], None]) -> None:
-    """After a reply: report its calls, then write the next summary and report that too."""
+def _setup(assistant: Assistant) -> tuple[object, ...]:
+    memory, documents = assistant.memory, assistant.documents
+    model = memory.model.name, priced_as(memory.model), context_window(memory.model)
+    return *model, memory.system, documents, assistant.rewrite
+
+
+def _report(stream: ReplyStream, on_call: Callable[[Call], None]) -> None:
     for call in stream.reply.calls if stream.reply else ():
         on_call(call)
+
+
+def _look_ahead(memory: Memory, stream: ReplyStream, on_call: Callable[[Call], None]) -> None:
+    """After a reply: report its calls, then write the next summary and report that too."""
+    _report(stream, on_call)
     try:
         memory.prepare()
     finally:

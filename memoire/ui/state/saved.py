@@ -134,6 +134,7 @@ def _start_over(chat: Chat, store: Store) -> None:
     chat.hold_back(Note("not_sent"))
     chat.token, chat.described, chat.title, chat.probes = new_token(), None, "", []
     chat.memory.log, chat.asked_again, chat.last = _log(store, chat.token), [], None
+    chat.columns = {}
     chat.memory.tools, chat.notices = None, [Note("conversation_gone")]
 
 

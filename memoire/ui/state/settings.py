@@ -5,7 +5,10 @@ from typing import Any
 
 from memoire.strategies import DEFAULT, name_of
 from memoire.strategies.base import Strategy
+from memoire.strategies.full import Full
 from memoire.strategies.settings import LIMITS, Setting, Value
+from memoire.strategies.summary import Summary
+from memoire.strategies.window import Window
 from memoire.ui.hosting import host
 from memoire.ui.state.strategies import build, is_shared, settings_in
 
@@ -25,6 +28,9 @@ class Settings:
     """`none`, the example `policy`, or the visitor's `own`."""
     rewrite: bool = True
     system: str = ""
+    side_by_side: bool = False
+    sides: tuple[str, ...] = tuple(map(name_of, (Full, Window, Summary)))
+    """The strategies that then have a column. The chosen one always has."""
     values: dict[str, dict[str, Value]] = field(default_factory=dict)
     """For each strategy, what the visitor has set in it, but for the shared limits above."""
     _built: dict[object, Strategy] = field(default_factory=dict, repr=False, compare=False)
@@ -45,6 +51,11 @@ class Settings:
         self.strategy, settings = strategy, LIMITS | settings_in(strategy)
         for name, value in values.items():
             self.set(strategy, settings[name], value)
+
+    def columns(self) -> dict[str, Strategy]:
+        """The strategies that answer side by side, by name. None while that is off."""
+        names = host.offered_strategies() if self.side_by_side else ()
+        return {name: self.built(name) for name in names if name in (*self.sides, self.strategy)}
 
     def own_strategies(self) -> list[Strategy]:
         """The host's, as the visitor has set them."""

@@ -17,6 +17,7 @@ from memoire.documents import Documents, policy
 from memoire.errors import MemoireError, Note
 from memoire.formats.conversation import Conversation
 from memoire.memory import Memory
+from memoire.models.prices import Price
 from memoire.ui.hosting import host
 from memoire.ui.state import address, saved, tab
 from memoire.ui.state.address import LINK
@@ -63,6 +64,10 @@ class Visit:
         return Assistant(
             self.chat.memory, documents=self.documents(), rewrite=self.settings.rewrite
         )
+
+    def price(self) -> Price | None:
+        """That of the model that answers, or that the reader stands in for."""
+        return self.comparison.tariff(self.chat.memory.model, None).price
 
     def open(self, conversation: Conversation | None = None, *, example: bool = False) -> None:
         """Go to this conversation, or to an empty one. It starts with the present settings."""

@@ -14,6 +14,7 @@ PARTS = {
     "recalled": GREEN,
     "passages": AMBER,
     "question": PINK,
+    "framing": GREY,
 }
 FATES = {"kept": BLUE, "shortened": AMBER, "recalled": GREEN, "summarized": VIOLET, "dropped": GREY}
 _BADGES = {

@@ -14,20 +14,30 @@ _ALWAYS_LISTED = ("system", "summary", "recent", "question")
 _LONGEST_HIGHLIGHTED = 40_000
 
 
-def parts_bar(context: Context, listed: Sequence[str] = _ALWAYS_LISTED) -> str:
-    scale = max(context.tokens, (context.budget or 0) + context.parts["passages"])
-    bar = legend = ""
-    for part, tokens in context.parts.items():
+def shown_parts(context: Context) -> dict[str, int]:
+    """The few tokens that end every request are no question, and alone they are no request."""
+    parts = dict(context.parts)
+    if context.question is None and not context.steps:
+        framing = parts.pop("question")
+        parts["framing"] = framing if any(parts.values()) else 0
+    return parts
+
+
+def parts_bar(context: Context, listed: Sequence[str] = _ALWAYS_LISTED, legend: bool = True) -> str:
+    parts = shown_parts(context)
+    total = sum(parts.values())
+    scale = max(1, total, (context.budget or 0) + parts["passages"])
+    bar = keys = ""
+    for part, tokens in parts.items():
         colour = palette.PARTS[part]
         if tokens:
             bar += f'<span style="width:{100 * tokens / scale:.2f}%;background:{colour}"></span>'
         if tokens or part in listed:
             swatch = f'<i style="background:{colour}"></i>'
-            legend += f"<span>{swatch}{t(f'part_{part}')} <b>{figure(tokens)}</b></span>"
-    meter = (
-        f'aria-label="{t("next_request")}" aria-valuenow="{context.tokens}" aria-valuemax="{scale}"'
-    )
-    return f'<div class="gauge" role="meter" {meter}>{bar}</div><div class="legend">{legend}</div>'
+            keys += f"<span>{swatch}{t(f'part_{part}')} <b>{figure(tokens)}</b></span>"
+    meter = f'aria-label="{t("next_request")}" aria-valuenow="{total}" aria-valuemax="{scale}"'
+    gauge = f'<div class="gauge" role="meter" {meter}>{bar}</div>'
+    return gauge + f'<div class="legend">{keys}</div>' * legend
 
 
 def show_request(messages: Sequence[ChatMessage]) -> None:

@@ -1,0 +1,118 @@
+"""One message, answered in a column by each chosen strategy."""
+
+import threading
+
+import pytest
+
+from tests.browser import App, Tab, expect
+from tests.fakes import chatter
+from tests.pages import opened, press, ran, say, words
+from tests.recording_server import DONE, Response, chunk
+
+
+@pytest.fixture
+def hosted(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    return server
+
+
+def chat_of(app):
+    return app.session_state["visit"].chat
+
+
+def latest(app):
+    columns = chat_of(app).columns.items()
+    return {name: each.answers[max(each.answers)].job for name, each in columns if each.answers}
+
+
+def answered(app):
+    assert all(job.done.wait(30) for job in latest(app).values())
+    return ran(app)
+
+
+def test_two_clicks_show_alice_remembered_in_one_column_and_forgotten_in_the_next(browser):
+    with App() as app, Tab(browser, app.url, width=1280, height=720) as tab:
+        assert tab.tokens() == 0
+        expect(tab.page.get_by_role("button", name="New conversation")).to_be_in_viewport()
+        expect(tab.sidebar.get_by_text("Français")).to_be_in_viewport()
+        tab.main.get_by_text("Side by side").click()
+        expect(tab.main.get_by_role("meter")).to_have_count(3)
+        tab.click("My name is Alice")
+        full, window, summary = (
+            tab.page.locator(f".st-key-said_{name} .stMarkdown").first
+            for name in ("full", "window", "summary")
+        )
+        expect(full).to_contain_text("Alice")
+        expect(summary).to_contain_text("Alice")
+        expect(tab.page.locator(".st-key-said_window")).to_contain_text("Forgotten.")
+        expect(window).not_to_contain_text("Alice")
+        assert "side_by_side=1" in tab.page.url
+
+
+@pytest.mark.parametrize("lang", ["en", "fr"])
+def test_the_readers_columns_follow_the_switch_and_the_settings(lang):
+    app = answered(press(opened(lang=lang), "Alice"))
+    assert chat_of(app).current is None or chat_of(app).current.job.done.wait(30)
+    assert not chat_of(app).columns
+    app = answered(ran(app.toggle(f"side_by_side_{lang}").set_value(True)))
+    remembers = {name: "Alice" in job.text for name, job in latest(app).items()}
+    assert remembers == {"full": True, "window": False, "summary": True}
+    chat_of(app).settings.k = None
+    assert "Alice" in latest(answered(ran(app)))["window"].text
+    assert [each.bill().replies for each in chat_of(app).columns.values()] == [1, 1, 1]
+    assert len(chat_of(app).memory.messages) == 8
+
+
+def test_the_address_picks_the_columns_and_the_bill_outlasts_the_replies_shown():
+    app = opened(side_by_side="1", sides="recall,nothing", strategy="full")
+    for number in range(8):
+        answered(say(app, f"Box {number} is red."))
+    assert set(latest(app)) == {"full", "recall"}
+    chat = chat_of(app)
+    calls = [call for message in chat.memory.messages[1::2] for call in message.record["calls"]]
+    bill = chat.columns["full"].bill()
+    assert bill.tokens == sum(call["input_tokens"] + call["output_tokens"] for call in calls)
+    assert bill.replies == 8 > len(chat.columns["full"].answers)
+    assert bill.dollars > 0
+
+
+def test_a_paid_model_is_called_once_a_column_and_never_for_a_setting(hosted):
+    app = opened(side_by_side="1")
+    assert "**3 calls**" in words(app)
+    answered(say(app, "Hello"))
+    ran(app.select_slider[0].set_value(600))
+    assert len(hosted.requests) == 3
+    assert len(chat_of(app).memory.messages) == 2
+
+
+def test_a_summary_is_paid_for_once(hosted):
+    app = opened(side_by_side="1", k="4")
+    chat_of(app).memory.extend(chatter(12))
+    answered(say(app, "Hello"))
+    assert len(hosted.requests) == 4
+    chat_of(app).ask_again(12)
+    ran(app.radio[0].set_value("summary"))
+    assert chat_of(app).asked_again[0].job.done.wait(30)
+    assert len(hosted.requests) == 5
+
+
+def test_a_failure_leaves_the_other_columns_and_they_are_not_paid_again(hosted):
+    app = opened(side_by_side="1", strategy="full", k="2", sides="window", window="256")
+    chat_of(app).memory.extend(chatter(60))
+    jobs = latest(answered(say(app, "Hello")))
+    assert jobs["full"].error.code == "context_overflow"
+    assert jobs["window"].reply.text in words(app)
+    assert latest(answered(press(app, "Send again")))["window"] is jobs["window"]
+    assert len(hosted.requests) == 1
+
+
+def test_stop_ends_every_column(hosted):
+    hosted.queue(*(Response([threading.Event(), chunk("Late", "stop"), DONE]) for _ in range(3)))
+    app = opened(side_by_side="1")
+    visit = app.session_state["visit"]
+    visit.chat.send("Hello")
+    visit.chat.advance(visit.assistant(), 0, lambda: None, lambda call: None)
+    visit.chat.stop()
+    assert [job.error.code for job in latest(app).values()] == ["stopped"] * 3
+    assert "Stopped" in words(ran(app))
+    assert visit.chat.memory.messages == []
