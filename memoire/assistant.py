@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 
 from memoire.documents import Documents
 from memoire.documents.follow_up.courtesy import is_courtesy
@@ -47,7 +48,7 @@ class Reply:
         """Whether the model's output limit ended it."""
         return self.calls[-1].end == "cut"
 
-    @property
+    @cached_property
     def record(self) -> Record:
         return Record.of(self.context, self.calls, self.standalone, self.rewriter)
 

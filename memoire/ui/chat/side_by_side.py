@@ -87,7 +87,7 @@ def columns(visit: Visit, preview: Preview, live: Live, started: bool) -> None:
 
 def under_the_columns(visit: Visit) -> None:
     chat = visit.chat
-    if chat.current or any(column.running() for column in chat.columns.values()):
+    if chat.current or chat.running_columns():
         stop_button("stop", chat.stop)
     unsent_messages(visit)
     waiting_messages(chat)
@@ -123,7 +123,8 @@ def _heading(visit: Visit, name: str, column: Column, preview: Preview) -> Conte
     spent = t("side_spent_simulated" if is_simulated(memory.model) else "side_spent")
     st.html(
         f'<div class="side-title">{title}</div>'
-        f"{_figure(t('side_next'), reading(context))}{parts_bar(context, legend=False)}"
+        + _figure(t("side_next"), reading(context))
+        + parts_bar(context, scale=visit.settings.max_tokens)
         + _figure(f"{spent} · {t('side_replies', count=bill.replies)}", cost)
     )
     if context.summary:

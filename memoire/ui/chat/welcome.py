@@ -40,6 +40,8 @@ def demo_step(visit: Visit) -> None:
     chat = visit.chat
     if not chat.in_demo or chat.current or len(chat.memory.messages) != _OPENING + 2:
         return
+    if chat.last and chat.last.context.reading_lines:  # it was played side by side
+        return
     step = len(chat.asked_again)
     with st.container(border=True):
         st.markdown(f":material/lightbulb: {t(f'demo_said_{min(step, 2)}')}")

@@ -210,7 +210,7 @@ class Chat:
             elif shown and self.current is None and is_simulated(self.memory.model):
                 self._redo_columns(assistant, price)
             deadline = time.monotonic() + patience
-            for job in self._running_columns():
+            for job in self.running_columns():
                 job.done.wait(max(0, deadline - time.monotonic()))
 
     def settle(self) -> None:
@@ -240,7 +240,7 @@ class Chat:
     def stop(self) -> None:
         """End every call of this conversation."""
         again = [asking.job for asking in self.asked_again]
-        for job in [self.last_job, *again, *self._running_columns()]:
+        for job in [self.last_job, *again, *self.running_columns()]:
             if job:
                 job.stop()
 
@@ -257,7 +257,7 @@ class Chat:
         self.current = None
         self.waiting.appendleft(Pending(turn.question))
 
-    def _running_columns(self) -> list[ReplyJob]:
+    def running_columns(self) -> list[ReplyJob]:
         return [job for column in list(self.columns.values()) for job in column.running()]
 
     def _ask_columns(

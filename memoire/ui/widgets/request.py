@@ -23,21 +23,21 @@ def shown_parts(context: Context) -> dict[str, int]:
     return parts
 
 
-def parts_bar(context: Context, listed: Sequence[str] = _ALWAYS_LISTED, legend: bool = True) -> str:
+def parts_bar(context: Context, listed: Sequence[str] = _ALWAYS_LISTED, scale: int = 1) -> str:
+    """The bar stands for `scale` tokens at least, so that several can be compared."""
     parts = shown_parts(context)
     total = sum(parts.values())
-    scale = max(1, total, (context.budget or 0) + parts["passages"])
-    bar = keys = ""
+    scale = max(scale, total, (context.budget or 0) + parts["passages"])
+    bar = legend = ""
     for part, tokens in parts.items():
         colour = palette.PARTS[part]
         if tokens:
             bar += f'<span style="width:{100 * tokens / scale:.2f}%;background:{colour}"></span>'
         if tokens or part in listed:
             swatch = f'<i style="background:{colour}"></i>'
-            keys += f"<span>{swatch}{t(f'part_{part}')} <b>{figure(tokens)}</b></span>"
+            legend += f"<span>{swatch}{t(f'part_{part}')} <b>{figure(tokens)}</b></span>"
     meter = f'aria-label="{t("next_request")}" aria-valuenow="{total}" aria-valuemax="{scale}"'
-    gauge = f'<div class="gauge" role="meter" {meter}>{bar}</div>'
-    return gauge + f'<div class="legend">{keys}</div>' * legend
+    return f'<div class="gauge" role="meter" {meter}>{bar}</div><div class="legend">{legend}</div>'
 
 
 def show_request(messages: Sequence[ChatMessage]) -> None:
