@@ -37,3 +37,9 @@ def words(app):
     kinds = "markdown caption text info warning error success header subheader".split()
     found = "\n".join(element.value for kind in kinds for element in getattr(app, kind))
     return found.replace("\\", "").replace("\u00a0", " ")
+
+
+def compared(app, source="chat"):
+    """Compare, on this conversation. It would open on the long example if the chat is short."""
+    app.session_state["visit"].comparison.source = source
+    return ran(app.switch_page("pages/compare.py"))

@@ -7,8 +7,10 @@ from memoire.formats import native
 from memoire.formats.conversation import Conversation
 
 TOPICS = ("trip", "support")
-"""The plain chats."""
-EXAMPLES = (*TOPICS, "agent")
+"""The plain chats, each held in one sitting."""
+LONG = "move"
+"""A chat over a month: the provider's cache expires between visits, so forgetting saves money."""
+EXAMPLES = (*TOPICS, LONG, "agent")
 
 
 @cache

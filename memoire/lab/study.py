@@ -7,6 +7,7 @@ from contextlib import closing
 from functools import partial
 
 from memoire.lab import jobs
+from memoire.lab.example_trials import example_trial
 from memoire.lab.kept import Keeping
 from memoire.lab.replay import exchanges
 from memoire.lab.replayer import Replayer, Tools
@@ -142,6 +143,7 @@ class Study:
             step()
         summarizing = (self.summary_keeping or self.keeping).run()
         with strategy_errors(), self.keeping.run(), summarizing:
+            trial = trial or example_trial(self._replayer, case, strategy)
             trial = self._trials[key] = trial or self._replayer.replayed(case, strategy, step)
             self._trials.move_to_end(key)
             self._replayer.probe(case, trial, ask, step)

@@ -23,6 +23,8 @@ class Case:
 
     conversation: Conversation
     probes: list[ReadyProbe]
+    example: tuple[str, str] | None = None
+    """The topic and the language, if its messages are those of one of our examples."""
 
     @classmethod
     def of(cls, conversation: Conversation) -> "Case":

@@ -12,7 +12,7 @@ from memoire.formats.conversation import Probe
 from memoire.strategies import STRATEGIES, create, settings_of
 from memoire.strategies.settings import Setting
 from memoire.ui.hosting import host
-from tests.pages import opened, press, ran, say, words
+from tests.pages import compared, opened, press, ran, say, words
 
 TAIL = Setting(least=1, most=200, label="Tail", help="How many of the *latest* stay.")
 
@@ -118,7 +118,7 @@ def test_compare_says_at_which_turn_a_message_left(plugged):
     app = opened(strategy="keepfirst")
     for text in ("My name is Alice.", "I live in Lyon.", "Fine.", "Good.", "Nice.", "Well."):
         say(app, text)
-    on_tab(ran(app.switch_page("pages/compare.py")), 3)
+    on_tab(compared(app), 3)
     for question, answer, position in (
         ("What is my name?", "Alice", 0),
         ("Where do I live?", "Lyon", 2),
@@ -220,7 +220,7 @@ def test_a_shortened_message_shows_what_was_sent(launched):
     assert "*gone*" in [each.value for each in app.text]
     assert "some are shortened" in words(app)
     chatted(app, 1)
-    shown = html(on_tab(ran(app.switch_page("pages/compare.py")), 1))
+    shown = html(on_tab(compared(app), 1))
     assert ">shortened</th>" in shown
     assert "Sent in its place: *gone*" in shown
 

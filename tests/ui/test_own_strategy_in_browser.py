@@ -29,6 +29,7 @@ def test_the_manuals_strategy_works_on_every_page(browser, tmp_path):
         assert "strategy=firstandlast" in tab.page.url
 
         go_to("Compare")
+        tab.click("Use the chat's conversation")
         expect(tab.main.get_by_role("rowheader", name="FirstAndLast")).to_have_count(1)
         tab.open_tab("Map")
         expect(tab.main.get_by_role("rowheader", name="FirstAndLast")).to_have_count(2)

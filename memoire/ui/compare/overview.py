@@ -10,10 +10,11 @@ import streamlit as st
 
 from memoire.lab import report, wording
 from memoire.lab.advice import Advice
-from memoire.lab.figures import NEARLY_ALL, Figures, incomplete, share_within, worst
+from memoire.lab.figures import NEARLY_ALL, Figures, figures, incomplete, share_within, worst
 from memoire.lab.findings import Findings
+from memoire.lab.headline import headline
 from memoire.lab.html import html_report
-from memoire.strategies import name_of
+from memoire.strategies import BASELINE, name_of
 from memoire.ui.compare.view import View
 from memoire.ui.excerpts import excerpt, file_stem
 from memoire.ui.state.visit import tied
@@ -38,12 +39,22 @@ def overview(view: View, found: Findings) -> None:
     budget = view.visit.settings.max_tokens
     if view.many and (share := share_within(view.study, view.cases, budget)) >= NEARLY_ALL:
         st.success(t("full_is_enough", share=share, budget=budget), icon=":material/check:")
+    else:
+        full = figures(view.study, view.cases, BASELINE, view.tariff)
+        st.markdown(f"**{told(headline(found.rows, full))}**")
+    terms(view)
     bill_warnings(found)
     figures_table(found, found.rows)
     if not view.many:
         _lost_references(view)
     st.caption(" ".join([*wording.meanings(found.rows, language()), *map(told, found.doubts)]))
     basis(found)
+
+
+def terms(view: View) -> None:
+    """The words that the rest of the page uses."""
+    reader = f" {t('term_reader')}" * view.study.summaries_simulated
+    st.caption(t("term_probe") + reader)
 
 
 def _lost_references(view: View) -> None:

@@ -32,17 +32,21 @@ _READER_SECONDS = 2
 def one_question(view: View, live: Live) -> None:
     comparison, case = view.visit.comparison, view.cases[0]
     model, memory = view.visit.chat.memory.model, _copy(view)
-    suggested = next((probe.question for probe in case.probes if probe.asked_at is None), "")
-    suggested = comparison.asked[0].question if comparison.asked else suggested
+    offered = next((probe.question for probe in case.probes if probe.asked_at is None), "")
+    suggested = comparison.asked[0].question if comparison.asked else offered
     with st.form("one_question", border=False):
         row = st.container(horizontal=True, vertical_alignment="bottom")
         question = row.text_input(
             t("one_question_label"),
             suggested,
             max_chars=4000,
+            placeholder=offered,
             key=f"one_question_{id(case)}_{language()}",
         )
         asked = row.form_submit_button(t("ask_all"), type="primary", icon=":material/send:")
+    question = question.strip() or offered
+    if asked and not question:
+        st.info(t("type_a_question"), icon=":material/edit:")
     too_dear = ""
     if is_simulated(model):
         st.caption(t("answered_by_reader"))
@@ -60,7 +64,7 @@ def one_question(view: View, live: Live) -> None:
             asked, question = True, question if asked else comparison.asked[0].question
         elif not asked:
             st.caption(f":material/history: {t('answers_stale')}")
-    if asked and question.strip() and not too_dear:
+    if asked and question and not too_dear:
         _stop(view)
         models = [model if is_simulated(model) else _column_model(view) for _ in view.strategies]
         columns = zip(view.strategies, models, strict=True)

@@ -7,7 +7,7 @@ import streamlit as st
 from memoire.errors import MemoireError
 from memoire.formats.tools import read_tools
 from memoire.lab import wording
-from memoire.lab.examples import EXAMPLES
+from memoire.lab.examples import EXAMPLES, example
 from memoire.strategies import DEFAULT
 from memoire.ui.excerpts import excerpt
 from memoire.ui.hosting.host import offered_strategies
@@ -28,7 +28,7 @@ _BUDGETS_TO_ADD = (2000, 4000, 8000, 3000, 6000, 16000)
 def source_controls(visit: Visit) -> None:
     comparison = visit.comparison
     labels = {CHAT: t("source_chat")}
-    labels |= {topic: t("example", title=t(f"option_{topic}").lower()) for topic in EXAMPLES}
+    labels |= {topic: t("example", title=example(topic, language()).title) for topic in EXAMPLES}
     labels |= {FILES: t("source_files", count=len(comparison.files))} if comparison.files else {}
     st.session_state["source"] = comparison.source_for(visit.chat)
     st.selectbox(

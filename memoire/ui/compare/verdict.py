@@ -15,7 +15,7 @@ from memoire.lab.study import Case, Progress
 from memoire.lab.sweep import search
 from memoire.strategies import name_of, settings_of
 from memoire.strategies.base import Strategy
-from memoire.ui.compare.overview import basis, downloads, figures_table
+from memoire.ui.compare.overview import basis, downloads, figures_table, terms
 from memoire.ui.compare.view import View, free_study, tariff_of, viewed
 from memoire.ui.state.visit import Visit, bound
 from memoire.ui.widgets.advice import verdict
@@ -25,7 +25,8 @@ from memoire.ui.widgets.text import t, told
 
 
 def swept(visit: Visit, cases: list[Case]) -> tuple[View, Advice]:
-    comparison = visit.comparison
+    """The verdict comes first on the page, above the two sliders that it depends on."""
+    comparison, lead = visit.comparison, st.container()
     left, right = st.columns(2, gap="medium")
     left.slider(t("keep_share"), 0, 100, step=5, format="%d %%", **bound(comparison, "keep"))
     right.slider(
@@ -55,13 +56,16 @@ def swept(visit: Visit, cases: list[Case]) -> tuple[View, Advice]:
             lambda p: found.extend(search(study, cases, tariff, goal, own, run=run, progress=p))
         )
     view = viewed(visit, cases, found, advising=True)
-    return view, advise(view.study, cases, view.strategies, tariff, goal.keep, goal.min_saving)
+    advice = advise(view.study, cases, view.strategies, tariff, goal.keep, goal.min_saving)
+    with lead:
+        verdict(advice)
+        terms(view)
+    return view, advice
 
 
 def recommendation(view: View, advice: Advice) -> None:
     best, visit = advice.best, view.visit
     with st.container(border=True):
-        verdict(advice)
         if advice.provisional:
             doubts = " ".join(map(told, advice.provisional))
             offer = t("offer_real_model") if view.study.simulated else ""

@@ -84,10 +84,19 @@ def open_cases(visit: Visit, page: str) -> list[Case]:
     if any(message.tool_calls for message in messages):
         calls = sum(len(exchanges(case.conversation.messages)) for case in cases)
         about.append(t("n_model_calls", count=calls))
-    about += [t("example_instead")] * (
-        comparison.source is None and comparison.source_for(chat) != CHAT
-    )
-    st.caption(" · ".join(about))
+    instead = comparison.source is None and comparison.source_for(chat) != CHAT
+    if instead:
+        about.append(t("example_for_short" if chat.memory.messages else "example_instead"))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(" · ".join(about), width="content")
+        if instead and chat.memory.messages:
+            st.button(
+                t("use_chat"),
+                icon=":material/forum:",
+                size="small",
+                on_click=setattr,
+                args=(comparison, "source", CHAT),
+            )
     noted = [notes for case in cases if (notes := case.left_out)]
     if noted:
         said = t("left_out_in", count=len(noted)) if cases[1:] else " ".join(map(told, noted[0]))

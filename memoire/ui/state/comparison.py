@@ -2,12 +2,13 @@
 
 import threading
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 
 from memoire.errors import Note
 from memoire.formats.conversation import Conversation
 from memoire.lab.advice import DEFAULT_KEEP
 from memoire.lab.bill import Tariff
-from memoire.lab.examples import TOPICS, example
+from memoire.lab.examples import LONG, example
 from memoire.lab.kept import Keeping, KeptCalls, source_of
 from memoire.lab.study import Case, Study, Tools
 from memoire.memory import Memory
@@ -17,6 +18,7 @@ from memoire.reader import Reader
 from memoire.strategies import unsuited_to
 from memoire.strategies.base import Strategy
 from memoire.strategies.settings import Value
+from memoire.text.tokens import count_tokens
 from memoire.ui.excerpts import excerpt
 from memoire.ui.hosting.host import offered_strategies
 from memoire.ui.state.chat import Asking, Chat
@@ -74,7 +76,9 @@ class Rates:
 @dataclass
 class ComparisonState:
     source: str | None = None
-    """`CHAT`, `FILES` or an example's topic. `None` is the chat, once it has a message."""
+    """`CHAT`, `FILES` or an example's topic. `None` is the chat, once it is long enough."""
+    chat_from_file: bool = False
+    """A file was opened in the chat. It is worth comparing, however short."""
     files: list[Conversation] = field(default_factory=list)
     uploads: list[Upload] = field(default_factory=list)
     """The files given that were not wholly read, or were read through a mapping."""
@@ -129,6 +133,7 @@ class ComparisonState:
         the files stay.
         """
         self.source = FILES if compared else None
+        self.chat_from_file = not compared
         if not compared:
             return
         cases = {id(self.files[n]): case for n, case in self._cases.items()}
@@ -145,7 +150,8 @@ class ComparisonState:
 
     def source_for(self, chat: Chat) -> str:
         if self.source is None or (self.source == FILES and not self.files):
-            return CHAT if chat.memory.messages else TOPICS[0]
+            wanted = self.chat_from_file or chat.probes or _passes_the_budget(chat)
+            return CHAT if chat.memory.messages and wanted else LONG
         return self.source
 
     def cases(self, chat: Chat, language: str) -> list[Case]:
@@ -161,6 +167,7 @@ class ComparisonState:
         ):
             before = self._held.get(origin)
             self._held[origin] = before.grown(conversation) if before else Case.of(conversation)
+            self._held[origin].example = None if source == CHAT else (source, language)
         return [self._held[origin]]
 
     def suit_columns(self, cases: list[Case], chosen: str) -> None:
@@ -209,3 +216,11 @@ class ComparisonState:
     def _is_of(self, study: Study | None, model: Model, system: str, writer: Model | None) -> bool:
         held = study and (study.model, study.system, study.tools, study.summarizer)
         return held == (model, system, self.tools, writer)
+
+
+def _passes_the_budget(chat: Chat) -> bool:
+    """Until it does, all of it fits, and there is little to compare."""
+    settings = chat.settings
+    sizes = (count_tokens([message]) for message in chat.memory.messages)
+    totals = accumulate(sizes, initial=count_tokens(settings.system))
+    return any(total > settings.max_tokens for total in totals)

@@ -44,6 +44,7 @@ def test_twenty_names_are_found_or_the_readers_limit_and_then_forgotten(browser)
         window.click("Ask again")
         expect(window.page.locator("[class*=st-key-asked_again]")).to_contain_text(FORGOTTEN)
         window.page.get_by_role("link", name="Compare").first.click()
+        window.click("Use the chat's conversation")
         window.open_tab("One question")
         window.fill("A question for every strategy", "What is my name?")
         expect(window.main.get_by_test_id("stColumn").filter(has_text=FORGOTTEN)).not_to_have_count(

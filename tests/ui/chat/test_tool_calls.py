@@ -9,7 +9,7 @@ from memoire.ui.state import saved
 from memoire.ui.state.settings import Settings
 from memoire.ui.widgets.tool_steps import laid_out
 from tests.lab.test_bill import TOOLS, call
-from tests.pages import opened, press, ran, words
+from tests.pages import compared, opened, press, ran, words
 
 LOOP = [
     Message("user", "Where is order A-1001?"),
@@ -34,7 +34,7 @@ def test_the_gauge_the_chart_and_the_map_count_the_same_calls(tools):
     assert curve.points(LOOP) == [(1, sent[0]), (2, sent[1])]
 
     app.session_state["compare_tab_en"] = "Map of messages"
-    ran(app.switch_page("pages/compare.py"))
+    compared(app)
     assert "Call 2, turn 1, after a tool's result" in words(app)
     study = visit.comparison.free_study(visit.chat.memory.model, visit.settings.system)
     (case,) = visit.comparison.cases(visit.chat, "en")

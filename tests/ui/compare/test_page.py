@@ -1,4 +1,5 @@
 import json
+import re
 import threading
 
 import pytest
@@ -26,11 +27,41 @@ def test_an_empty_chat_gives_an_example_or_says_what_to_do():
     assert "no user message" in words(ran(app.selectbox("source").set_value("chat")))
 
 
+@pytest.mark.parametrize("language", ["en", "fr"])
+def test_both_pages_open_on_an_example_where_forgetting_pays(language):
+    app = opened("compare", lang=language)
+    assert re.search(r"\d\d.?% (less than sending|de moins que tout)", words(app))
+    press(app, {"en": "Ask", "fr": "Demander"}[language])
+    asked = app.session_state["visit"].comparison.asked
+    knows = {type(each.strategy).__name__: "Nadia" in each.job.reply.text for each in asked}
+    assert knows == {"Full": True, "Window": False, "Summary": True, "Recall": True}
+    assert re.match("Use|Choisissez", on(app, "advice").subheader[0].value)
+
+
+def test_on_a_short_example_the_page_says_why_full_wins():
+    app = ran(opened("compare").selectbox("source").set_value("trip"))
+    assert re.search("Sending everything is cheapest here.*provider's cache", words(app))
+
+
+def test_a_short_chat_is_one_click_away_and_stays_picked():
+    app = on(say(opened(), "Hello, my name is Alice."), "compare")
+    assert "too short" in words(app) and "Moving the bakery" in words(app)
+    assert "Nothing is cut" in words(press(app, "Use the chat's conversation"))
+    assert "2 messages" in words(on(on(app, "advice"), "compare"))
+    assert "Type a question first" in words(press(app, "Ask"))
+
+
+def test_an_emptied_question_asks_the_one_that_is_offered():
+    app = opened("compare")
+    next(box for box in app.text_input if "A question" in box.label).set_value(" ")
+    assert "Nadia" in words(press(app, "Ask"))
+
+
 @pytest.mark.parametrize("budget", ["1200", "5"])
 def test_a_single_message_gives_a_sensible_page(budget):
     app = opened(max_tokens=budget)
     app.session_state["memory"].add("user", "Hello, my name is Alice.")
-    on(app, "compare")
+    ran(on(app, "compare").selectbox("source").set_value("chat"))
     for name in TABS:
         app.session_state["compare_tab_en"] = name
         assert ("larger than the budget" in words(ran(app))) == (budget == "5")
@@ -69,7 +100,7 @@ def test_a_probe_with_no_answer_is_asked_for_one_and_keeps_its_question():
 def test_advice_is_applied_to_the_chat():
     app = opened("advice")
     ran(app.slider[0].set_value(75))
-    assert ran(app.slider[1].set_value(50)).subheader[0].value == "Keep everything"
+    assert ran(app.slider[1].set_value(90)).subheader[0].value == "Keep everything"
     ran(app.slider[1].set_value(5))
     verdict = app.subheader[0].value
     press(app, "Apply to the chat")
@@ -151,15 +182,15 @@ def test_a_real_model_runs_only_on_a_click_and_can_be_stopped(browser, server):
 
 def test_columns_are_edited_and_the_answers_follow(browser):
     with App() as app, Tab(browser, f"{app.url}/compare", height=1300) as tab:
-        tab.fill("A question for every", "Which city is home for me?")
+        tab.fill("A question for every", "Who is our landlord?")
         window = tab.main.get_by_test_id("stColumn").nth(1)
         expect(window).to_contain_text("can't find")
         tab.unfold("Columns")
         tab.unfold("Window")
         box = tab.sidebar.get_by_role("spinbutton", name="Max tokens").first
-        box.fill("4000")
+        box.fill("8000")
         box.press("Enter")
-        expect(window).to_contain_text("Bristol")
+        expect(window).to_contain_text("Okafor")
         expect(box).to_be_visible()
         for _ in range(2):
             tab.click("Add a column")

@@ -13,7 +13,7 @@ from memoire.ui.state.providers import TYPED
 from tests.browser import App, Tab, expect
 from tests.fakes import chatter
 from tests.lab.test_kept import fail_at, repeats
-from tests.pages import opened, press, ran, say, words
+from tests.pages import compared, opened, press, ran, say, words
 from tests.recording_server import DONE, Response, chunk, error, streamed
 from tests.ui.compare.test_page import on
 
@@ -32,6 +32,10 @@ def run(app, label="Run on"):
     for job in filter(None, [visit.comparison.job, visit.workshop.attempt.job]):
         assert job.done.wait(100)
     return ran(app)
+
+
+def on_the_trip():
+    return compared(opened(), "trip")
 
 
 def forecast(app):
@@ -87,15 +91,15 @@ def test_the_depth_measures_of_a_lesson_are_not_paid_again(paid):
 
 def test_a_failure_shows_only_with_its_own_run(paid):
     fail_at(paid, 1)
-    app = run(opened("compare"))
+    app = run(on_the_trip())
     assert app.error
     assert not on(app, "advice").error
 
 
 def test_visitors_share_no_call(paid):
-    run(opened("compare"))
+    run(on_the_trip())
     first = len(paid.requests)
-    run(opened("compare"))
+    run(on_the_trip())
     assert len(paid.requests) == 2 * first
 
 
@@ -103,14 +107,14 @@ def test_a_refused_probe_is_named(paid):
     question = example("trip", "en").probes[0].question
     refusal = streamed(finish_reason="content_filter")
     paid.reply = lambda body: refusal if question in body["messages"][-1]["content"] else "Yes."
-    app = run(opened("compare"))
+    app = run(on_the_trip())
     assert f"not answered: “{question}”" in words(app)
     assert "the model refused" in survivors(app)
 
 
 @pytest.mark.parametrize("question", ["Who is there?", "Who is there, and why? " * 40])
 def test_paid_figures_stay_through_a_new_probe_and_another_window(paid, question):
-    app = run(opened("compare"))
+    app = run(on_the_trip())
     table, made = tables(app)[0], len(paid.requests)
     app.session_state["visit"].settings.window = 2048
     figures = re.compile("<td>.*?</td>")  # Full's name gains a mark, since it now overflows
@@ -124,7 +128,7 @@ def test_paid_figures_stay_through_a_new_probe_and_another_window(paid, question
 
 
 def test_paid_figures_come_back_with_their_system_prompt(paid):
-    app = run(opened("compare"))
+    app = run(on_the_trip())
     table, settings = tables(app)[0], app.session_state["visit"].settings
     before, settings.system = settings.system, "Be brief."
     assert "Answered" not in tables(ran(app))[0]
@@ -171,7 +175,7 @@ def test_a_probe_stays_after_a_message(chatted):
     app = opened()
     if chatted:
         say(app, "My name is Alice.")
-    add_probe(on(app, "compare"), "Who is there?")
+    add_probe(compared(app) if chatted else on(app, "compare"), "Who is there?")
     say(on(app, "chat"), "Hello again.")
     assert re.search(r"Who is there\?.*?yours", survivors(on(app, "compare")), re.S)
 
@@ -188,6 +192,7 @@ def test_a_conversation_opened_in_the_chat_leaves_the_files():
 def test_a_one_sided_conversation_is_said_beside_its_figures():
     app = opened()
     app.session_state["memory"].add("user", "Hello")
+    compared(app)
     for page in ("compare", "advice"):
         assert "The assistant says nothing" in words(on(app, page))
 

@@ -27,7 +27,7 @@ from memoire.ui.state import providers
 from tests.browser import App, Tab, expect
 from tests.fakes import chatter
 from tests.outside import free_port
-from tests.pages import opened, press, ran, say, words
+from tests.pages import compared, opened, press, ran, say, words
 from tests.recording_server import RecordingServer, broken, error
 from tests.wire import Visitor
 
@@ -120,7 +120,7 @@ def test_comparisons_count_against_the_cap(hosting, monkeypatch):
     # Above the forecast, which expects short replies.
     monkeypatch.setenv("MEMOIRE_VISITOR_CAP", "0.018")
     hosting.reply = lambda body: LONG_REPLY
-    app = press(opened("compare"), "Run on")
+    app = press(compared(opened(), "trip"), "Run on")
     assert app.session_state["visit"].comparison.job.done.wait(60)
     assert "spending cap" in words(ran(app))
     assert 0 < billed(hosting) <= 0.018

@@ -11,7 +11,7 @@ from memoire.ui.hosting import host
 from memoire.ui.state import saved, visit
 from tests.browser import App, Tab, expect
 from tests.outside import ROOT, free_port
-from tests.pages import opened, press, ran, say, settled, words
+from tests.pages import compared, opened, press, ran, say, settled, words
 from tests.recording_server import error, streamed
 
 
@@ -117,7 +117,7 @@ def test_the_system_prompt_and_a_new_probe_come_back(shared_store):
     ran(first.text_area("system_en").set_value("Be a pirate."))
     token = token_of(first)
     first.session_state["compare_tab_en"] = "What survives"
-    ran(first.switch_page("pages/compare.py")).text_input("probe_question").set_value("Where?")
+    compared(first).text_input("probe_question").set_value("Where?")
     first.text_input("probe_answer").set_value("Lyon")
     first.session_state["compare_tab_en"] = "What survives"
     press(first, "Add this probe")
