@@ -4,8 +4,10 @@ What is kept is made from the example's file alone, so it holds nothing of whoev
 """
 
 import threading
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import lru_cache, partial
+from typing import cast
 
 from memoire.lab.examples import example
 from memoire.lab.replayer import Replayer
@@ -28,7 +30,7 @@ def example_trial(replayer: Replayer, case: Case, strategy: Strategy) -> Trial |
     if not is_built_in(strategy) or any(m != Reader(priced_as=priced_as(m)) for m in models):
         return None
     with _lock:
-        made = _made(case.example, tuple(map(priced_as, models)), strategy)
+        made = _made(case.example, tuple(map(priced_as, models)), cast(Hashable, strategy))
     # The caller's own probes will be put to a memory of its own, and noted in its own copy.
     own_memory = partial(replayer.memory, case, strategy)
     return replace(
