@@ -4,7 +4,7 @@ from memoire.errors import Note
 from memoire.formats.conversation import Conversation
 from memoire.lab.advice import Advice, advise
 from memoire.lab.bill import Tariff
-from memoire.lab.examples import TOPICS, example
+from memoire.lab.examples import LONG, TOPICS, example
 from memoire.lab.goal import Goal
 from memoire.lab.snippet import listed
 from memoire.lab.study import Case, Study
@@ -61,7 +61,7 @@ def run(setup: Setup) -> Result[Advice]:
 LESSON = Lesson(
     "choosing",
     {
-        "topic": Knob(TOPICS, TOPICS[0]),
+        "topic": Knob((*TOPICS, LONG), TOPICS[0]),
         "turns": Knob((2, 4, 8, 14, 22, "all"), "all"),
         "keep": Knob((0, 50, 75, 90, 100), 90),
     },
