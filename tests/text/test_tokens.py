@@ -87,7 +87,7 @@ def test_the_estimate_is_within_ten_percent(encoding, folder):
     paths = sorted(shared(f"data/{folder}").glob("*.json")) if folder else EXAMPLES
     assert paths
     for path in paths:
-        texts = [m["content"] for m in json.loads(path.read_bytes())["messages"]]
+        texts = [m["content"] or "" for m in json.loads(path.read_bytes())["messages"]]
         assert sum(map(estimate, texts)) == pytest.approx(sum(map(count_tokens, texts)), rel=0.1)
 
 
