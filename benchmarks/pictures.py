@@ -20,6 +20,7 @@ def main() -> None:
                 tab.type(text)
                 tab.main.get_by_text(text).last.wait_for()
                 tab.settle()
+            tab.page.wait_for_timeout(800)  # the columns scroll to their end
             tab.page.screenshot(path=PICTURES / "chat.png")
         with Tab(browser, f"{app.url}/compare?max_tokens=600", height=880) as tab:
             tab.open_tab("Map of messages")

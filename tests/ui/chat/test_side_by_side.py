@@ -4,9 +4,12 @@ import threading
 
 import pytest
 
+from memoire import Selection
+from memoire.strategies import create
+from memoire.ui.hosting import host
 from tests.browser import App, Tab, expect
 from tests.fakes import chatter
-from tests.pages import opened, press, ran, say, words
+from tests.pages import opened, press, ran, say, settled, words
 from tests.recording_server import DONE, Response, chunk
 
 
@@ -117,3 +120,33 @@ def test_stop_ends_every_column(hosted):
     assert [job.error.code for job in latest(app).values()] == ["stopped"] * 3
     assert "Stopped" in words(ran(app))
     assert visit.chat.memory.messages == []
+
+
+class Nothing:
+    def select(self, turn):
+        return Selection(kept=[])
+
+
+class Broken:
+    def select(self, turn):
+        raise ValueError("oops")
+
+
+def test_a_users_own_strategy_has_a_column_and_fails_alone(monkeypatch):
+    monkeypatch.setattr(host, "strategies", (create(Nothing), create(Broken)))
+    app = opened(side_by_side="1", sides="nothing,broken")
+    for text in ("My name is Alice.", "What is my name?"):
+        jobs = latest(answered(say(app, text)))
+    assert "Alice" in jobs["window"].reply.text
+    assert "Alice" not in jobs["nothing"].reply.text
+    assert jobs["broken"].error
+    assert "Forgotten" in words(app)
+
+
+def test_the_cap_counts_every_column(hosted, monkeypatch):
+    monkeypatch.setenv("MEMOIRE_VISITOR_CAP", "1")
+    spent = []
+    for on in ("0", "1"):
+        app = answered(settled(say(opened(side_by_side=on), "Hello")))
+        spent.append(app.session_state["visit"].choice.access.spending.spent)
+    assert spent[1] == 3 * spent[0] > 0
