@@ -21,7 +21,7 @@ class Trainer:
         return say(key, self.language, **details)
 
     def follow(self, row):
-        """Go where the row says, and check that the buttons in bold are there to be clicked."""
+        """Go where the row says, and take the step of that name."""
         _, where, self.do, self.promise = (cell.strip() for cell in row.strip("|").split("|"))
         if lesson := re.fullmatch(r"(.+) \(`(.+)`\)", where):
             if "/workshop" not in self.tab.page.url:
@@ -39,7 +39,7 @@ class Trainer:
         self.tab.settle()
 
     def click(self, key):
-        assert f"**{self.word(key)}**" in self.do
+        assert f"**{' '.join(self.word(key).split())}**" in self.do
         self.tab.click(self.word(key))
 
     def set(self, knob, option):
@@ -58,6 +58,17 @@ class Trainer:
 
     def figures(self):
         return [int(each) for each in re.findall(r"\b\d+\b", self.promise)]
+
+    def chat(self):
+        self.tab.main.get_by_text(self.word("side_by_side"), exact=True).click()
+        self.tab.settle()
+        self.click("demo_start")
+        full, window, summary = (
+            self.tab.page.locator(f".st-key-said_{name}") for name in ("full", "window", "summary")
+        )
+        expect(full).to_contain_text("Alice")
+        expect(summary).to_contain_text("Alice")
+        expect(window).to_contain_text(self.word("reader_not_found"))
 
     def no_memory(self):
         self.finds("predict_forgets")
