@@ -28,6 +28,8 @@ def test_a_window_loses_the_id_until_everything_fits(language):
     budgets = LESSONS["agents"].knobs["max_tokens"].options
     outcomes = [run("agents", language, max_tokens=budget).outcome for budget in budgets]
     assert outcomes == ["prune_only", "prune_only", "prune_only", "both"]
+    window, prune = run("agents", language).data.requests
+    assert prune.tokens < window.tokens
 
 
 def ranking_in(clone):
