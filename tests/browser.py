@@ -113,6 +113,14 @@ class Tab:
             resting.wait_for(timeout=240_000)
         expect(self.page.get_by_test_id("stException")).to_have_count(0)
 
+    def until(self, condition):
+        """For what doesn't show on the page, such as a request reaching a server."""
+        for _ in range(600):
+            if condition():
+                return
+            self.page.wait_for_timeout(100)
+        raise AssertionError("It never happened.")
+
     def type(self, text):
         box = self.page.get_by_test_id("stChatInputTextArea")
         box.fill(text)

@@ -164,11 +164,13 @@ def test_many_conversations_give_one_answer_and_the_worst_are_a_click_away(brows
 def test_a_real_model_runs_only_on_a_click_and_can_be_stopped(browser, server):
     go_on = threading.Event()
     with App(OPENAI_BASE_URL=server.url) as app, Tab(browser, f"{app.url}/compare") as tab:
+        tab.select("Conversation", "Portugal")
         expect(tab.main).to_contain_text("Expected cost: $")
         expect(tab.main).to_contain_text("The summaries are the reader's")
         assert server.requests == []
         server.queue(Response([go_on, chunk("Alice", "stop"), DONE]))
         tab.page.get_by_role("button", name="Run on").click()
+        tab.until(lambda: server.requests)
         tab.page.get_by_role("button", name="Stop").last.click()
         tab.page.wait_for_timeout(1500)
         go_on.set()

@@ -200,8 +200,10 @@ def test_a_one_sided_conversation_is_said_beside_its_figures():
 def test_a_run_is_picked_up_after_a_reload_and_stops_in_a_call_that_hangs(browser, server):
     server.queue("One.", "Two.", Response([chunk("Th"), threading.Event(), DONE]))
     with App(OPENAI_BASE_URL=server.url) as app, Tab(browser, f"{app.url}/compare") as tab:
+        tab.select("Conversation", "Portugal")
         tab.page.get_by_role("button", name="Run on").click()
         expect(tab.main).to_contain_text("Working")
+        tab.until(lambda: len(server.requests) == 3)
         tab.page.reload()
         expect(tab.main).to_contain_text("Working")
         server.queue(Response(["{}"], 429, "application/json", {"Retry-After": "25"}))
