@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from dataclasses import dataclass
+from functools import lru_cache
 
 from memoire.reader.spelling import respelled
 from memoire.search import lexicon
@@ -11,6 +12,7 @@ from memoire.search.terms import STOP_WORDS, WORD
 
 USER, ASSISTANT, SOMEONE = "user", "assistant", "someone"
 _LONGEST = 2000
+_LONGEST_CACHED, _SENTENCES_CACHED = 300, 2000
 
 _I = frozenset("i we je j nous moi me m us myself".split())
 _MY = frozenset("my our mine mon ma mes notre nos".split())
@@ -74,6 +76,16 @@ class Parsed:
 
 
 def parse(sentence: str, language: str | None, role: str = "user") -> Parsed:
+    """Each turn reads the same sentences again, so short ones are cached: don't change a result."""
+    return (_cached if len(sentence) <= _LONGEST_CACHED else _parse)(sentence, language, role)
+
+
+@lru_cache(_SENTENCES_CACHED)
+def _cached(sentence: str, language: str | None, role: str) -> Parsed:
+    return _parse(sentence, language, role)
+
+
+def _parse(sentence: str, language: str | None, role: str) -> Parsed:
     text = respelled(sentence[:_LONGEST])
     found = [m for m in WORD.finditer(text) if m[0] not in _STRESS]
     tokens = [match[0].lower() for match in found]
