@@ -9,6 +9,7 @@ from memoire.formats.tools import read_tools
 from memoire.lab import wording
 from memoire.lab.examples import EXAMPLES, example
 from memoire.strategies import DEFAULT
+from memoire.text.tokens import DEFAULT_MODEL
 from memoire.ui.excerpts import excerpt
 from memoire.ui.hosting.host import offered_strategies
 from memoire.ui.state.comparison import CHAT, FILES, Column, ComparisonState
@@ -21,7 +22,7 @@ from memoire.ui.widgets.model_picker import priced_as_control
 from memoire.ui.widgets.text import escaped, language, strategy_word, t, told
 
 _SPARE_COLUMNS = 2
-_SUMMARIZERS = ("gpt-6-luna", "gpt-5.6-luna", "claude-haiku-4-5", "gemini-2.5-flash-lite")
+_SUMMARIZERS = ("gpt-6-luna", DEFAULT_MODEL, "claude-haiku-4-5", "gemini-2.5-flash-lite")
 _BUDGETS_TO_ADD = (2000, 4000, 8000, 3000, 6000, 16000)
 
 
