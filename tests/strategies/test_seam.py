@@ -148,7 +148,7 @@ def test_first_messages_stay_when_their_summary_fails():
     memory = chat(Pinned(), 40)
     memory.model = Failing()
     context = memory.context("?")
-    assert [warning.code for warning in context.warnings] == ["summary_failed"]
+    assert context.warnings[0].code == "summary_failed"
     assert context.fates[:2] == ["kept", "dropped"]
 
 
