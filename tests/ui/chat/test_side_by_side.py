@@ -35,7 +35,7 @@ def answered(app):
 
 def test_two_clicks_show_alice_remembered_in_one_column_and_forgotten_in_the_next(browser):
     with App() as app, Tab(browser, app.url, width=1280, height=720) as tab:
-        expect(tab.gauge).to_have_text("0 / 1,200 tokens")
+        assert tab.tokens() == 0
         expect(tab.page.get_by_role("button", name="New conversation")).to_be_in_viewport()
         expect(tab.sidebar.get_by_text("Français")).to_be_in_viewport()
         tab.main.get_by_text("Side by side").click()
