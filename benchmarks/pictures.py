@@ -22,11 +22,11 @@ def main() -> None:
                 tab.settle()
             tab.page.wait_for_timeout(800)  # the columns scroll to their end
             tab.page.screenshot(path=PICTURES / "chat.png")
-        with Tab(browser, f"{app.url}/compare?max_tokens=600", height=880) as tab:
+        with Tab(browser, f"{app.url}/compare?max_tokens=600", height=955) as tab:
             tab.open_tab("Map of messages")
             _take(tab, "compare")
         with Tab(
-            browser, f"{app.url}/workshop?lesson=saturation", height=880, scheme="dark"
+            browser, f"{app.url}/workshop?lesson=saturation", height=955, scheme="dark"
         ) as tab:
             tab.click("Run the experiment")
             _take(tab, "workshop")

@@ -17,6 +17,7 @@ from memoire.messages import ChatMessage, Message
 from memoire.models.base import Purpose, Request
 from memoire.reader import Reader
 from memoire.search import Index
+from memoire.search.messages import keys_of
 from memoire.text import blocks
 
 SETS = Path(__file__).resolve().parents[1] / "tests" / "data" / "reader"
@@ -91,7 +92,7 @@ def print_speed() -> None:
         "answer a 240 kB sentence": lambda: written(told(["my dog, " * 30_000 + "how old?"])[:1]),
         "summarize 20 messages": lambda: written([earlier], "summary"),
         "index 10,000 texts": lambda: Index(texts),
-        "search 10,000 texts": lambda: index.best(question["content"]),
+        "search 10,000 texts": lambda: index.scores_for(keys_of(question["content"])),
     }
     for label, job in jobs.items():
         times = []

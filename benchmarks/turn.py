@@ -1,5 +1,6 @@
 """One turn, two messages stored and one prompt built, beside LangChain's `trim_messages`."""
 
+import statistics
 import sys
 from collections.abc import Callable
 from itertools import cycle
@@ -7,7 +8,7 @@ from itertools import cycle
 from benchmarks.measure import Report, for_langchain, medians, transcript, trimmed
 from memoire import Memory, Strategy, Window
 
-ROUNDS = 15
+ROUNDS, PASSES = 15, 9
 
 
 def our_turn(strategy: Strategy, size: int) -> Callable[[], object]:
@@ -29,9 +30,15 @@ def their_turn(size: int) -> Callable[[], object]:
     return lambda: trimmed(messages)
 
 
+def one_pass() -> list[float]:
+    ours = medians([our_turn(Window(), 100), our_turn(Window(), 10_000)], ROUNDS)
+    return ours + medians([their_turn(size) for size in (100, 1000, 10_000)], 3)
+
+
 def main() -> int:
-    small, large = medians([our_turn(Window(), 100), our_turn(Window(), 10_000)], ROUNDS)
-    theirs = medians([their_turn(size) for size in (100, 1000, 10_000)], ROUNDS)
+    # Our side of a pass lasts 10 ms, so one slow moment of the machine could decide it.
+    passes = [one_pass() for _ in range(PASSES)]
+    small, large, *theirs = map(statistics.median, zip(*passes, strict=True))
     print(f"Window: {small * 1e3:.2f} ms at 100 messages, {large * 1e3:.2f} ms at 10,000")
     print("trim_messages at 100, 1,000 and 10,000:", *(f"{t * 1e3:.1f} ms" for t in theirs))
     report = Report()

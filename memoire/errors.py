@@ -75,10 +75,13 @@ def require_count(name: str, value: object, *, least: int, optional: bool = Fals
         raise BadArgumentError(code, name=name, least=least, value=repr(value))
 
 
+def wrong_type(name: str, value: object, expected: str) -> BadArgumentError:
+    return BadArgumentError("bad_type", name=name, expected=expected, got=type(value).__name__)
+
+
 def require_type(name: str, value: object, kind: type) -> None:
     if not isinstance(value, kind):
-        got = type(value).__name__
-        raise BadArgumentError("bad_type", name=name, expected=kind.__name__, got=got)
+        raise wrong_type(name, value, kind.__name__)
 
 
 def require_text(name: str, value: object) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from memoire.errors import BadArgumentError, Note, require_count, require_text
+from memoire.errors import BadArgumentError, Note, require_count, require_text, wrong_type
 from memoire.messages import Message, Passage, RollingSummary, as_message, well_formed
 from memoire.models.awaiting import in_thread
 from memoire.models.base import Model, priced_as
@@ -14,7 +14,7 @@ from memoire.models.calls import Call, cause_of
 from memoire.models.stopping import holding, is_stop, waiting_for
 from memoire.prompt import build
 from memoire.prompt.context import Context
-from memoire.prompt.summarizer import Summarizer, Writer, author
+from memoire.prompt.summarizer import Summarizer, Writer
 from memoire.reader import Reader
 from memoire.stores.base import History
 from memoire.stores.log import Generation, Log
@@ -24,7 +24,7 @@ from memoire.text.schemas import as_schemas
 from memoire.text.tokens import DEFAULT_MODEL, tokenizer_for
 from memoire.transcript import Transcript
 
-_SEAMS = {
+_PROTOCOLS = {
     "strategy": (("select",), "Window()"),
     "model": (("name", "stream"), f'OpenAIModel("{DEFAULT_MODEL}")'),
     "summarizer": (("name", "stream"), f'OpenAIModel("{DEFAULT_MODEL}")'),
@@ -59,7 +59,7 @@ class Memory:
         self.tools = tools
         self.summarizer = summarizer
         if history is not None:
-            require_seam("history", history)
+            require_protocol("history", history)
         self.log = Log(ProcessHistory() if history is None else history)
         self.stop: int | None = None
         """In a view from `as_of`, where the conversation ends."""
@@ -68,7 +68,7 @@ class Memory:
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in ("strategy", "model") or (name == "summarizer" and value is not None):
-            require_seam(name, value)
+            require_protocol(name, value)
         elif name == "system":
             require_text(name, value)
         elif name == "tools":
@@ -154,9 +154,7 @@ class Memory:
         other = Memory(self.strategy, system=self.system, model=self.model)
         other.tools, other.summarizer = self.tools, self.summarizer
         other.extend(self.messages)
-        for chain in list(self.log.read().summaries.values()):
-            for summary in list(chain):
-                other.log.add_summary(other.log.read(), summary)
+        other.log.add_summaries(self.log.summaries())
         return other
 
     def _build(
@@ -177,17 +175,14 @@ class Memory:
         strategy, system, tools = self.strategy, self.system, as_schemas(self.tools)
         model = self.model if self.summarizer is None else self.summarizer
         tokenizer, cap = tokenizer_for(priced_as(self.model)), build.summary_cap(strategy)
-        name = author(model, build.summary_instructions(strategy))
+        name = build.summary_author(model, build.summary_instructions(strategy))
 
         def choose() -> tuple[Generation, list[RollingSummary], Context]:
             known = self.log.read()
             stored = Transcript(known.messages, self._length(known), tokenizer, known.derived)
             written = known.summaries_of(name, cap)
-            return (
-                known,
-                written,
-                build.choose(stored, question, system, strategy, written, reserve, tools),
-            )
+            context = build.choose(stored, question, system, strategy, written, reserve, tools)
+            return known, written, context
 
         known, summaries, context = choose()
         if not call or not build.lacks_summary(context, summaries):
@@ -219,8 +214,8 @@ class Memory:
         cap = build.summary_cap(context.strategy)
         instructions = build.summary_instructions(context.strategy)
         summarizer = Summarizer(model, writer, context.past, cap, context.budget, instructions)
-        written = known.summaries_of(author(model, instructions), cap)
-        held = build.summary_in_hand(context, written)
+        written = known.summaries_of(build.summary_author(model, instructions), cap)
+        held = build.latest_summary(context, written)
         rounds = summarizer.fold(held, context.selection.summarized, known.summaries)
         try:
             while True:
@@ -244,8 +239,8 @@ class Memory:
             raise BadArgumentError("read_only")
 
 
-def require_seam(name: str, value: object) -> None:
-    needs, example = _SEAMS[name]
+def require_protocol(name: str, value: object) -> None:
+    needs, example = _PROTOCOLS[name]
     # Looked up on the class first: reading a `messages` property could load a whole database.
     if isinstance(value, type):
         raise BadArgumentError("class_given", name=name, got=value.__name__)
@@ -261,8 +256,7 @@ def _as_passages(passages: Iterable[Any]) -> list[Passage]:
     for number, item in enumerate([passages] if isinstance(passages, str) else passages, start=1):
         text = item if isinstance(item, str) else getattr(item, "text", None)
         if not isinstance(text, str):
-            got = type(item).__name__
-            raise BadArgumentError("bad_type", name="A passage", expected="Passage or str", got=got)
+            raise wrong_type("A passage", item, "Passage or str")
         title = str(number if isinstance(item, str) else getattr(item, "title", number))
         cited.append(Passage(well_formed(title), well_formed(text)))
     return cited

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, NoReturn
 
-from memoire.errors import BadArgumentError, require_text, require_type
+from memoire.errors import BadArgumentError, require_text, require_type, wrong_type
 
 ROLES = ("system", "user", "assistant", "tool")
 ChatMessage = dict[str, Any]
@@ -126,8 +126,7 @@ def as_message(given: Any) -> Message:
         return given
     data = dumped(given)
     if not isinstance(data, Mapping):
-        got = type(given).__name__
-        raise BadArgumentError("bad_type", name="message", expected="Message or dict", got=got)
+        raise wrong_type("message", given, "Message or dict")
     role, content = data.get("role"), data.get("content")
     lost = [key for key in ("audio", "images", "function_call") if data.get(key)]
     if role is None and "type" in data:
@@ -245,7 +244,7 @@ def frozen(value: Any) -> Any:
         return FrozenList(map(frozen, value))
     if isinstance(value, Mapping):
         return _FrozenDict((well_formed(str(key)), frozen(item)) for key, item in value.items())
-    raise BadArgumentError("bad_type", name="tool_calls", expected="JSON", got=type(value).__name__)
+    raise wrong_type("tool_calls", value, "JSON")
 
 
 def thawed(value: Any) -> Any:

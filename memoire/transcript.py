@@ -248,7 +248,7 @@ def spans(positions: Sequence[int]) -> list[list[int]]:
     return found
 
 
-def holds(positions: Sequence[int], position: int) -> bool:
-    """Whether positions that are in order hold this one."""
+def is_among(position: int, positions: Sequence[int]) -> bool:
+    """`position in positions`, by bisection: they must be in order."""
     at = bisect_left(positions, position)
     return at < len(positions) and positions[at] == position

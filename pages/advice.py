@@ -13,10 +13,10 @@ from memoire.ui.widgets.model_picker import model_controls
 visit = open_page()
 
 with st.sidebar:
+    language_switch(visit)
     source_controls(visit)
     model_controls(visit)
     price_controls(visit)
-    language_switch(visit)
 
 view, advice = swept(visit, open_cases(visit, "advice"))
 found = findings(view, advice)

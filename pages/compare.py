@@ -18,17 +18,18 @@ visit = open_page()
 live = Live()
 
 with st.sidebar:
+    language_switch(visit)
     source_controls(visit)
     limit_controls(visit.settings)
     column_controls(visit)
     model_controls(visit)
     price_controls(visit)
-    language_switch(visit)
 
 cases = open_cases(visit, "compare")
 view = viewed(visit, cases, [column.built(visit.settings) for column in visit.comparison.columns])
 found, examined = findings(view), None
-overview(view, found)
+with st.container(gap="xsmall"):
+    overview(view, found)
 paid_run(view, ask=True)
 
 if view.many:

@@ -25,3 +25,8 @@ def test_no_key_is_in_two_files():
 def test_numbers_follow_the_language():
     assert "1,200" in say("beyond_budget", "en", budget=1200)
     assert "1\u202f200" in say("beyond_budget", "fr", budget=1200)
+
+
+def test_a_decision_has_one_colon_where_the_page_cuts_its_heading():
+    decisions = [entry for key, entry in catalogue().items() if key.startswith("decision_")]
+    assert {sentence.count(": ") for entry in decisions for sentence in entry.values()} == {1}

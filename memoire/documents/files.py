@@ -7,7 +7,7 @@ from pathlib import Path
 
 from memoire.documents import pdf
 from memoire.documents.cutting import cut
-from memoire.errors import BadArgumentError, MemoireError, Note
+from memoire.errors import BadArgumentError, MemoireError, Note, wrong_type
 from memoire.messages import Passage
 from memoire.text.decoding import decoded
 from memoire.text.markup import markup_of
@@ -71,8 +71,7 @@ def _listed(given: object) -> Iterator[str]:
     single = isinstance(given, str | bytes | bytearray | Mapping) or hasattr(given, "read")
     for each in given if isinstance(given, Iterable) and not single else [given]:
         if not isinstance(each, str | os.PathLike):
-            got = type(each).__name__
-            raise BadArgumentError("bad_type", name="path", expected="str | Path", got=got)
+            raise wrong_type("path", each, "str | Path")
         yield os.fsdecode(each)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from memoire.errors import BadArgumentError
+from memoire.errors import BadArgumentError, wrong_type
 from memoire.fitting import anthropic, chat, responses
 from memoire.fitting.cache import ConversationCache
 from memoire.fitting.request import fitted
@@ -60,8 +60,7 @@ async def afit(
 
 def _listed(messages: Iterable[T]) -> list[T]:
     if isinstance(messages, str | bytes | Mapping) or not isinstance(messages, Iterable):
-        got = type(messages).__name__
-        raise BadArgumentError("bad_type", name="messages", expected="list", got=got)
+        raise wrong_type("messages", messages, "list")
     return list(messages)
 
 

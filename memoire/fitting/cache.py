@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from memoire.memory import Memory
 from memoire.messages import Message
-from memoire.stores.log import Log, within
+from memoire.stores.log import Log
 from memoire.stores.process import ProcessHistory
 
 _CONVERSATIONS = 2048
@@ -39,14 +39,11 @@ class _Conversation:
         """A new conversation with the same first messages, and the summaries of only those."""
         other = _Conversation(self.owner)
         other.extend(self.messages[:length])
-        for chain in list(self.log.read().summaries.values()):
-            for summary in within(chain, length):
-                other.log.add_summary(other.log.read(), summary)
+        other.log.add_summaries(each for each in self.log.summaries() if each.covers <= length)
         return other
 
     def summarized(self) -> int:
-        chains = list(self.log.read().summaries.values())
-        return max((chain[-1].covers for chain in chains if chain), default=0)
+        return max((summary.covers for summary in self.log.summaries()), default=0)
 
 
 class ConversationCache:

@@ -38,9 +38,8 @@ def fitted(
     if settings.system:
         beside.append(Message("system", settings.system))
     if shape.opens_on_user and any(message.tool_calls for message in messages):
-        beside.append(
-            Message("user", max((say("earlier_left_out", x) for x in LANGUAGES), key=len))
-        )
+        longest = max((say("earlier_left_out", each) for each in LANGUAGES), key=len)
+        beside.append(Message("user", longest))
     memory = copy.copy(settings)
     memory.system = _as_one_prompt(prompt.message if prompt else None, beside, settings)
     context = cache.view(memory, messages).context()
@@ -61,7 +60,7 @@ def fitted(
         quotes = context.question_text().removesuffix(context.question.text)
         written[asked] = shape.with_text(written[asked], before=quotes)
     opening = []
-    summary = blocks.block("summary", context.summary) if context.summary else ""
+    summary = blocks.summary_block(context.summary)
     if summary and prompt:
         written[prompt.items[0]] = shape.with_text(items[prompt.items[0]], after="\n\n" + summary)
     elif summary:

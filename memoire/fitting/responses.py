@@ -19,6 +19,7 @@ from memoire.text.items import text_of
 
 Item = Mapping[str, Any]
 _OWN_PARTS = ("input_text", "output_text", "input_image", "input_file")
+_ARGUMENTS = ("arguments", "input", "action", "actions", "operation")
 
 
 def recognizes(items: Sequence[Item]) -> bool:
@@ -33,12 +34,9 @@ def read(items: Sequence[Item]) -> Iterator[Piece]:
     for index in reversed(range(len(items) - 1)):
         if kind_of(items[index]) == "reasoning" and roles[index + 1] == "other":
             roles[index] = "other"  # reasoning goes wherever the next item goes
-    results = {
-        _call_id(item): item for item, role in zip(items, roles, strict=True) if role == "tool"
-    }
-    called = {
-        _call_id(item) for item, role in zip(items, roles, strict=True) if role == "assistant"
-    }
+    listed = list(zip(items, roles, strict=True))
+    results = {_call_id(item): item for item, role in listed if role == "tool"}
+    called = {_call_id(item) for item, role in listed if role == "assistant"}
     server_has_calls = "user" not in roles or any(kind_of(i) == "item_reference" for i in items)
 
     for role, run in groupby(range(len(items)), key=roles.__getitem__):
@@ -86,10 +84,8 @@ def _reply(items: Sequence[Item], results: Mapping[Any, Item]) -> Message:
             texts.append(text)
             extra += more
         elif result or kind_of(item) in ("function_call", "custom_tool_call"):
-            given = (
-                item.get(key) for key in ("arguments", "input", "action", "actions", "operation")
-            )
-            name, arguments = item.get("name", kind_of(item)), next(filter(None, given), "")
+            arguments = next(filter(None, map(item.get, _ARGUMENTS)), "")
+            name = item.get("name", kind_of(item))
             calls.append({"id": _call_id(item), "name": name, "arguments": arguments})
             # No text can replace a computer's screenshot, so it weighs as long as its call stays.
             extra += weight(result["output"]) if result and _is_screenshot(result) else 0

@@ -25,9 +25,8 @@ def _jsonl(conversation: Conversation) -> bytes:
     tools = {"tools": conversation.tools} if conversation.tools else {}
     line = json.dumps({"messages": messages, **tools}, ensure_ascii=False)
     # Some readers of JSONL end a line on these.
-    return (
-        re.sub("[\x85\u2028\u2029]", lambda end: json.dumps(end[0])[1:-1], line) + "\n"
-    ).encode()
+    line = re.sub("[\x85\u2028\u2029]", lambda end: json.dumps(end[0])[1:-1], line)
+    return f"{line}\n".encode()
 
 
 def _markdown(conversation: Conversation) -> bytes:

@@ -34,10 +34,14 @@ def with_system_as_bot(found: list[Conversation], mapped: Mapping[str, str]) -> 
     ]
 
 
-def missing_side(conversation: Conversation) -> list[Note]:
+def silent_sides(conversation: Conversation) -> list[str]:
+    """Which of the user and the assistant say nothing."""
     spoken = {m.role for m in conversation.messages if m.tool_calls or m.text.strip()}
-    if silent := [side for side in ("user", "assistant") if side not in spoken]:
-        if silent[1:]:
-            return [Note("read_empty")]
-        return [Note("read_one_sided", side=Note(f"side_{silent[0]}"))]
-    return []
+    return [side for side in ("user", "assistant") if side not in spoken]
+
+
+def missing_side(conversation: Conversation) -> list[Note]:
+    silent = silent_sides(conversation)
+    if silent[1:]:
+        return [Note("read_empty")]
+    return [Note("read_one_sided", side=Note(f"side_{side}")) for side in silent]

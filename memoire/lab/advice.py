@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from memoire.errors import Note
-from memoire.lab import wording
 from memoire.lab.bill import Tariff
 from memoire.lab.figures import NEARLY_ALL, Figures, caveats, figures, share_within
 from memoire.lab.goal import (
@@ -14,16 +13,14 @@ from memoire.lab.goal import (
     MOST_HARMED,
     Goal,
     harms_too_many,
-    questions_kept,
     saving,
 )
 from memoire.lab.probes import FEW, interval
 from memoire.lab.rules_of_thumb import USUAL_BUDGET, Rule, rules
 from memoire.lab.study import Case, Study
+from memoire.lab.wording import Worded, dollars, setting_of
 from memoire.strategies import BASELINE
 from memoire.strategies.base import Strategy
-
-__all__ = ["DEFAULT_KEEP", "DEFAULT_MIN_SAVING", "Advice", "advise"]
 
 _DOUBTS = ("no_probes", "readers_summaries", "probes_waiting", "schemas_missing")
 _MARKS = ("kept_too_much", "questions_over_budget")
@@ -88,7 +85,7 @@ class _Choice:
         self.study, self.cases, self.tariff, self.goal = study, cases, tariff, goal
         self.full = full = sweep[0]
         self.others = [row for row in sweep[1:] if not row.overflowing]
-        enough = [row for row in self.others if goal.keeps_enough(study, cases, row)]
+        enough = [row for row in self.others if goal.keeps_enough(row)]
         self.cheapest = min(enough, key=lambda row: (row.spent, -row.probes_kept), default=None)
         # Tool results make requests grow without end, so an agent may need a cap at any price.
         capped = [row for row in enough if full.references and row.peak_tokens < full.peak_tokens]
@@ -125,7 +122,7 @@ class _Choice:
         if best is full:
             code = "decision_cached" if self._cache_saving() >= _CHEAP else "decision_full"
             return Note(code, cost=self._cost(full), why=self._why_full())
-        said = {"setting": _setting(best), "cost": self._cost(best), "risk": self._risk(best)}
+        said = {"setting": setting_of(best), "cost": self._cost(best), "risk": self._risk(best)}
         if full.overflowing:
             return Note("decision_must_cut", **said)
         return Note("decision_use", saving=saving(best, full), **said)
@@ -140,7 +137,7 @@ class _Choice:
                 notes.append(Note("advice_opt_in", cost=cost, saving=saving(cached, best)))
             notes += self._for_forgetting(best)
         if row := self.turned_down:
-            said = {"setting": _setting(row), "loss": self._loss(row)}
+            said = {"setting": setting_of(row), "loss": self._loss(row)}
             code = "advice_turned_down" if best else "advice_none"
             notes.append(Note(code, saving=saving(row, full), **said))
         if best:
@@ -152,7 +149,8 @@ class _Choice:
         return notes + [Note("advice_by_tokens")] * (self.tariff.price is None)
 
     def _why_full(self) -> Note:
-        if self.short or (self.full.peak_tokens <= USUAL_BUDGET and not self.others):
+        uncut = all(row.never_limited == 1 for row in self.others)
+        if self.short or (uncut and (self.others or self.full.peak_tokens <= USUAL_BUDGET)):
             return Note("why_short")
         if not self.full.probes:
             return Note("why_no_probes")
@@ -172,11 +170,11 @@ class _Choice:
         if (share := self._cache_saving()) >= 0.01:
             notes.append(Note("advice_cache", saving=share))
         if (row := self.cheapest) and row.spent < self.full.spent:
-            said = {"setting": _setting(row), "risk": self._risk(row)}
+            said = {"setting": setting_of(row), "risk": self._risk(row)}
             notes.append(Note("advice_small_saving", saving=saving(row, self.full), **said))
         if (row := self.tightest) and row.spent > self.full.spent:
             peaks = {"peak": row.peak_tokens, "full": self.full.peak_tokens}
-            said = {"setting": _setting(row), "risk": self._risk(row)}
+            said = {"setting": setting_of(row), "risk": self._risk(row)}
             more, keep = -saving(row, self.full), self.goal.keep
             notes.append(Note("advice_cap", more=more, keep=keep, **peaks, **said))
         return notes
@@ -190,8 +188,8 @@ class _Choice:
         if best.references and (high := interval(best.harmed_count, len(self.cases))[1]) > 0.025:
             notes.append(Note("advice_few_conversations", count=len(self.cases), high=high))
         # Short conversations keep everything, and can hide what the long ones lose.
-        replays = ((case, self.study.trial(case, best.strategy).replay) for case in self.cases)
-        cut = [case for case, replay in replays if any(step.limited for step in replay.steps)]
+        trials = ((case, self.study.trial(case, best.strategy)) for case in self.cases)
+        cut = [case for case, trial in trials if any(step.limited for step in trial.steps)]
         if 0 < len(cut) < len(self.cases):
             share = figures(self.study, cut, best.strategy, self.tariff).evidence_kept
             if share is not None:
@@ -216,7 +214,7 @@ class _Choice:
         return saving(self.full, uncached)
 
     def _risk(self, row: Figures) -> Note:
-        kept, total = questions_kept(self.study, self.cases, row.strategy)
+        kept, total = row.questions_kept, row.questions
         facts = Note("risk_probes", kept=kept, count=total)
         if not row.references:
             return facts
@@ -226,7 +224,7 @@ class _Choice:
     def _loss(self, row: Figures) -> Note:
         if harms_too_many(row):
             return Note("loss_harm", harm=self._harm(row), most=MOST_HARMED)
-        shares = (row.probes_kept, row.probes), questions_kept(self.study, self.cases, row.strategy)
+        shares = (row.probes_kept, row.probes), (row.questions_kept, row.questions)
         kept, total = min((s for s in shares if s[1]), key=lambda share: share[0] / share[1])
         return Note("loss_probes", kept=kept, count=total, keep=self.goal.keep)
 
@@ -236,8 +234,4 @@ class _Choice:
     def _cost(self, row: Figures) -> Note:
         if (amount := row.cost_per_1000) is None:
             return Note("cost_in_tokens", tokens=round(row.spent / len(self.cases)))
-        return Note("cost_in_dollars", dollars=wording.Worded(wording.dollars, amount))
-
-
-def _setting(row: Figures) -> wording.Worded:
-    return wording.Worded(wording.described, row.strategy)
+        return Note("cost_in_dollars", dollars=Worded(dollars, amount))

@@ -35,9 +35,9 @@ class Tariff:
         return cls(price, window_of(model, base_url), cache, rule)
 
     @classmethod
-    def called(cls, model: Model, summarizer: Model | None = None, cache: bool = True) -> "Tariff":
-        """That of the servers which these models call."""
-        return cls.of(priced_as(model), cache, base_url=server_of(model)).summarized_by(summarizer)
+    def called(cls, model: Model, cache: bool = True) -> "Tariff":
+        """That of the server which this model calls."""
+        return cls.of(priced_as(model), cache, base_url=server_of(model))
 
     def summarized_by(self, model: Model | None, base_url: str | None = None) -> "Tariff":
         """`base_url` is for a stand-in, which has no server of its own."""

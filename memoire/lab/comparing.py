@@ -9,14 +9,14 @@ from typing import Any
 
 from memoire.errors import BadArgumentError
 from memoire.lab import advice, report
-from memoire.lab.advice import DEFAULT_KEEP, Advice
+from memoire.lab.advice import Advice
 from memoire.lab.figures import Figures, figures
 from memoire.lab.findings import Findings
-from memoire.lab.goal import Goal
+from memoire.lab.goal import DEFAULT_KEEP, DEFAULT_MIN_SAVING, Goal
 from memoire.lab.html import html_report
 from memoire.lab.inputs import Inputs, Source
 from memoire.lab.snippet import program
-from memoire.memory import require_seam
+from memoire.memory import require_protocol
 from memoire.strategies import BASELINE, is_built_in, name_of, suited_to
 from memoire.strategies.base import Strategy
 from memoire.strategies.loading import label_of, load
@@ -33,10 +33,8 @@ class Comparison:
 
     @property
     def rows(self) -> list[Figures]:
-        given = self.inputs
-        return [
-            figures(given.study, given.cases, s, given.tariff) for s in self.strategies.values()
-        ]
+        study, cases, tariff = self.inputs.study, self.inputs.cases, self.inputs.tariff
+        return [figures(study, cases, each, tariff) for each in self.strategies.values()]
 
     @cached_property
     def findings(self) -> Findings:
@@ -59,7 +57,7 @@ class Recommendation:
     keep: float
     strategy: Strategy | None
     """The one to use, ready for `Memory`. `None` if no setting will do."""
-    min_saving: float = 0.1
+    min_saving: float = DEFAULT_MIN_SAVING
 
     @property
     def python(self) -> str | None:
@@ -125,7 +123,7 @@ def advise(
     strategies: Strategies = None,
     *,
     keep: float = DEFAULT_KEEP,
-    min_saving: float = 0.1,
+    min_saving: float = DEFAULT_MIN_SAVING,
     **options: Any,
 ) -> Recommendation:
     """Find the cheapest strategy and budget that keep this share of the probes.
@@ -140,9 +138,8 @@ def advise(
     with closing(Inputs(conversations, **options)) as inputs:
         swept = inputs.search(Goal(keep, min_saving), own)
     found = advice.advise(inputs.study, inputs.cases, swept, inputs.tariff, keep, min_saving)
-    return Recommendation(
-        inputs, found, keep, found.best.strategy if found.best else None, min_saving
-    )
+    best = found.best.strategy if found.best else None
+    return Recommendation(inputs, found, keep, best, min_saving)
 
 
 def _loaded(given: Strategies, limits: dict[str, int | None]) -> list[tuple[str, Strategy]]:
@@ -155,7 +152,7 @@ def _loaded(given: Strategies, limits: dict[str, int | None]) -> list[tuple[str,
     found = []
     for place, each in enumerate(listed):
         if not isinstance(each, str):
-            require_seam("strategy", each)
+            require_protocol("strategy", each)
             found.append((name_of(each), each))
         elif each not in listed[:place]:
             found.append((label_of(each), load(each, **limits)))

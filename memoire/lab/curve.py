@@ -1,4 +1,4 @@
-"""Tokens per model call for the chat's chart: quick to draw again, and never a paid call."""
+"""Count the tokens of each model call, for the chat's chart. It makes no paid call."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

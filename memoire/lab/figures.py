@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memoire.errors import Note
+from memoire.formats.sides import silent_sides
 from memoire.lab.bill import Tariff
 from memoire.lab.kept import NO_ANSWER
-from memoire.lab.study import Case, Study, is_reference
+from memoire.lab.study import Case, Study
 from memoire.lab.trial import Trial
 from memoire.strategies import BASELINE
 from memoire.strategies.base import Strategy
@@ -37,6 +38,8 @@ class Figures:
     evidence_kept: float | None
     references: int
     """How many of the probes are values that a tool call uses."""
+    questions_kept: int
+    """Of the other probes."""
     harmed: float | None
     """The share of all conversations in which a call lacks one. `None` if no call uses any."""
     harmed_count: int
@@ -51,6 +54,12 @@ class Figures:
     """How many conversations overflow the model's window."""
     over_budget: int
     """How many calls are too large for the budget on their own."""
+    past_budget: int
+    """Those, and the calls in which the strategy itself kept too much."""
+
+    @property
+    def questions(self) -> int:
+        return self.probes - self.references
 
 
 def figures(study: Study, cases: Sequence[Case], strategy: Strategy, tariff: Tariff) -> Figures:
@@ -61,7 +70,7 @@ def figures(study: Study, cases: Sequence[Case], strategy: Strategy, tariff: Tar
     probes = [(t, probe) for case, t in zip(cases, trials, strict=True) for probe in case.probes]
     kept = sum(trial.outcomes[probe].kept for trial, probe in probes)
     answers = [trial.answers[probe] for trial, probe in probes if probe in trial.answers]
-    references = [(trial, probe) for trial, probe in probes if is_reference(probe)]
+    references = [trial.outcomes[probe].kept for trial, probe in probes if probe.is_reference]
     harmed = sum(bool(lost_references(case, t)) for case, t in zip(cases, trials, strict=True))
     sent = sum(step.tokens for step in steps) + sum(usage.input_tokens for usage in others)
     spent = sum(map(tariff.spent, steps))
@@ -72,6 +81,7 @@ def figures(study: Study, cases: Sequence[Case], strategy: Strategy, tariff: Tar
         peak_tokens=peaks[-1],
         requests=len(steps),
         references=len(references),
+        questions_kept=kept - sum(references),
         harmed=harmed / len(cases) if references else None,
         harmed_count=harmed,
         summary_calls=sum(len(step.summaries) for step in steps),
@@ -88,6 +98,7 @@ def figures(study: Study, cases: Sequence[Case], strategy: Strategy, tariff: Tar
         never_limited=statistics.fmean(not any(s.limited for s in t.steps) for t in trials),
         overflowing=sum(tariff.overflow_turn(trial.replay) is not None for trial in trials),
         over_budget=sum(step.over_budget for step in steps),
+        past_budget=sum(step.over_budget or step.kept_too_much for step in steps),
     )
 
 
@@ -116,8 +127,8 @@ def against_full(study: Study, case: Case, strategy: Strategy, tariff: Tariff) -
 
 def share_within(study: Study, cases: Sequence[Case], budget: int) -> float:
     """The share of conversations that, sent whole, never reach this budget."""
-    replays = [study.trial(case, BASELINE).replay for case in cases]
-    return statistics.fmean(all(step.tokens <= budget for step in r.steps) for r in replays)
+    trials = [study.trial(case, BASELINE) for case in cases]
+    return statistics.fmean(all(step.tokens <= budget for step in t.steps) for t in trials)
 
 
 @dataclass(frozen=True)
@@ -137,7 +148,7 @@ def lost_references(case: Case, trial: Trial) -> tuple[Lost, ...]:
     return tuple(
         Lost(probe.question, probe.asked_at or 0, probe.answer, trial.outcomes[probe].why)
         for probe in case.probes
-        if is_reference(probe) and not trial.outcomes[probe].kept
+        if probe.is_reference and not trial.outcomes[probe].kept
     )
 
 
@@ -163,14 +174,10 @@ def worst(study: Study, cases: Sequence[Case], strategy: Strategy) -> list[Worst
         misses = sum(not trial.outcomes[probe].kept for probe in case.probes)
         turns = sum(message.role == "user" for message in case.conversation.messages)
         peak = max((step.tokens for step in steps), default=0)
-        found.append(
-            WorstCase(
-                number, case.conversation.title, turns, peak, misses, lost_references(case, trial)
-            )
-        )
-    return sorted(found, key=lambda each: (-len(each.lost), -each.misses, -each.peak_tokens))[
-        :_WORST
-    ]
+        lost = lost_references(case, trial)
+        found.append(WorstCase(number, case.conversation.title, turns, peak, misses, lost))
+    found.sort(key=lambda each: (-len(each.lost), -each.misses, -each.peak_tokens))
+    return found[:_WORST]
 
 
 def caveats(study: Study, cases: Sequence[Case], rows: Sequence[Figures]) -> list[Note]:
@@ -187,19 +194,14 @@ def caveats(study: Study, cases: Sequence[Case], rows: Sequence[Figures]) -> lis
     if count := max((row.over_budget for row in rows), default=0):
         notes.append(Note("questions_over_budget", count=count))
     notes += _unanswered(study, cases, [row.strategy for row in rows])
-    past_budget = (
-        type(row.strategy).__name__
-        for row in rows
-        for case in cases
-        if any(step.kept_too_much for step in study.trial(case, row.strategy).steps)
-    )
-    return notes + [Note("kept_too_much", strategy=name) for name in dict.fromkeys(past_budget)]
+    too_much = (type(row.strategy).__name__ for row in rows if row.past_budget > row.over_budget)
+    return notes + [Note("kept_too_much", strategy=name) for name in dict.fromkeys(too_much)]
 
 
 def _about_tools(study: Study, cases: Sequence[Case]) -> list[Note]:
     bare = [case for case in cases if not study.tools_of(case)]
     notes = [Note("tools_estimated")] if len(bare) < len(cases) else []
-    if count := sum(any(m.tool_calls for m in case.conversation.messages) for case in bare):
+    if count := sum(case.calls_tools for case in bare):
         notes.append(Note("schemas_missing", count=count))
     return notes
 
@@ -211,7 +213,7 @@ def _unanswered(study: Study, cases: Sequence[Case], strategies: Sequence[Strate
         (case, p, trial, trial.answers.get(p))
         for case, trial in trials
         for p in case.probes
-        if not is_reference(p)
+        if not p.is_reference
     ]
     declined = {(c, p): p.question for c, p, _, said in pairs if said and said.failure in NO_ANSWER}
     notes = []
@@ -230,8 +232,7 @@ def incomplete(cases: Sequence[Case]) -> list[Note]:
     """The conversations in which the user or the assistant says nothing."""
     lacking: dict[str, list[int]] = {}
     for number, case in enumerate(cases, start=1):
-        heard = {m.role for m in case.conversation.messages if m.text.strip() or m.tool_calls}
-        if silent := [role for role in ("user", "assistant") if role not in heard]:
+        if silent := silent_sides(case.conversation):
             lacking.setdefault("text" if silent[1:] else silent[0], []).append(number)
     if len(cases) == 1:
         return [Note(f"without_{kind}") for kind in lacking]

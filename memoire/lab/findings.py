@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memoire.errors import Note
-from memoire.lab import wording
-from memoire.lab.advice import DEFAULT_KEEP, Advice, advise
+from memoire.lab.advice import Advice, advise
 from memoire.lab.bill import Tariff
 from memoire.lab.figures import Figures, caveats, figures, incomplete
+from memoire.lab.goal import DEFAULT_KEEP
 from memoire.lab.study import Case, Study
+from memoire.lab.table import table
 from memoire.models.base import priced_as
 from memoire.strategies import BASELINE, key_of
 from memoire.text.tokens import tokenizer_for
@@ -88,10 +89,11 @@ class Findings:
     def basis(self) -> list[Note]:
         """The prices, the cache rule, and how tokens are counted."""
         name = priced_as(self.study.model)
-        steps = [s for case in self.cases for s in self.study.trial(case, BASELINE).replay.steps]
+        steps = [s for case in self.cases for s in self.study.trial(case, BASELINE).steps]
         doubt = tokenizer_for(name).doubt
-        price = wording.price_line(self.tariff, name)
-        return [price, *self.tariff.notes(steps), *filter(None, [doubt])]
+        price = self.tariff.price
+        source = price.source if price else Note("price_unknown", model=name)
+        return [source, *self.tariff.notes(steps), *filter(None, [doubt])]
 
     @property
     def examined(self) -> Figures:
@@ -113,8 +115,8 @@ class Findings:
 
     def table(self, rows: Sequence[Figures], language: str) -> list[list[str]]:
         cached = [*filter(None, map(self.opted_in, rows))]
-        over = [*map(self._over_budget, rows)] if self._often_over else []
-        return wording.table(rows, self.many, language, cached, self._calls_tools, over)
+        many, tools, over = self.many, self._calls_tools, self._often_over
+        return table(rows, language, many=many, tools=tools, over_budget=over, cached=cached)
 
     def marks(self, row: Figures) -> list[Note]:
         """The limits that this row's figures have met."""
@@ -122,22 +124,18 @@ class Findings:
         if row.overflowing:
             code = "mark_overflows_in" if self.many else "mark_overflows"
             marks.append(Note(code, count=row.overflowing, window=self.tariff.window))
-        if not self._often_over and (count := self._over_budget(row)):
-            marks.append(Note("mark_over_budget", count=count))
+        if row.past_budget and not self._often_over:
+            marks.append(Note("mark_over_budget", count=row.past_budget))
         return marks
 
     @cached_property
     def _calls_tools(self) -> bool:
-        return any(m.tool_calls for case in self.cases for m in case.conversation.messages)
+        return any(case.calls_tools for case in self.cases)
 
     @cached_property
     def _often_over(self) -> bool:
         """Whether so many rows go over budget that a column reads better than a mark on each."""
-        return sum(self._over_budget(row) > 0 for row in self.rows) > 1
-
-    def _over_budget(self, row: Figures) -> int:
-        replays = (self.study.trial(case, row.strategy).replay for case in self.cases)
-        return sum(s.over_budget or s.kept_too_much for r in replays for s in r.steps)
+        return sum(row.past_budget > 0 for row in self.rows) > 1
 
 
 def _same(one: Figures, other: Figures) -> bool:

@@ -1,11 +1,8 @@
 """What a setting must do to be advised: keep enough, harm almost no conversation, and save."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memoire.lab.figures import Figures
-from memoire.lab.study import Case, Study
-from memoire.strategies.base import Strategy
 
 DEFAULT_KEEP, DEFAULT_MIN_SAVING = 0.9, 0.1
 MOST_HARMED = 0.02
@@ -19,12 +16,12 @@ class Goal:
     min_saving: float = DEFAULT_MIN_SAVING
     """The share of the bill under which forgetting is not worth its risk."""
 
-    def keeps_enough(self, study: Study, cases: Sequence[Case], row: Figures) -> bool:
+    def keeps_enough(self, row: Figures) -> bool:
         """With no probe, nothing shows that it does."""
         if not row.probes or harms_too_many(row):
             return False
         # References are many and most are recent, so they would hide the loss of the others.
-        shares = (row.probes_kept, row.probes), questions_kept(study, cases, row.strategy)
+        shares = (row.probes_kept, row.probes), (row.questions_kept, row.questions)
         return all(kept >= self.keep * total - _ROUNDING for kept, total in shares)
 
     def saves_enough(self, row: Figures, full: Figures) -> bool:
@@ -37,12 +34,3 @@ def harms_too_many(row: Figures) -> bool:
 
 def saving(row: Figures, full: Figures) -> float:
     return 1 - row.spent / full.spent if full.spent else 0
-
-
-def questions_kept(study: Study, cases: Sequence[Case], strategy: Strategy) -> tuple[int, int]:
-    """Of the probes that are not references: how many are kept, and how many there are."""
-    kept: list[bool] = []
-    for case in cases:
-        outcomes = study.trial(case, strategy).outcomes
-        kept += [outcomes[probe].kept for probe in case.probes if probe.origin != "reference"]
-    return sum(kept), len(kept)

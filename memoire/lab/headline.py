@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from memoire.errors import Note
-from memoire.lab import wording
 from memoire.lab.figures import Figures
 from memoire.lab.goal import saving
+from memoire.lab.wording import setting_of
 
 _MOSTLY = 0.5
 
@@ -28,12 +28,13 @@ def headline(rows: Sequence[Figures], full: Figures) -> Note:
     worst = min(cutting, key=lambda row: row.probes_kept)
     gain = Note("gain_fits") if full.overflowing else Note("gain_saves", saving=saving(best, full))
     if not best.probes:
-        return Note("headline_untested", setting=_named(best), gain=gain)
-    said = {"setting": _named(best), "gain": gain, "kept": best.probes_kept, "count": best.probes}
+        return Note("headline_untested", setting=setting_of(best), gain=gain)
+    said = {
+        "setting": setting_of(best),
+        "gain": gain,
+        "kept": best.probes_kept,
+        "count": best.probes,
+    }
     if worst.probes_kept == best.probes_kept:
         return Note("headline_keeps", **said)
-    return Note("headline_contrast", other=_named(worst), fewer=worst.probes_kept, **said)
-
-
-def _named(row: Figures) -> wording.Worded:
-    return wording.Worded(wording.described, row.strategy)
+    return Note("headline_contrast", other=setting_of(worst), fewer=worst.probes_kept, **said)

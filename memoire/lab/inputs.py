@@ -1,9 +1,10 @@
-"""From the arguments that `compare` and `advise` share to conversations, a model and its prices."""
+"""Read the options of `compare` and `advise`. Out come conversations, a model and its prices."""
 
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
+from functools import partial
 from pathlib import Path
 
 from memoire.errors import (
@@ -28,7 +29,7 @@ from memoire.lab.kept import Keeping, KeptCalls
 from memoire.lab.study import Case, Progress, Study, Tools
 from memoire.lab.sweep import search
 from memoire.lab.workers import Cores
-from memoire.memory import require_seam
+from memoire.memory import require_protocol
 from memoire.messages import Message
 from memoire.models.base import Model, is_simulated, priced_as
 from memoire.models.openai import OpenAIModel
@@ -75,25 +76,19 @@ class Inputs:
         chosen = _model(model, base_url, price_as)
         if executor is not None and not hasattr(executor, "submit"):
             require_type("executor", executor, Executor)
-        keeping, writer = (
-            Keeping(chosen, _kept(chosen, keep_calls)),
-            _summarizer(summarizer, chosen),
-        )
+        writer = _summarizer(summarizer, chosen)
         self._cores = Cores()
         self.study = Study(
-            keeping,
+            Keeping(chosen, _kept(chosen, keep_calls)),
             _system(system),
             tools=_tools(tools),
             summarizer=writer and Keeping(writer, _kept(writer, keep_calls)),
             executor=executor or self._cores,
         )
         self._unfinished = unfinished
-        self.priced_as = price_as or priced_as(self.study.model)
-        self.tariff = Tariff.of(
-            self.priced_as,
-            cache=not no_cache,
-            base_url=server_of(chosen) if self.priced_as == chosen.name else None,
-        ).summarized_by(writer)
+        billed = price_as or priced_as(chosen)
+        server = server_of(chosen) if billed == chosen.name else None
+        self.tariff = Tariff.of(billed, cache=not no_cache, base_url=server).summarized_by(writer)
         self._progress, self._forecast = progress, forecast
 
         if isinstance(source, str | os.PathLike):
@@ -121,25 +116,19 @@ class Inputs:
 
     def search(self, goal: Goal, own: Sequence[Strategy]) -> list[Strategy]:
         """Replay the settings worth trying. The reader picks them, so a bill can be forecast."""
-        study = self.study
-        if study.simulated and study.summaries_simulated:
-
-            def run(strategies: Sequence[Strategy], progress: Progress) -> None:
-                self.run(strategies, ask=False, progress=progress)
-
-            swept = search(
-                study, self.cases, self.tariff, goal, own, run=run, progress=self._progress
-            )
-        else:
-            free = Study(Reader(priced_as=priced_as(study.model)), study.system, tools=study.tools)
-            swept = search(free, self.cases, self.tariff, goal, own)
-            self.run(swept, ask=False)
+        study, cases, tariff = self.study, self.cases, self.tariff
+        if study.is_free:
+            run = partial(self.run, ask=False)
+            return search(study, cases, tariff, goal, own, run=run, progress=self._progress)
+        free = Study(Reader(priced_as=priced_as(study.model)), study.system, tools=study.tools)
+        swept = search(free, cases, tariff, goal, own)
+        self.run(swept, ask=False)
         return swept
 
     def run(
-        self, strategies: Sequence[Strategy], *, ask: bool, progress: Progress | None = None
+        self, strategies: Sequence[Strategy], progress: Progress | None = None, *, ask: bool
     ) -> None:
-        if self._forecast and not (self.study.simulated and self.study.summaries_simulated):
+        if self._forecast and not self.study.is_free:
             calls = expected_calls(self.study, self.cases, strategies, ask=ask)
             self._forecast(wording.forecast(calls, self.tariff, "en"))
         try:
@@ -152,19 +141,19 @@ class Inputs:
     def findings(self, rows: Sequence[Figures], advice: Advice | None = None) -> Findings:
         """A long run of files that fail alike is told by its first few."""
         told: list[str] = []
-        for alike in self.problems_by_kind():
+        for alike in self._problems_by_kind():
             more = len(alike[_ALIKE:])
             told += [*alike[:_ALIKE], Note("more_like_it", count=more)] if more else alike
-        told += self.notes()
+        told += self._notes()
         unread = len(self.problems)
         return Findings(self.title, self.study, self.cases, self.tariff, rows, advice, told, unread)
 
-    def problems_by_kind(self) -> list[list[Note]]:
+    def _problems_by_kind(self) -> list[list[Note]]:
         """What could not be read."""
         codes = dict.fromkeys(problem.code for problem in self.problems)
         return [[problem for problem in self.problems if problem.code == code] for code in codes]
 
-    def notes(self) -> Sequence[str]:
+    def _notes(self) -> Sequence[str]:
         """What the conversations held that is not replayed, such as images."""
         noted = [notes for case in self.cases if (notes := case.left_out)]
         if noted and len(self.cases) > 1:
@@ -172,7 +161,10 @@ class Inputs:
         return noted[0] if noted else []
 
     def left_out(self) -> list[str]:
-        return [*(problem for alike in self.problems_by_kind() for problem in alike), *self.notes()]
+        return [
+            *(problem for alike in self._problems_by_kind() for problem in alike),
+            *self._notes(),
+        ]
 
 
 def _checked(given: Conversation | Iterable[Conversation]) -> Conversations:
@@ -196,14 +188,12 @@ def _checked(given: Conversation | Iterable[Conversation]) -> Conversations:
 
 def _model(model: Model | str | None, base_url: str | None, price_as: str | None) -> Model:
     if isinstance(model, str):
-        served = OpenAIModel(model, base_url=base_url)
-        served.context_window = window_of(served.name, served.base_url)
-        return served
+        return _with_listed_window(OpenAIModel(model, base_url=base_url))
     if base_url:
         raise BadArgumentError("url_without_model")
     if model is None:
         return Reader(priced_as=price_as or DEFAULT_MODEL)
-    require_seam("model", model)
+    require_protocol("model", model)
     return model
 
 
@@ -211,13 +201,16 @@ def _summarizer(summarizer: Model | str | None, model: Model) -> Model | None:
     """A name is a model of the same server. With no server, it only sets the summaries' price."""
     if not isinstance(summarizer, str):
         if summarizer is not None:
-            require_seam("model", summarizer)
+            require_protocol("model", summarizer)
         return summarizer
     if not isinstance(model, OpenAIModel):
         return Reader(priced_as=summarizer)
-    served = model.named(summarizer)
-    served.context_window = window_of(served.name, served.base_url)
-    return served
+    return _with_listed_window(model.named(summarizer))
+
+
+def _with_listed_window(model: OpenAIModel) -> OpenAIModel:
+    model.context_window = window_of(model.name, model.base_url)
+    return model
 
 
 def _kept(model: Model, where: bool | str | os.PathLike[str]) -> KeptCalls:

@@ -92,7 +92,6 @@ def _work(job: Job) -> list[Result]:
                 replayer.probe(case, trial, ask=False, step=lambda: None)
                 trial.close(keep_steps=False)
                 assert trial.packed
-                found.append(
-                    (trial.packed, [*map(trial.outcomes.__getitem__, case.probes)], trial.largest)
-                )
+                outcomes = [trial.outcomes[probe] for probe in case.probes]
+                found.append((trial.packed, outcomes, trial.largest))
     return found

@@ -18,10 +18,8 @@ from tempfile import NamedTemporaryFile
 
 from memoire.errors import MemoireError, ModelError, Note
 from memoire.lab.bill import SummarizerUsage
-from memoire.models.base import Model, Request, Usage, context_window, priced_as
+from memoire.models.base import Model, Request, Usage, Wrapper, priced_as
 from memoire.models.calls import Call, End, Metered
-from memoire.models.caps import Capped
-from memoire.models.narrowed import Narrowed
 from memoire.models.stopping import check_stop, holding
 from memoire.text.tokens import tokenizer_for
 
@@ -88,13 +86,13 @@ class KeptCalls:
         return holding(self._locks.setdefault(key, threading.Lock()))
 
 
-class Keeping:
+class Keeping(Wrapper):
     """`model`, called only for what is not in `kept`. Each real call is added to `spent`."""
 
     def __init__(
         self, model: Model, kept: KeptCalls | None = None, spent: list[Usage] | None = None
     ) -> None:
-        self.model, self.name, self.priced_as = model, model.name, priced_as(model)
+        self.model = model
         self.kept = kept or KeptCalls()
         self.spent = [] if spent is None else spent
         self.last: Finished | None = None
@@ -110,10 +108,6 @@ class Keeping:
         other = model if isinstance(model, Keeping) else Keeping(model, self.kept)
         other.spent, other.usage_kind = self.spent, SummarizerUsage
         return other
-
-    @property
-    def context_window(self) -> int | None:
-        return context_window(self.model)
 
     def stream(self, request: Request) -> Iterator[str | Usage]:
         key = self._key(request)
@@ -139,7 +133,7 @@ class Keeping:
 
     @contextmanager
     def run(self) -> Iterator[None]:
-        """Around work that can't go on without a reply, or one refusal would end it for good."""
+        """Around work that needs each reply. A refusal is not kept, so the next run asks again."""
         try:
             yield
         except ModelError:
@@ -171,7 +165,7 @@ class Keeping:
             pieces.close()  # a call that was left half read is billed too
             usage = metered.call.usage if metered.call else None
             if usage is None and failure in (*NO_ANSWER, *_READ_BY_THE_SERVER):
-                sent = tokenizer_for(self.priced_as).chat(request.messages)
+                sent = tokenizer_for(priced_as(self)).chat(request.messages)
                 usage = Usage(sent, 0, estimated=True)
             self.spent += [self.usage_kind(**vars(usage))] if usage else []
         assert usage is not None
@@ -180,10 +174,9 @@ class Keeping:
 
 def source_of(model: Model) -> tuple[str, str]:
     """The server and the name of a model, whatever wraps it. Neither holds a key."""
-    inner: object = model
-    while isinstance(inner, Capped | Narrowed):
-        inner = inner.model
-    return getattr(inner, "base_url", type(inner).__qualname__), model.name
+    while isinstance(model, Wrapper):
+        model = model.model
+    return getattr(model, "base_url", type(model).__qualname__), model.name
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from memoire.lab.kept import NO_ANSWER
 from memoire.lab.probes import ReadyProbe
 from memoire.lab.probes.judge import holds
 from memoire.lab.replay import replay, require_summary, summary_failure
-from memoire.lab.trial import Answer, Case, Trial, is_reference
+from memoire.lab.trial import Answer, Case, Trial
 from memoire.memory import Memory
 from memoire.models.base import Model, Request, priced_as
 from memoire.models.calls import Metered
@@ -77,7 +77,7 @@ class Replayer:
             if not trial.has(probe, ask=False):
                 trial.outcomes[probe] = probes.outcome(probe, context, played)
                 trial.waiting.discard(probe)
-            if ask and not is_reference(probe) and (answer := self._answer(probe, context)):
+            if ask and not probe.is_reference and (answer := self._answer(probe, context)):
                 trial.answers[probe] = answer
 
     def _answer(self, probe: ReadyProbe, context: Context) -> Answer | None:

@@ -11,7 +11,7 @@ from memoire.lab.figures import Figures, incomplete, worst
 from memoire.lab.findings import Findings
 from memoire.strategies import BASELINE, name_of, settings_of
 
-_PRIVATE = ("strategy", "spent")
+_PRIVATE = ("strategy", "spent", "questions_kept", "past_budget")
 _OTHER_KEYS = ("name", "title", "cheaper_from_turn", "overflow_turn", "cost_opted_in")
 
 

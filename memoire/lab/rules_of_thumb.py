@@ -63,7 +63,8 @@ def _band_rule(best: Figures, window: int) -> Rule:
     share = best.p95_peak / window
     place = "under" if share < BAND[0] else "within" if share <= BAND[1] else "over"
     tested = place != "under" and best.probes_kept
-    return Rule(Note(f"rule_band_{place}", share=share), place == "within" if tested else None)
+    said = Note(f"rule_band_{place}", share=wording.Worded(wording.share, share))
+    return Rule(said, place == "within" if tested else None)
 
 
 def _finding(
@@ -76,10 +77,9 @@ def _finding(
         return Note("finding_too_small"), None
     if full.overflowing:
         return Note("finding_overflows"), None
-    sound = [row for row in cutting if row.probes_kept and goal.keeps_enough(study, cases, row)]
+    sound = [row for row in cutting if row.probes_kept and goal.keeps_enough(row)]
     row = min(sound or cutting, key=lambda row: row.spent)
-    setting = wording.Worded(wording.described, row.strategy)
-    said = {"setting": setting, "ratio": row.spent / full.spent}
+    said = {"setting": wording.setting_of(row), "ratio": row.spent / full.spent}
     if sound:
         return Note("finding_keeps", **said), goal.saves_enough(row, full)
     if not goal.saves_enough(row, full):

@@ -11,7 +11,7 @@ from memoire.lab.example_trials import example_trial
 from memoire.lab.kept import Keeping
 from memoire.lab.replay import exchanges
 from memoire.lab.replayer import Replayer, Tools
-from memoire.lab.trial import Case, Trial, is_reference
+from memoire.lab.trial import Case, Trial
 from memoire.lab.workers import Cores
 from memoire.models.base import Model, Usage, is_simulated
 from memoire.models.retrying import Retrying
@@ -20,7 +20,7 @@ from memoire.strategies import BASELINE, is_built_in, key_of
 from memoire.strategies.base import Strategy
 from memoire.strategies.checks import strategy_errors
 
-__all__ = ["Case", "Progress", "Study", "Tools", "is_reference"]
+__all__ = ["Case", "Progress", "Study", "Tools"]
 
 _STEPS_KEPT, _OVERHEAD = 10_000, 50
 _STEPS_READY = 40_000
@@ -62,6 +62,10 @@ class Study:
     def summaries_simulated(self) -> bool:
         return is_simulated(self.summarizer or self.model)
 
+    @property
+    def is_free(self) -> bool:
+        return self.simulated and self.summaries_simulated
+
     def tools_of(self, case: Case) -> Tools | None:
         return self._replayer.tools_of(case)
 
@@ -73,10 +77,6 @@ class Study:
     def trial(self, case: Case, strategy: Strategy) -> Trial:
         """As `run` left it."""
         return self._trials[case, key_of(strategy)]
-
-    def summarizes(self, cases: Sequence[Case], strategy: Strategy) -> bool:
-        """Whether it asked for a summary, in a replay or a probe that `run` has made."""
-        return any(self.trial(case, strategy).summarizes for case in cases)
 
     def has(self, cases: Sequence[Case], strategies: Sequence[Strategy], ask: bool = False) -> bool:
         trials = [(c, self._trials.get((c, key_of(s)))) for c in cases for s in strategies]

@@ -127,7 +127,7 @@ def search(
             strategy = tried[key_of(ladder.settings[n])]
             worked = study.can_show(cases, [strategy])
             row = ladder.rows[n] = figures(study, cases, strategy, tariff) if worked else None
-            if row and not row.overflowing and goal.keeps_enough(study, cases, row):
+            if row and not row.overflowing and goal.keeps_enough(row):
                 ladder.costs[n], to_beat = row.spent, min(to_beat, row.spent)
         if not full.probes:  # nothing tells which way to go
             break
@@ -139,7 +139,7 @@ def search(
 
 def budgets(study: Study, cases: Sequence[Case], window: int | None) -> list[int]:
     """From just above the system prompt and the schemas, up to the largest request."""
-    replays = [steps for case in cases if (steps := study.trial(case, BASELINE).replay.steps)]
+    replays = [steps for case in cases if (steps := study.trial(case, BASELINE).steps)]
     if not replays:
         return []
     fixed = sorted(steps[0].fixed for steps in replays)

@@ -1,4 +1,4 @@
-"""A conversation with its probes, and its results under one strategy, held in little memory."""
+"""`Case` is a conversation with its probes. `Trial` is its results under one strategy."""
 
 import pickle
 import zlib
@@ -32,6 +32,10 @@ class Case:
         return cls(conversation, asked + probes.references(conversation))
 
     @property
+    def calls_tools(self) -> bool:
+        return any(message.tool_calls for message in self.conversation.messages)
+
+    @property
     def left_out(self) -> list[Note]:
         """The notes on its file, but for those that `figures.incomplete` gives."""
         return [
@@ -51,11 +55,6 @@ class Case:
         return Case(conversation, automatic + stay + probes.references(conversation))
 
 
-def is_reference(probe: ReadyProbe) -> bool:
-    """It is a value that a tool call needs: it is looked for in the request, and never asked."""
-    return probe.origin == "reference"
-
-
 @dataclass(frozen=True)
 class Answer:
     text: str
@@ -71,12 +70,11 @@ class Packed:
 
     data: bytes
     count: int
-    summarizes: bool
 
     @classmethod
     def of(cls, steps: list[Step], summaries: list[RollingSummary]) -> "Packed":
         rows = list(map(attrgetter(*_FIELDS), steps))
-        return cls(zlib.compress(pickle.dumps((rows, summaries)), 1), len(rows), bool(summaries))
+        return cls(zlib.compress(pickle.dumps((rows, summaries)), 1), len(rows))
 
     def steps(self) -> list[Step]:
         rows, _ = pickle.loads(zlib.decompress(self.data))
@@ -116,27 +114,16 @@ class Trial:
     def size(self) -> int:
         return self.packed.count if self.packed else len(self.steps)
 
-    @property
-    def summarizes(self) -> bool:
-        if self.opened:
-            return bool(_summaries_in(self.opened.memory))
-        return bool(self.packed and self.packed.summarizes)
-
     def has(self, probe: ReadyProbe, ask: bool) -> bool:
-        asked = ask and not is_reference(probe)
+        asked = ask and not probe.is_reference
         return probe in (self.answers if asked else self.outcomes) and probe not in self.waiting
 
     def close(self, keep_steps: bool) -> None:
         if self.opened:
-            self.packed = Packed.of(self.opened.steps, _summaries_in(self.opened.memory))
+            self.packed = Packed.of(self.opened.steps, self.opened.memory.log.summaries())
             self.unpacked, self.opened = self.opened.steps if keep_steps else None, None
 
     def _reopened(self) -> Memory:
         memory = self.new_memory()
-        for summary in self.packed.summaries() if self.packed else ():
-            memory.log.add_summary(memory.log.read(), summary)
+        memory.log.add_summaries(self.packed.summaries() if self.packed else ())
         return memory
-
-
-def _summaries_in(memory: Memory) -> list[RollingSummary]:
-    return [each for chain in list(memory.log.read().summaries.values()) for each in chain]

@@ -6,21 +6,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from memoire.errors import MemoireError, Note
+from memoire.errors import MemoireError
 from memoire.lab.bill import Tariff, tokens_of
 from memoire.lab.figures import Figures, WorstCase
-from memoire.lab.probes import interval
+from memoire.lab.probes import FEW
 from memoire.messages import printable
 from memoire.models.base import Usage
 from memoire.strategies import STRATEGIES, name_of, settings_for, settings_of, title_of
 from memoire.strategies.base import Strategy
 from memoire.strategies.settings import LIMITS, Setting
 from memoire.words import catalogue, number, say
-
-_FEW_PROBES, _MANY_PROBES = 100, 1000
-_ONE = "input_tokens peak_tokens summary_calls cached_share".split()
-_MANY = "cached_share median_peak p95_peak never_limited".split()
-_MANY_WITH_TOOLS = ["cached_share", "peak_tokens"]
 
 
 def strategy_name(name: str, language: str, own: Sequence[Strategy] = ()) -> str:
@@ -70,6 +65,10 @@ class Worded:
         return self.words(self.value, language)
 
 
+def setting_of(row: Figures) -> Worded:
+    return Worded(described, row.strategy)
+
+
 def _class_named(name: str, own: Sequence[Strategy]) -> type | None:
     return next((type(each) for each in own if name_of(each) == name), STRATEGIES.get(name))
 
@@ -101,45 +100,9 @@ def share(value: float, language: str) -> str:
     return number(value, language, f".{decimals}%")
 
 
-def table(
-    rows: Sequence[Figures],
-    many: bool,
-    language: str,
-    cached: Sequence[Figures] = (),
-    tools: bool = False,
-    over_budget: Sequence[int] = (),
-) -> list[list[str]]:
-    """A header, then a line for each strategy. `cached` are the rows with an opt-in cache on.
-
-    `tools` is whether the conversations have tool calls. `over_budget` counts each row's calls.
-    """
-    columns = ["cost_per_1000", "evidence_kept"]
-    columns += ["harmed"] * any(row.harmed is not None for row in rows)
-    columns += ["answered"] * any(row.answered is not None for row in rows)
-    columns += (_MANY_WITH_TOOLS if tools else _MANY) if many else _ONE
-    # Each of these makes room for a column above that says more.
-    spare = ["cached_share"] * bool(cached) + ["summary_calls"] * tools
-    spare += ["never_limited", "input_tokens" if tools else "summary_calls"] * bool(over_budget)
-    columns = [column for column in columns if column not in spare]
-    header = [say("strategy", language), *(say(f"figure_{c}", language) for c in columns)]
-    lines = [
-        [described(row.strategy, language), *(_cell(row, c, language) for c in columns)]
-        for row in rows
-    ]
-    if over_budget:
-        header.append(say("figure_over_budget", language))
-        for line, count in zip(lines, over_budget, strict=True):
-            line.append(number(count, language))
-    if cached:
-        header.insert(2, say("figure_cost_opted_in", language))
-        for line, row in zip(lines, cached, strict=True):
-            line.insert(2, dollars(row.cost_per_1000, language))
-    return [header, *lines]
-
-
 def meanings(rows: Sequence[Figures], language: str) -> list[str]:
     """What the intervals and the harmed conversations are, if the table has any."""
-    keys = ["meaning_interval"] * any(map(_is_unsure, rows))
+    keys = ["meaning_interval"] * any(map(is_unsure, rows))
     keys += ["meaning_harmed"] * any(row.harmed is not None for row in rows)
     return [say(key, language) for key in keys]
 
@@ -163,31 +126,11 @@ def lost_lines(case: WorstCase, language: str) -> list[str]:
     return [say("lost_line", language, call=c, values=values, why=why) for c, values, why in rows]
 
 
-def price_line(tariff: Tariff, model: str) -> Note:
-    return tariff.price.source if tariff.price else Note("price_unknown", model=model)
-
-
 def forecast(calls: Sequence[Usage], tariff: Tariff, language: str) -> str:
     cost = dollars(tariff.cost_of(calls), language)
     return say("expected_calls", language, count=len(calls), tokens=tokens_of(calls), cost=cost)
 
 
-def _is_unsure(row: Figures) -> bool:
+def is_unsure(row: Figures) -> bool:
     """A setting that never cuts anything keeps all, however few the probes."""
-    return 0 < row.probes < _FEW_PROBES and row.never_limited < 1
-
-
-def _cell(row: Figures, column: str, language: str) -> str:
-    value = getattr(row, column)
-    if column == "cost_per_1000":
-        return dollars(value, language)
-    if value is None:
-        return "–"
-    if column == "harmed":
-        return f"{share(value, language)} ({number(row.harmed_count, language)})"
-    if column == "evidence_kept" and row.probes < _MANY_PROBES:
-        low, high = interval(row.probes_kept, row.probes)
-        key = "n_of_unsure" if _is_unsure(row) else "n_of"
-        part = say(key, language, part=row.probes_kept, total=row.probes, low=100 * low, high=high)
-        return f"{share(value, language)} ({part})"
-    return share(value, language) if isinstance(value, float) else number(value, language)
+    return 0 < row.probes < FEW and row.never_limited < 1

@@ -10,7 +10,7 @@ from langchain_core.messages import BaseMessage
 
 from memoire.errors import BadArgumentError
 from memoire.langchain.conversion import from_langchain, listed, says_the_same, to_langchain
-from memoire.memory import require_seam
+from memoire.memory import require_protocol
 from memoire.messages import Message, RollingSummary
 from memoire.stores.base import History, Journal
 from memoire.stores.log import Generation, Log
@@ -98,7 +98,7 @@ class ChatHistory(BaseChatMessageHistory):
     def __init__(self, history: History) -> None:
         if isinstance(history, BaseChatMessageHistory):
             raise BadArgumentError("langchain_own_history", got=type(history).__name__)
-        require_seam("history", history)
+        require_protocol("history", history)
         self._mirror = _mirror_of(history)
 
     @property

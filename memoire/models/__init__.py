@@ -1,1 +1,1 @@
-"""Models: the keyless reader, and any OpenAI-compatible server."""
+"""Models: any OpenAI-compatible server, its prices, and the caps and retries around it."""

@@ -1,8 +1,8 @@
-"""The model seam: what a model is asked, and what it gives back."""
+"""The `Model` protocol: a `Request` goes in; text and a `Usage` come out."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from memoire.errors import ModelError, Note
 from memoire.messages import ChatMessage
@@ -45,6 +45,24 @@ class Model(Protocol):
     def name(self) -> str: ...
 
     def stream(self, request: Request) -> Iterable[str | Usage]: ...
+
+
+class Wrapper:
+    """A model that calls another, and has its name, prices, window and address.
+
+    It is never `simulated`: around the reader, it stands for a real model.
+    """
+
+    model: Model
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    def __getattr__(self, attribute: str) -> Any:
+        if attribute in ("priced_as", "context_window", "base_url"):
+            return getattr(self.model, attribute)
+        raise AttributeError(attribute)
 
 
 def priced_as(model: Model) -> str:

@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from typing import Protocol
 
 from memoire.errors import MemoireError, ModelError, Note
-from memoire.models.base import Request, Usage
+from memoire.models.base import Request, Usage, Wrapper
 from memoire.models.openai import OpenAIModel
 from memoire.models.prices import Price, Rate, price_of
 from memoire.text.tokens import tokenizer_for
@@ -58,27 +58,15 @@ class Spending:
 
 
 @dataclass(frozen=True)
-class Capped:
+class Capped(Wrapper):
     model: OpenAIModel
     caps: Caps
     spending: Spending
     counters: Counters
 
     @property
-    def name(self) -> str:
-        return self.model.name
-
-    @property
-    def base_url(self) -> str:
-        return self.model.base_url
-
-    @property
-    def context_window(self) -> int | None:
-        return self.model.context_window
-
-    @property
     def price(self) -> Price:
-        listed = price_of(self.name, self.base_url)
+        listed = price_of(self.name, self.model.base_url)
         return listed if listed and listed.rate.output else UNLISTED
 
     def stream(self, request: Request) -> Iterator[str | Usage]:

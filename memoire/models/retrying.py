@@ -1,11 +1,16 @@
-"""A model that waits out a passing refusal, so that a long paid run is not lost to one."""
+"""Retry a model after a rate limit or a server's error, so that a long paid run goes on."""
 
 import logging
 import math
 from collections.abc import Iterator
 
 from memoire.errors import MemoireError, Note
-from memoire.models.base import Model, Request, Usage, context_window, is_simulated, priced_as
+from memoire.models.base import (
+    Model,
+    Request,
+    Usage,
+    Wrapper,
+)
 from memoire.models.stopping import pause
 
 PAUSES = (1.0, 4.0, 15.0)
@@ -15,15 +20,9 @@ LONGEST_PAUSE = 300.0
 _log = logging.getLogger("memoire")
 
 
-class Retrying:
+class Retrying(Wrapper):
     def __init__(self, model: Model) -> None:
-        self._model = model
-        self.name, self.priced_as = model.name, priced_as(model)
-        self.simulated = is_simulated(model)
-
-    @property
-    def context_window(self) -> int | None:
-        return context_window(self._model)
+        self.model = model
 
     def stream(self, request: Request) -> Iterator[str | Usage]:
         """The reply comes in one piece, since a part of one that fails must not show."""
@@ -42,6 +41,6 @@ class Retrying:
         return self._whole(request)
 
     def _whole(self, request: Request) -> Iterator[str | Usage]:
-        items = list(self._model.stream(request))
+        items = list(self.model.stream(request))
         text = "".join(item for item in items if isinstance(item, str))
         return iter([text, *(item for item in items if not isinstance(item, str))])

@@ -1,11 +1,13 @@
 """Build one request: show the strategy a `Turn`, and make its `Selection` a valid `Context`."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
 from memoire.errors import Note
 from memoire.messages import Message, RollingSummary, well_formed
+from memoire.models.base import Model
 from memoire.prompt.context import Context
 from memoire.stores.log import within
 from memoire.strategies.base import Strategy, Turn
@@ -13,7 +15,7 @@ from memoire.strategies.checks import select
 from memoire.text import blocks
 from memoire.text.schemas import Schemas
 from memoire.text.tokens import PER_REPLY, Tokenizer
-from memoire.transcript import Transcript, holds
+from memoire.transcript import Transcript, is_among
 from memoire.words import LANGUAGES
 
 _DEFAULT_CAP = 300
@@ -63,8 +65,7 @@ def choose(
     kept, quoted = selection.kept, selection.recalled
     shortened = {i: text for i, text in selection.shortened.items() if i not in quoted or i in kept}
     if shortened or not isinstance(kept, range) or kept.step != 1:
-        too = [i for i in shortened if i < len(past)]
-        kept = past.sendable([*kept, *too])
+        kept = past.sendable([*kept, *(i for i in shortened if i < len(past))])
     sent = steps if selection.steps is None else {*selection.steps, *filter(steps.count, shortened)}
     context = Context(
         transcript=transcript,
@@ -101,10 +102,8 @@ def complete(
     if context.over_budget:
         parts, name = context.parts, type(context.strategy).__name__
         chose_steps = context.steps and context.selection.steps is not None
-        theirs = (
-            chose_steps or context.tokens > parts["system"] + parts["tools"] + parts["question"]
-        )
-        code = "strategy_over_budget" if theirs else "over_budget"
+        kept_any = context.tokens > parts["system"] + parts["tools"] + parts["question"]
+        code = "strategy_over_budget" if chose_steps or kept_any else "over_budget"
         warnings.append(Note(code, tokens=context.tokens, budget=context.budget, strategy=name))
     if (doubt := context.past.tokenizer.doubt) and doubt.code == "no_vocabulary":
         warnings.append(doubt)
@@ -119,7 +118,14 @@ def summary_instructions(strategy: Strategy | None) -> str:
     return well_formed(getattr(strategy, "summary_instructions", None) or "").strip()
 
 
-def summary_in_hand(context: Context, summaries: Sequence[RollingSummary]) -> RollingSummary | None:
+def summary_author(model: Model, instructions: str) -> str:
+    """The name under which a summary is stored, and found again only by the same request."""
+    if not instructions:
+        return model.name
+    return f"{model.name} #{hashlib.sha256(instructions.encode()).hexdigest()[:16]}"
+
+
+def latest_summary(context: Context, summaries: Sequence[RollingSummary]) -> RollingSummary | None:
     """The summary that the selection names, or else the one to build it on."""
     chain = within(summaries, context.selection.summarized)
     return chain[-1] if chain else None
@@ -129,7 +135,7 @@ def lacks_summary(context: Context, summaries: Sequence[RollingSummary]) -> bool
     """Whether the model must write a summary before this request goes out."""
     if not context.selection.summarized or not _summary_space(context):
         return False
-    held = summary_in_hand(context, summaries)
+    held = latest_summary(context, summaries)
     uncovered = range(held.covers if held else 0, context.selection.summarized)
     return bool(context.past.sendable(uncovered))
 
@@ -141,7 +147,7 @@ def _with_summary(
     if not space:
         return _as_window(context, Note("summary_no_room"))
     allowed = space + _summary_overhead(context.past.tokenizer, bool(context.system))
-    if held := summary_in_hand(context, summaries):
+    if held := latest_summary(context, summaries):
         context = replace(context, summary=held.text, summarized=held.covers)
         # A long question may leave the summary less than its cap.
         while context.summary and context.parts["summary"] > allowed:
@@ -188,7 +194,7 @@ def _with_recalled(context: Context) -> Context:
     recalled = [
         position
         for position in dict.fromkeys(context.selection.recalled)
-        if not holds(context.kept, position) and position in past.group(position)[1]
+        if not is_among(position, context.kept) and position in past.group(position)[1]
     ]
     shortened, texts = dict(context.shortened), context.selection.shortened
     while True:

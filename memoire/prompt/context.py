@@ -86,8 +86,7 @@ class Context:
     @property
     def system_text(self) -> str:
         # Some chat templates reject a second system message, so the summary joins the first.
-        summary = blocks.block("summary", self.summary) if self.summary else ""
-        return blocks.joined(self.system, summary)
+        return blocks.joined(self.system, blocks.summary_block(self.summary))
 
     def question_text(self, passages: Sequence[Passage] = ()) -> str:
         # What changes each turn comes last, so that the start of the prompt can be cached.

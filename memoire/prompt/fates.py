@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal, TypeVar, overload
 
 from memoire.errors import Note
-from memoire.transcript import holds, spans
+from memoire.transcript import is_among, spans
 
 if TYPE_CHECKING:
     from memoire.prompt.context import Context
@@ -74,7 +74,7 @@ def _fate_and_code(context: "Context", position: int) -> tuple[Fate, str | None]
         return "dropped", "call_unanswered" if message.tool_calls else "result_without_call"
     if position == asked:
         return "kept", "is_question"
-    if all(holds(context.kept if position < asked else context.steps, i) for i in members):
+    if all(is_among(i, context.kept if position < asked else context.steps) for i in members):
         if position in context.shortened:
             return "shortened", "sent_shortened"
         whole = position > asked and context.selection.steps is None

@@ -1,6 +1,5 @@
 """Fold messages into a rolling summary, in requests that fit the model."""
 
-import hashlib
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,6 +9,7 @@ from memoire.messages import Message, RollingSummary
 from memoire.models.base import Model, Request, context_window, is_simulated, overflow, priced_as
 from memoire.models.calls import Call, Metered
 from memoire.models.prices import window_of
+from memoire.prompt.build import summary_author
 from memoire.prompt.truncation import read_far_less
 from memoire.text import blocks
 from memoire.text.language import language_of_instructions
@@ -26,12 +26,6 @@ _WORDS_PER_TOKEN = 0.6
 
 Written = Mapping[tuple[str, int], Sequence[RollingSummary]]
 """A conversation's summaries, by author and cap."""
-
-
-def author(model: Model, instructions: str) -> str:
-    """The name under which a summary is stored, and found again only by the same request."""
-    digest = hashlib.sha256(instructions.encode()).hexdigest()[:16]
-    return f"{model.name} #{digest}" if instructions else model.name
 
 
 @dataclass
@@ -75,7 +69,7 @@ class Summarizer:
         One that ends inside an outsize batch is a draft. It is stored under a model's name such
         as "llama3.2 [4:9000]", for 9,000 characters past message 4, so no request ever shows it.
         """
-        name = author(self._model, self._instructions)
+        name = summary_author(self._model, self._instructions)
         text, covers = (previous.text, previous.covers) if previous else ("", 0)
         read, stop = 0, covers
         for (label, cap), drafts in list(written.items()):

@@ -1,4 +1,4 @@
-"""Write a request as the first release did, with no escaping, to show one that it recorded."""
+"""Rebuild a request that the first release recorded. That release did not escape quoted text."""
 
 from memoire.messages import NOTHING_FOUND, ChatMessage, Message
 from memoire.prompt.context import Context

@@ -2,7 +2,7 @@
 
 import heapq
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,11 +16,13 @@ from memoire.reader.spelling import respelled
 from memoire.search import fold, lexicon, term, words
 from memoire.search.shapes import SHAPES
 from memoire.search.terms import base_form
+from memoire.text.caching import cached, cached_if_short
 from memoire.text.language import detect
 
 _READ_CLOSELY = 150
 """How many messages are parsed, at most. A quicker pass over the rest picks them."""
 _AS_GOOD = 0.07
+_LONGEST_CACHED = 2000
 
 _CORRECTS = re.compile(
     r"\b(?:actually|in fact|correction|i meant|sorry|oops|my mistake|scratch that|make that|instead"
@@ -71,7 +73,7 @@ def _by_name(question: Question, said: Sequence[Said]) -> Question | None:
     for word in naming.parsed.words if naming else ():
         if word.proper and word.owner == question.about:
             others = [need for need in question.needs if being(need.word) != question.about]
-            named = Need(word, term(word.text), 0.5, frozenset())
+            named = Need(word, 0.5, frozenset())
             return replace(question, needs=[*others, named], about=None) if others else None
     return None
 
@@ -79,18 +81,12 @@ def _by_name(question: Question, said: Sequence[Said]) -> Question | None:
 def _best(question: Question, said: Sequence[Said]) -> _Candidate | None:
     candidates: dict[tuple[str, str | None], _Candidate] = {}
     for position in _shortlist(question, said) if question.needs else ():
-        found = list(statements(said[position]))
-        usual = detect(said[position].text)
-        parsed = [parse(each.text, detect(each.text) or usual, each.role) for each in found]
-        for n, sentence in enumerate(found):
-            around = parsed[max(0, n - 1) : n] + parsed[n + 1 : n + 2]
+        for value, sentence, parsed in _answers_in(said[position].text, said[position], question):
             key = (sentence.text, sentence.speaker)
             # Quoting a fact again doesn't make it newer than its correction.
-            if not (sentence.echo and key in candidates) and (
-                value := score(question, parsed[n], sentence, around)
-            ):
+            if not (sentence.echo and key in candidates):
                 candidates.pop(key, None)
-                candidates[key] = _Candidate(value, position, sentence, parsed[n])
+                candidates[key] = _Candidate(value, position, sentence, parsed)
     if not candidates:
         return None
     top = max(candidate.score for candidate in candidates.values())
@@ -102,6 +98,20 @@ def _best(question: Question, said: Sequence[Said]) -> _Candidate | None:
     return best
 
 
+# One question is put to one message many times: by each strategy, and to explain each miss.
+@cached(_LONGEST_CACHED, held=2048)
+def _answers_in(text: str, message: Said, question: Question) -> list[tuple[float, Said, Parsed]]:
+    found, usual = list(statements(message)), detect(text)
+    parsed = [parse(each.text, detect(each.text) or usual, each.role) for each in found]
+    answers = []
+    for n, sentence in enumerate(found):
+        around = parsed[max(0, n - 1) : n] + parsed[n + 1 : n + 2]
+        if value := score(question, parsed[n], sentence, around):
+            answers.append((value, sentence, parsed[n]))
+    return answers
+
+
+@cached_if_short
 def corrects(sentence: str) -> bool:
     return bool(_CORRECTS.search(fold(sentence)))
 
@@ -156,11 +166,10 @@ def _shortlist(question: Question, said: Sequence[Said]) -> list[int]:
     """The positions, in order, of the messages whose words give them the best chance."""
     if len(said) <= _READ_CLOSELY // 5:
         return list(range(len(said)))
-    texts = [respelled(each.text) for each in said]
-    bags = [
-        set(words(f"{each.speaker or ''} {text}")) for each, text in zip(said, texts, strict=True)
-    ]
-    vocabulary = set().union(*bags)
+    texts, bags = zip(*(_skimmed(each.text, each.speaker) for each in said), strict=True)
+    vocabulary = {
+        word: (base_form(word)[:2], lexicon.meaning(word).evokes) for word in set().union(*bags)
+    }
     chances: dict[int, float] = {}
     for need in question.needs:
         shaped = _shaped(need, texts)
@@ -175,16 +184,24 @@ def _shortlist(question: Question, said: Sequence[Said]) -> list[int]:
     return sorted(best)
 
 
-def _holders(need: Need, bags: list[set[str]], vocabulary: set[str]) -> set[int]:
-    topics = need.word.names | need.near
+@cached(_LONGEST_CACHED, held=1024)
+def _skimmed(text: str, speaker: str | None) -> tuple[str, frozenset[str]]:
+    text = respelled(text)
+    return text, frozenset(words(f"{speaker or ''} {text}"))
+
+
+def _holders(
+    need: Need, bags: Sequence[frozenset[str]], vocabulary: Mapping[str, tuple[str, frozenset[str]]]
+) -> set[int]:
+    """`vocabulary` gives each word's first letters and its topics."""
+    stem, topics = need.word.term, need.word.names | need.near
     wanted = {
         word
-        for word in vocabulary
+        for word, (start, evokes) in vocabulary.items()
         # The first letters rule out most words without the cost of stemming them.
-        if (base_form(word)[:2] == need.term[:2] and term(word) == need.term)
-        or (topics and not topics.isdisjoint(lexicon.meaning(word).evokes))
+        if (stem.startswith(start) and term(word) == stem) or not topics.isdisjoint(evokes)
     }
-    phrases = [phrase for phrase in lexicon.phrases_about(topics) if phrase <= vocabulary]
+    phrases = [phrase for phrase in lexicon.phrases_about(topics) if phrase <= vocabulary.keys()]
     cues = {max(sorted(phrase), key=len) for phrase in phrases}
     return {
         position

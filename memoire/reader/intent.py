@@ -1,13 +1,13 @@
 """Classify each sentence: question, statement, greeting, thanks or order."""
 
 import re
-from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import Literal
 
 from memoire.reader.spelling import respelled
 from memoire.search import sentences, words
 from memoire.search.shapes import SHAPES
+from memoire.text.caching import cached
 
 Intent = Literal["question", "statement", "greeting", "welcome", "goodbye", "order", "filler"]
 
@@ -123,15 +123,16 @@ def intent_of(sentence: str) -> Intent:
     return "question" if _ASKING.match(text, start) and not exclaims else "statement"
 
 
-def utterances(text: str, *, from_user: bool = True) -> Iterator[tuple[str, Intent]]:
+@cached(longest=2000, held=2048)
+def utterances(text: str, *, from_user: bool = True) -> list[tuple[str, Intent]]:
     """Each sentence and its intent. "I'm Alice, what's my name?" counts as two."""
-    for sentence in sentences(text):
-        if not from_user:
-            # An assistant's "Write to HR" and "What matters is…" inform: they ask nothing.
-            asks = _QUESTION_MARK.search(sentence[-20:])
-            yield sentence, "question" if asks else "statement"
-        else:
-            yield from _clauses(sentence)
+    if from_user:
+        return [part for sentence in sentences(text) for part in _clauses(sentence)]
+    # An assistant's "Write to HR" and "What matters is…" inform: they ask nothing.
+    return [
+        (sentence, "question" if _QUESTION_MARK.search(sentence[-20:]) else "statement")
+        for sentence in sentences(text)
+    ]
 
 
 def _clauses(sentence: str) -> list[tuple[str, Intent]]:

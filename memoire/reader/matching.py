@@ -10,7 +10,7 @@ from memoire.reader.parsing import ASSISTANT, USER, Parsed, Word, being
 from memoire.reader.question import ASKS_WHICH, PERSONAL, TYPE_WEIGHT, Need, Question
 from memoire.reader.sources import Said
 from memoire.reader.speakers import is_addressed
-from memoire.search import lexicon, term, words
+from memoire.search import lexicon, words
 
 _ENOUGH = 0.58
 _NEAR = 0.7
@@ -34,11 +34,10 @@ def score(question: Question, sentence: Parsed, said: Said, around: Sequence[Par
     needs = [need for need in question.needs if need.word.text not in labels]
     if not needs:
         return 0.0
+    met = [_meets(need, question, sentence) for need in needs]
     met = [
-        0.0
-        if n.word.proper and is_addressed(n.word.text, said.text)
-        else _meets(n, question, sentence)
-        for n in needs
+        0.0 if value and need.word.proper and is_addressed(need.word.text, said.text) else value
+        for need, value in zip(needs, met, strict=True)
     ]
     pairs = list(zip(needs, met, strict=True))
     if not any(met) or any(not v and _essential(n, question, sentence, said) for n, v in pairs):
@@ -51,14 +50,16 @@ def score(question: Question, sentence: Parsed, said: Said, around: Sequence[Par
         return 0.0
     if not _holds(question.expects, sentence, said):
         return 0.0
-    asked, told = {n.term for n in question.needs}, {term(word.text) for word in sentence.words}
+    asked, told = {n.word.term for n in question.needs}, {word.term for word in sentence.words}
     if question.open and told <= asked:
         return 0.0
     first_hand = said.role != "assistant" or bool(said.speaker) or question.about == ASSISTANT
     if not (first_hand or said.echo or _assistant_knows(question, sentence, coverage)):
         return 0.0
     # An attribute told again in other words is its latest value, so its wording earns nothing.
-    literal = sum(n.term in told for n in needs if not (n.light or n.word.of_kind("attribute")))
+    literal = sum(
+        n.word.term in told for n in needs if not (n.light or n.word.of_kind("attribute"))
+    )
     gives_example = any(value > 1 for value in met)
     return coverage + 0.15 * first_hand + 0.08 * gives_example + 0.1 * literal / len(needs)
 
@@ -105,7 +106,7 @@ def _meets(need: Need, question: Question, sentence: Parsed) -> float:
     for word in sentence.words:
         if topics & word.member_of:
             value = 1.01
-        elif topics & word.names or term(word.text) == need.term:
+        elif topics & word.names or word.term == need.word.term:
             value = 1.0
         elif need.near & word.evokes:
             value = _NEAR

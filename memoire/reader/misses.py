@@ -7,7 +7,6 @@ which it never does to reply. No model is called.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Literal
 
 from memoire.messages import Message
@@ -32,9 +31,6 @@ _NAME_SPOTS = re.compile(
     r"|^([a-z]+) (?:here|speaking)\b|\b(?i:presente|introduce myself)\W+(\w+)"
 )
 _ASKS_NAME = re.compile(r"(?i)\b(?:your name|call you|t'appelle|appelez|(?:ton|votre) (?:pre)?nom)")
-_LONGEST_CACHED = 100_000
-_find_again = lru_cache(16)(find)
-"""Strategies that answer side by side all search one conversation for one question."""
 
 
 @dataclass(frozen=True)
@@ -69,10 +65,9 @@ def explain(messages: Sequence[Message], position: int, record: Record, reply: s
     # What the reader quoted before is in the conversation already, or else in the documents.
     said = [each for each in everything if not each.echo]
     language = language_of(asked, said)
-    short = sum(len(each.text) for each in said) <= _LONGEST_CACHED
     miss = Miss("nowhere", unsent=len(unsent))
     for question in questions_in(asked):
-        sure = (_find_again if short else find)(question, tuple(said), language)
+        sure = find(question, said, language)
         found = sure or _likely_name(question, said, language)
         if not found or find(question, sent, language):
             continue

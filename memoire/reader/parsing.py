@@ -2,17 +2,16 @@
 
 import re
 from bisect import bisect_left
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, field
 
 from memoire.reader.spelling import respelled
 from memoire.search import lexicon
 from memoire.search.shapes import NAME, SHAPES
-from memoire.search.terms import STOP_WORDS, WORD
+from memoire.search.terms import STOP_WORDS, WORD, term
+from memoire.text.caching import cached
 
 USER, ASSISTANT, SOMEONE = "user", "assistant", "someone"
 _LONGEST = 2000
-_LONGEST_CACHED, _SENTENCES_CACHED = 300, 2000
 
 _I = frozenset("i we je j nous moi me m us myself".split())
 _MY = frozenset("my our mine mon ma mes notre nos".split())
@@ -54,10 +53,11 @@ class Word:
     """The same for the words of one noun phrase."""
     owned: bool
     """Whether that noun phrase opens on "my"."""
+    term: str = field(init=False)
+    evokes: frozenset[str] = field(init=False)
 
-    @property
-    def evokes(self) -> frozenset[str]:
-        return self.names | self.member_of
+    def __post_init__(self) -> None:
+        self.term, self.evokes = term(self.text), self.names | self.member_of
 
     def of_kind(self, kind: str) -> list[str]:
         return sorted(t for t in self.names if lexicon.topics()[t].kind == kind)
@@ -72,20 +72,11 @@ class Parsed:
     """Which of USER and ASSISTANT it mentions."""
 
     def evokes(self, *topics: str) -> bool:
-        return any(topic in w.names or topic in w.member_of for w in self.words for topic in topics)
+        return any(not word.evokes.isdisjoint(topics) for word in self.words)
 
 
+@cached(longest=300, held=2000)  # each turn reads the same sentences again
 def parse(sentence: str, language: str | None, role: str = "user") -> Parsed:
-    """Each turn reads the same sentences again, so short ones are cached: don't change a result."""
-    return (_cached if len(sentence) <= _LONGEST_CACHED else _parse)(sentence, language, role)
-
-
-@lru_cache(_SENTENCES_CACHED)
-def _cached(sentence: str, language: str | None, role: str) -> Parsed:
-    return _parse(sentence, language, role)
-
-
-def _parse(sentence: str, language: str | None, role: str) -> Parsed:
     text = respelled(sentence[:_LONGEST])
     found = [m for m in WORD.finditer(text) if m[0] not in _STRESS]
     tokens = [match[0].lower() for match in found]

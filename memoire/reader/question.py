@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 
 from memoire.reader.parsing import ASSISTANT, USER, Parsed, Word, being, parse
-from memoire.search import lexicon, term, words
+from memoire.search import lexicon, words
+from memoire.text.caching import cached
 
 TYPE_WEIGHT = 0.5
 _LIGHT = 0.2
@@ -36,7 +37,6 @@ _OPEN_QUESTION = re.compile(r"\b(?:wh\w+|how|quel\w*|qu[ei]|quoi|ou|quand|com(?:
 @dataclass(frozen=True)
 class Need:
     word: Word
-    term: str
     weight: float
     near: frozenset[str]
 
@@ -45,7 +45,7 @@ class Need:
         return self.weight <= _LIGHT
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Question:
     needs: list[Need]
     about: str | None
@@ -56,6 +56,7 @@ class Question:
     parsed: Parsed
 
 
+@cached(longest=2000, held=64)
 def read_question(text: str, language: str | None) -> Question:
     joined = " ".join(words(text[:1000]))
     if plainly := next((plain for form, plain in _IDIOMS if form.search(joined)), None):
@@ -69,7 +70,7 @@ def read_question(text: str, language: str | None) -> Question:
         weight = max((_WEIGHTS.get(kind, plain) for kind in kinds), default=plain)
         near = frozenset(n for topic in word.names for n in lexicon.topics()[topic].near)
         # "What job do I do for a living?" needs one thing, not two.
-        needs.setdefault(word.names or word.text, Need(word, term(word.text), weight, near))
+        needs.setdefault(word.names or word.text, Need(word, weight, near))
     beings = [b for word in meant if word.before not in ASKS_WHICH and (b := being(word))]
     about = beings[-1] if beings else None
     if about is None and not any(word.proper and not word.evokes for word in meant):

@@ -28,7 +28,7 @@ _STOCK: dict[Intent, str] = {
 
 def reply(sent: Sent) -> str:
     language = language_of(sent.question, sent.said)
-    parts = list(utterances(sent.question))
+    parts = utterances(sent.question)
     intents = {intent for _, intent in parts}
     questions = questions_in(sent.question)
     told = [text for text, intent in parts if intent == "statement"]

@@ -1,8 +1,7 @@
 """One keyword engine, for French and English, with no model and nothing to download.
 
-index = Index()
-index.add("J'habite à Lyon.")
-index.best("Où habitez-vous ?")     # [(0, 0.29)]
+`terms` and `sentences` cut a text, and `index` scores texts by BM25. On top of it, `messages` ranks
+a conversation for Recall, and `passages` finds a question's `concepts` in documents.
 """
 
 from memoire.search.index import Index

@@ -1,6 +1,5 @@
 """A BM25 index that only grows, and can be searched as it stood at any earlier size."""
 
-import heapq
 import math
 from bisect import bisect_left
 from collections import Counter
@@ -14,8 +13,6 @@ from memoire.text.caching import cached_if_short
 _SATURATION = 1.2
 _LENGTH_EFFECT = 0.75
 _WORDS_HELD = 50_000
-RELATED = 0.4
-"""What a related word counts for, against 1 for the word itself."""
 
 
 def rarity(holders: float, size: int) -> float:
@@ -54,20 +51,12 @@ class Index:
         self._totals.append(self._totals[-1] + length)  # last: this makes the text visible
         return number
 
-    def scores(
-        self, query: str, *, first: int | None = None, related: float = RELATED
-    ) -> dict[int, float]:
-        """The score, above 0, of each text that shares a term or a topic with the query.
-
-        With `first`, exactly what an index of only that many texts would give. `related=0`
-        leaves the lexicon out.
-        """
-        return self.scores_for(_weighted_keys(query, related), first=first)
-
     def scores_for(
         self, keys: Mapping[str, float], *, first: int | None = None, effort: float = math.inf
     ) -> dict[int, float]:
-        """The same, for terms and `#topics` that each come with a weight.
+        """The score, above 0, of each text that holds one of these weighted terms or `#topics`.
+
+        With `first`, exactly what an index of only that many texts would give.
 
         The keys that tell most go first. Once `effort` texts have been read, the rest are left
         out: they are the commonest, which cost most and change least.
@@ -92,13 +81,6 @@ class Index:
                 break
         return scores
 
-    def best(
-        self, query: str, limit: int = 5, *, first: int | None = None, related: float = RELATED
-    ) -> list[tuple[int, float]]:
-        """Up to `limit` pairs of number and score, best first; of two equals, the earlier."""
-        scores = self.scores(query, first=first, related=related)
-        return heapq.nsmallest(limit, scores.items(), key=lambda pair: (-pair[1], pair[0]))
-
 
 class _WordKeys(dict[str, tuple[str, ...]]):
     """For each word, its term and its topics; nothing for a stop word."""
@@ -120,17 +102,3 @@ _WORD_KEYS = _WordKeys()
 def keys_in(text: str) -> list[tuple[str, ...]]:
     """For each word that counts, its term and then its `#topics`."""
     return list(filter(None, map(_WORD_KEYS.__getitem__, words(text))))
-
-
-def _content(text: str) -> list[str]:
-    return [word for word in words(text) if word not in STOP_WORDS]
-
-
-def _weighted_keys(query: str, related: float = RELATED) -> dict[str, float]:
-    found = _content(query)
-    keys = dict.fromkeys(map(term, found), 1.0)
-    if related > 0:
-        # Only the topics that a word names: "city" finds Lyon, but Berlin must not.
-        topics = {topic for word in found for topic in lexicon.meaning(word).names}
-        keys |= {"#" + topic: related for topic in sorted(topics)}
-    return keys

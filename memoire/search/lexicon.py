@@ -76,6 +76,7 @@ def phrases_in(words: Sequence[str]) -> list[Meaning]:
     return [sense for length, sense in found if length > 1]
 
 
+@lru_cache(maxsize=256)
 def phrases_about(wanted: frozenset[str]) -> list[frozenset[str]]:
     """The words of each expression that evokes one of these topics."""
     return [

@@ -15,7 +15,7 @@ from heapq import nlargest
 from memoire.messages import Message
 from memoire.search import lexicon
 from memoire.search.dates import periods
-from memoire.search.index import RELATED, Index, keys_in
+from memoire.search.index import Index, keys_in
 from memoire.search.shapes import SHAPES
 from memoire.search.terms import STOP_WORDS, terms, unaccented, words
 from memoire.text.caching import cached_if_short
@@ -28,6 +28,8 @@ _ON_THE_DATE = 0.3
 """What being said on the date asked about is worth, against 1 for the best match of words."""
 _OPENING = 0.5
 """The same for being the user's first message, when they ask about themselves."""
+_RELATED = 0.4
+"""What a related word counts for, against 1 for the word itself."""
 _LOOSELY = 0.15
 """The weight of a speaker's name in a text, and of a topic that is only near the question's."""
 _NOT_NAMED = 0.35
@@ -132,7 +134,7 @@ class MessageIndex:
     def _ranked(self, question: str, size: int, matches: int) -> list[int]:
         keys, role = keys_of(question), _role_meant(question)
         if role == "user" and not keys:  # "Who am I?"
-            keys = {"#name": RELATED}
+            keys = {"#name": _RELATED}
         named = {
             name: found
             for name, (first, found) in self._speakers.items()
@@ -176,11 +178,7 @@ class MessageIndex:
         for position, score in shared.items():
             if 0 <= position < size:
                 score += best_of_day.get(days[position], 0.0)
-                score *= (
-                    worth[position] * (1 + dated[position])
-                    if position in dated
-                    else worth[position]
-                )
+                score *= worth[position] * (1 + dated.get(position, 0.0))
                 if named:
                     score *= 1.0 if messages[position].name in named else _NOT_NAMED
                 elif role and messages[position].role != role:
@@ -219,9 +217,10 @@ def keys_of(question: str) -> dict[str, float]:
     named = {topic for sense in senses for topic in sense.names}
     loose = {topic for sense in senses for topic in sense.member_of}
     loose.update(*(lexicon.topics()[topic].near for topic in named))
+    # Sorted, since their order settles ties, and a set's is not the same in another process.
     return (
-        {"#" + topic: _LOOSELY for topic in loose}
-        | {"#" + topic: RELATED for topic in named}
+        {"#" + topic: _LOOSELY for topic in sorted(loose)}
+        | {"#" + topic: _RELATED for topic in sorted(named)}
         | dict.fromkeys(terms(question), 1.0)
     )
 

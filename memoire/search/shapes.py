@@ -24,17 +24,19 @@ SHAPES = {
         "possible_name": rf"(?i)(?:{_GREETING}(?:{PRESENTING})|\b(?:{_NAMING})) "
         # Whoever writes "I" with a capital gives a name one too: "Hi, I'm hungry" has none.
         r"(?-i:(?<!I'm )(?<!I am ))(?P<at>[a-z]+)(?= *(?:[^\w\s']|$|(?:and|et|i|je?|from|de)\b))",
-        "age": rf"(?i)(?<!pour )(?<!depuis )(?<!dans )(?<!pendant )(?<!y a )(?<!fait )(?<!les )"
-        rf"\b{_COUNT}(?: ans\b(?! d[e'])|[- ]years?[- ]old\b|[- ]?(?:yo|y/o)\b)"
-        rf"|(?:\bi'?m|\bam|\bis|'s|\bare|\bturn(?:ed|ing|s)?|\bi'll be) (?:just |now |only )?"
+        # `\b` comes first, so that the rest is tried once for each word and not for each letter.
+        "age": rf"(?i)\b(?=\w)(?<!pour )(?<!depuis )(?<!dans )(?<!pendant )(?<!y a )(?<!fait )"
+        rf"(?<!les ){_COUNT}(?: ans\b(?! d[e'])|[- ]years?[- ]old\b|[- ]?(?:yo|y/o)\b)"
+        rf"|(?:\b(?:i'?m|am|is|are|turn(?:ed|ing|s)?|i'll be)|'s) (?:just |now |only )?"
         rf"(?P<at>{_COUNT}){_CLAUSE_END}",
-        "job": r"(?i:'m|\bam|\bis|\bwas|\bbe|\bas) an? (?:[a-z]+ )??"
+        "job": r"(?i:'m|\b(?:am|is|was|be|as)) an? (?:[a-z]+ )??"
         r"(?P<at>[a-z]{3,}(?:er|or|ist|ian|man|ant))\b|\b(?:suis|est|etait|etais|comme) "
         r"(?P<or>[a-z]{3,}(?:eur|euse|rice|iste|ien|ienne|ier|iere|logue))\b",
         "travel": r"\b(?:go(?:ing)?|went|been|head(?:ing|ed)|off|spending \w+|vais|allons|allee?s?"
         r"|irai|passer\w* \w+) (?:to|in|a|aux?|en) (?:the )?(?P<at>[A-Z][a-z])",
         "email": r"\b[\w.+-]{1,64}@[\w-]+\.\w",
-        "phone": r"(?<![\d-])(?!\d{4}-\d\d-\d\d)(?:\d[ .()-]{0,2}){8,14}\d\b|\b\d{3}-\d{4}\b",
+        "phone": r"(?=\d)(?:(?<![\d-])(?!\d{4}-\d\d-\d\d)(?:\d[ .()-]{0,2}){8,14}\d\b"
+        r"|\b\d{3}-\d{4}\b)",
         "money": r"(?<=[$€£])\s?\d|\b\d[\d.,]{0,12}(?: \d{3})* ?k? ?"
         r"(?:[$€£]|(?i:eur|euros?|dollars?|pounds|usd|chf|bucks|balles)\b)",
         "time": r"(?i)\b\d\d? ?(?:h(?:\d\d)?|[ap]\.?m|heures?|o'clock)\b|\b\d\d?:\d\d"

@@ -1,4 +1,4 @@
-"""The history seam, and the richer one that our own stores offer to `Memory`."""
+"""The `History` protocol, and `Journal`: the same with summaries, as our own stores have it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence

@@ -2,7 +2,7 @@
 
 import threading
 from bisect import bisect_right, insort
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -57,6 +57,16 @@ class Log:
         """False if the conversation was cleared meanwhile: the summary is then thrown away."""
         self._journal.add_summary(generation.name, summary)
         return self.read() is generation
+
+    def summaries(self) -> list[RollingSummary]:
+        """All of them, whichever model wrote them."""
+        chains = list(self.read().summaries.values())  # a copy, since another thread may add one
+        return [summary for chain in chains for summary in chain]
+
+    def add_summaries(self, summaries: Iterable[RollingSummary]) -> None:
+        """Take over those of another copy of the conversation."""
+        for summary in summaries:
+            self.add_summary(self.read(), summary)
 
     def clear(self) -> None:
         with self._lock:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, Self
 
-from memoire.errors import BadArgumentError, require_text
+from memoire.errors import require_text, wrong_type
 from memoire.messages import Message, RollingSummary
 from memoire.stores.backend import Backend, Ref, StoreError
 from memoire.stores.base import Changes, Cursor, Journal
@@ -96,8 +96,7 @@ class Store:
         Gives the new total; or `None`, changing nothing, if a positive amount would pass `limit`.
         """
         if isinstance(amount, bool) or not isinstance(amount, int):
-            got = type(amount).__name__
-            raise BadArgumentError("bad_type", name="amount", expected="int", got=got)
+            raise wrong_type("amount", amount, "int")
         return self._backend.count(digest(escape(name)), amount, limit)
 
     @property

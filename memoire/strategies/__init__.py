@@ -39,14 +39,14 @@ BASELINE = Full()
 
 
 def unsuited_to(messages: Iterable[Message] = ()) -> list[str]:
-    """Ours that wait to be asked for: those `for_tools`, unless these messages call a tool."""
+    """The names of our strategies for tool loops, unless one of these messages calls a tool."""
     if any(message.tool_calls for message in messages):
         return []
     return [name for name, kind in STRATEGIES.items() if getattr(kind, "for_tools", False)]
 
 
 def suited_to(messages: Iterable[Message] = ()) -> list[str]:
-    """The others of ours."""
+    """The names of our strategies that are offered for these messages."""
     unsuited = unsuited_to(messages)
     return [name for name in STRATEGIES if name not in unsuited]
 
@@ -85,11 +85,11 @@ def takes(strategy: Strategy | type | str, setting: str) -> bool:
     return setting in settings_for(STRATEGIES[strategy] if isinstance(strategy, str) else strategy)
 
 
-def create(model: Strategy | type | str, /, **settings: Any) -> Strategy:
+def create(like: Strategy | type | str, /, **settings: Any) -> Strategy:
     """A strategy by name, by class, or like this one, with those of the settings that it has."""
-    model = STRATEGIES[model] if isinstance(model, str) else model
-    kind = _class_of(model)
-    given = {} if isinstance(model, type) else arguments_of(model)
+    like = STRATEGIES[like] if isinstance(like, str) else like
+    kind = _class_of(like)
+    given = {} if isinstance(like, type) else arguments_of(like)
     given |= {name: value for name, value in settings.items() if takes(kind, name)}
     try:
         strategy: Strategy = kind(**given)

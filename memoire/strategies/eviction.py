@@ -1,4 +1,4 @@
-"""Empty a full window by more than it needs, so that its start then stays put.
+"""`Window(evict_to=…)`: when the window is full, drop a batch of old messages at once.
 
 A window that slides at each turn changes the start of each prompt, so a provider's cache never
 hits. One that drops a batch of messages keeps the same start until it is full again.

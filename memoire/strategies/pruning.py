@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
-from memoire.messages import Message, call_parts
+from memoire.messages import call_parts
 from memoire.strategies.base import Turn
 from memoire.strategies.stubs import Mention, Stubs, best, mentions_in
 from memoire.text.language import detect
@@ -94,7 +94,8 @@ class Pruner:
         space = self.space or _ROOM_WITHOUT_BUDGET
         return int(min(0.55 * space, 600 + 0.1 * space))
 
-    def _past_list(self, share: float) -> float:
+    def _list_and_share(self, share: float) -> float:
+        """The tokens of a full list, plus this share of the room that it leaves."""
         listed = min(self._list_cap, 0.55 * self.room)
         return listed + share * (self.room - listed)
 
@@ -111,11 +112,11 @@ class Pruner:
         latest = self._latest()
         stop = latest[0] if latest else len(self.transcript)
         if plan.question not in (None, self.asked):
-            plan = self._left(plan, plan.start, stop, self.room, plan.limit or "max_tokens")
+            plan = self._dropped(plan, plan.start, stop, self.room, plan.limit or "max_tokens")
         if self.k is not None:
             window = [i for i in self._window(plan) if i < stop]
             if (extra := len(window) - max(0, self.k - len(latest))) > 0:
-                plan = self._left(plan, window[extra - 1] + 1, stop, self.room, "k")
+                plan = self._dropped(plan, window[extra - 1] + 1, stop, self.room, "k")
         need = self._tokens(latest)
         if self._size(plan) + need <= self.room:
             return plan
@@ -124,7 +125,7 @@ class Pruner:
             need = max(self.room // 2, calls)
         room = self.room - need
         if plan.mentions:  # a large result may have left the list less than its share
-            plan = self._left(plan, plan.start, stop, room, "max_tokens")
+            plan = self._dropped(plan, plan.start, stop, room, "max_tokens")
 
         excess = self._size(plan) - min(room, self.room * CLEAR_TO - need / 2)
         for position in range(max(plan.start, plan.cleared), stop):
@@ -133,20 +134,20 @@ class Pruner:
             plan = replace(plan, cleared=position + 1, limit="max_tokens")
             if stub := self._stub(position):
                 excess -= self._count(position) - self._count(position, stub)
-        if self._size(plan) <= min(room, self._past_list(DROP_FROM)):
+        if self._size(plan) <= min(room, self._list_and_share(DROP_FROM)):
             return plan
 
         while True:  # the list grows as messages leave, so more of them may have to
-            excess = self._size(plan) - min(room, self._past_list(DROP_TO))
+            excess = self._size(plan) - min(room, self._list_and_share(DROP_TO))
             start, shortened = plan.start, self._shortened(plan)
             while start < stop and excess > 0:
                 excess -= 0 if start == self.asked else self._count(start, shortened.get(start))
                 start += 1
-            plan = self._left(plan, start, stop, room, "max_tokens")
-            if plan.start >= stop or self._size(plan) <= min(room, self._past_list(DROP_FROM)):
+            plan = self._dropped(plan, start, stop, room, "max_tokens")
+            if plan.start >= stop or self._size(plan) <= min(room, self._list_and_share(DROP_FROM)):
                 return plan
 
-    def _left(self, plan: Plan, start: int, stop: int, room: int, limit: str) -> Plan:
+    def _dropped(self, plan: Plan, start: int, stop: int, room: int, limit: str) -> Plan:
         """The plan once the messages before `start` have left, with a list that fits `room`."""
         transcript, position, leaving = self.transcript, plan.start, []
         while position < min(start, stop):
@@ -198,11 +199,9 @@ class Pruner:
         return [*carried, *(position for position in self._window(plan) if position not in latest)]
 
     def _carried(self, plan: Plan) -> tuple[int, ...]:
-        return (
-            self.transcript.group(plan.carrier)[1]
-            if plan.listed and plan.carrier is not None
-            else ()
-        )
+        if not plan.listed or plan.carrier is None:
+            return ()
+        return self.transcript.group(plan.carrier)[1]
 
     def _shortened(self, plan: Plan) -> dict[int, str]:
         stubs = {i: stub for i in range(plan.start, plan.cleared) if (stub := self._stub(i))}
@@ -247,10 +246,9 @@ class Pruner:
         return [mention for source, text in texts for mention in mentions_in(text, source)]
 
     def _count(self, position: int, text: str | None = None) -> int:
-        message: Message = self.transcript[position]
-        return self.transcript.tokenizer.message(
-            message if text is None else message.with_content(text)
-        )
+        message = self.transcript[position]
+        sent = message if text is None else message.with_content(text)
+        return self.transcript.tokenizer.message(sent)
 
     def _tokens(self, positions: Iterable[int], shortened: dict[int, str] | None = None) -> int:
         return sum(self._count(i, (shortened or {}).get(i)) for i in positions)

@@ -4,7 +4,7 @@ They are found by keyword search, so there is no model to call. Whatever room th
 to the window. A long message may be quoted as an excerpt: see `filling.py`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from memoire.search.messages import MessageIndex
@@ -79,11 +79,9 @@ def recall(turn: Turn, selection: Selection) -> Selection:
     """
     transcript, spare = turn.transcript, ROOM_WITHOUT_BUDGET
     shortened = {i: text for i, text in selection.shortened.items() if i not in selection.recalled}
-    kept = (
-        {*selection.kept, *(i for i in shortened if i < len(transcript))}
-        if shortened
-        else selection.kept
-    )
+    kept: Collection[int] = selection.kept
+    if shortened:
+        kept = {*kept, *(i for i in shortened if i < len(transcript))}
     if turn.room is not None:
         spare = turn.room - transcript.tokens(kept) + _saved(transcript, shortened)
         spare = max(0, spare - (turn.summary_room if selection.summarized else 0))

@@ -15,7 +15,7 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from memoire.errors import BadArgumentError, require_count, require_type
+from memoire.errors import BadArgumentError, require_count, require_type, wrong_type
 
 Value = int | float | bool | str | None
 _KINDS = (bool, int, float, str)
@@ -75,8 +75,7 @@ class Setting:
         if self.share and not (number and 0 < value <= 1):
             raise BadArgumentError("bad_share", name=name, value=repr(value))
         if not number:
-            got = type(value).__name__
-            raise BadArgumentError("bad_type", name=name, expected=self.kind.__name__, got=got)
+            raise wrong_type(name, value, self.kind.__name__)
         least = -math.inf if self.least is None else self.least
         most = math.inf if self.most is None else self.most
         if not least <= value <= most:

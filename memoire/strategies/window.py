@@ -40,6 +40,13 @@ class Window:
         check(self)
 
     def select(self, turn: Turn) -> Selection:
+        if self.keep_first or self.whole_turns or self.evict_to < 1:
+            return self._select_with_options(turn)
+        tail = turn.transcript.tail(tokens=turn.room, messages=self.k)
+        kept = range(tail.start, len(turn.transcript))
+        return Selection(kept=kept, limit=tail.limit, cut=tail.start)
+
+    def _select_with_options(self, turn: Turn) -> Selection:
         transcript = turn.transcript
         first = transcript.head(self.keep_first)
         turn = turn.less(transcript.tokens(first))

@@ -43,6 +43,11 @@ def block(tag: str, body: str, language: str | None = None) -> str:
     return framed(tag, escaping.tags_escaped(body) if tag == "summary" else body, language)
 
 
+@lru_cache(maxsize=16)  # one summary goes out with many requests
+def summary_block(summary: str | None) -> str:
+    return block("summary", summary) if summary else ""
+
+
 def framed(tag: str, body: str, language: str | None = None) -> str:
     return f"{_opening(tag, language or language_of(body))}{body}\n</{tag}>"
 

@@ -6,15 +6,26 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
-_SHORT, _HELD = 600, 8192
 
 
-def cached_if_short(function: Callable[Concatenate[str, P], T]) -> Callable[Concatenate[str, P], T]:
-    """Long texts are not held, so the cache stays small. Callers must not change a result."""
-    cached: Callable[..., T] = lru_cache(maxsize=_HELD)(function)
+def cached(
+    longest: int, held: int
+) -> Callable[[Callable[Concatenate[str, P], T]], Callable[Concatenate[str, P], T]]:
+    """Texts past `longest` characters are not held, so the cache stays small.
 
-    @wraps(function)
-    def call(text: str, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return (cached if len(text) <= _SHORT else function)(text, *args, **kwargs)
+    Callers must not change a result.
+    """
 
-    return call
+    def decorate(function: Callable[Concatenate[str, P], T]) -> Callable[Concatenate[str, P], T]:
+        known: Callable[..., T] = lru_cache(held)(function)
+
+        @wraps(function)
+        def call(text: str, /, *args: P.args, **kwargs: P.kwargs) -> T:
+            return (known if len(text) <= longest else function)(text, *args, **kwargs)
+
+        return call
+
+    return decorate
+
+
+cached_if_short = cached(longest=600, held=8192)

@@ -64,11 +64,5 @@ def text_of(content: Any) -> str:
     if not isinstance(content, Mapping):
         return content if isinstance(content, str) else ""
     # An Anthropic document holds its words under `source`, then `data`.
-    keys = (
-        "text",
-        "refusal",
-        "content",
-        "source",
-        *(["data"] if kind_of(content) == "text" else []),
-    )
+    keys = ["text", "refusal", "content", "source"] + ["data"] * (kind_of(content) == "text")
     return next(filter(None, (text_of(content.get(key)) for key in keys)), "")

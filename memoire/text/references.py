@@ -55,9 +55,8 @@ def mentions(text: str, reference: str) -> bool:
     start = text.find(value)
     while start >= 0:
         end = start + len(value)
-        if not _joins(text[start - 1 : start], value[0]) and not _joins(
-            text[end : end + 1], value[-1]
-        ):
+        before, after = text[start - 1 : start], text[end : end + 1]
+        if not _joins(before, value[0]) and not _joins(after, value[-1]):
             return True
         start = text.find(value, start + 1)
     return False

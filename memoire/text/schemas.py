@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from memoire.errors import BadArgumentError
+from memoire.errors import BadArgumentError, wrong_type
 from memoire.messages import FrozenList, frozen
 from memoire.text.declarations import declared
 
@@ -28,7 +28,7 @@ def as_schemas(tools: Any) -> Schemas | None:
     if tools is None or isinstance(tools, Schemas):
         return tools
     if not isinstance(tools, list | tuple):
-        raise BadArgumentError("bad_type", name="tools", expected="list", got=type(tools).__name__)
+        raise wrong_type("tools", tools, "list")
     return Schemas(_tool(tool, number) for number, tool in enumerate(tools, start=1)) or None
 
 

@@ -49,8 +49,8 @@ def number(value: float, language: str, spec: str = ",") -> str:
 
 @cache
 def _unbreakable(template: str) -> str:
-    """French sets a space before ? ! : ; and inside « », where a line must not break."""
-    return re.sub(r" (?=[?!:;»%](?:\s|$|[.,*)]))|(?<=«) ", "\u00a0", template)
+    """French sets a space before ? ! : ;, inside « » and in 1 000, where a line must not break."""
+    return re.sub(r" (?=[?!:;»%](?:\s|$|[.,*)]))|(?<=«) |(?<=\d) (?=000)", "\u00a0", template)
 
 
 class _Filler(string.Formatter):

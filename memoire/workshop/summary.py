@@ -54,7 +54,7 @@ def run(setup: Setup) -> Result[list[Round]]:
         conversation,
         {"strategy": "summary", "k": None, "max_tokens": setup.knobs["max_tokens"]},
         printed=[each.summary for each in rounds],
-        summaries=[each for chain in memory.log.read().summaries.values() for each in chain],
+        summaries=memory.log.summaries(),
     )
 
 

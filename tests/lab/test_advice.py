@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from memoire import (
@@ -152,7 +154,7 @@ def test_references_do_not_hide_the_loss_of_the_files_own_probes():
     study.run([case], [Full(), cheap])
     row = figures(study, [case], cheap, Tariff.of("gpt-4o"))
     assert row.evidence_kept >= 0.5
-    assert not Goal(keep=0.5).keeps_enough(study, [case], row)
+    assert not Goal(keep=0.5).keeps_enough(row)
 
 
 def test_forgetting_is_advised_only_if_it_saves_enough():
@@ -230,3 +232,15 @@ def test_the_python_for_an_agent_is_a_tool_loop_whose_replay_gives_its_requests(
     options = {"system": study.system, "tools": names["TOOLS"], "price_as": "gpt-4o"}
     row = compare(talk, strategy, **options).rows[0]
     assert (row.requests, row.input_tokens) == (3, sent)
+
+
+def test_a_setting_that_cuts_nothing_is_not_said_to_lose_too_much():
+    study, cases = Study(Reader()), [Case.of(example("trip", "en"))]
+    study.run(cases, swept := [Full(), Window(max_tokens=60_000)])
+    said = advise(study, cases, swept, Tariff.of("gpt-4o-mini")).decision.translated("en")
+    assert "too little to cut" in said
+
+
+def test_a_small_share_of_the_window_does_not_read_as_nothing():
+    advice = advised([example("move", "en")], rates=tariff(window=1_000_000))
+    assert re.search(r"peaks at 0\.0*[1-9]%", advice.rules[0].said.translated("en"))

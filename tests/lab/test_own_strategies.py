@@ -111,7 +111,8 @@ def test_each_strategy_that_folds_is_forecast_and_is_billed_for_its_own_summarie
     first, second = (figures(study, cases, each, tariff()).summary_calls for each in both)
     assert first == second > 0
     assert len(expected) == len(server.requests) < first + second  # the same requests, made once
-    assert [study.summarizes(cases, each) for each in (Full(), *both)] == [False, True, True]
+    logs = [study.trial(cases[0], each).replay.memory.log for each in (Full(), *both)]
+    assert [bool(log.summaries()) for log in logs] == [False, True, True]
 
 
 @pytest.mark.parametrize("strategy", [Ends(), Clipped(), Folding()])

@@ -11,7 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memoire.search import Index, lexicon, sentences, term, terms
+from memoire.search.concepts import concepts
 from memoire.search.dates import Period, periods
+from memoire.search.messages import keys_of
+from memoire.search.passages import Field
 from tests.outside import ROOT
 
 
@@ -89,19 +92,25 @@ def test_lexicon_is_consistent():
         assert topic.kind in ("thing", "attribute", "being", "type", "light")
 
 
+def ranked(index, query):
+    scores = index.scores_for(keys_of(query))
+    return sorted(scores, key=lambda number: (-scores[number], number))
+
+
 def test_rare_words_count_for_more():
     index = Index(["hotel in Paris", "hotel in Berlin", "hotel rules", "taxi rules"])
-    assert [number for number, _ in index.best("Berlin hotels", 2)] == [1, 0]
+    assert ranked(index, "Berlin hotels")[:2] == [1, 0]
 
 
 def test_related_words_are_found_after_the_word_itself():
     index = Index(["I play the violin", "a fine instrument", "a red sofa"])
-    assert [number for number, _ in index.best("instrument")] == [1, 0]
-    assert list(index.scores("instrument", related=0)) == [1]
+    assert ranked(index, "instrument") == [1, 0]
+    assert list(index.scores_for({term("instrument"): 1})) == [1]
 
 
 def test_one_city_does_not_find_another():
-    assert Index(["Paris"]).scores("Berlin") == {}
+    [berlin] = concepts("Berlin")
+    assert Field(["Paris"]).matches(berlin) == {}
 
 
 TEXT = st.lists(st.sampled_from("dog puppy Lyon city the hôtel hotels 42".split())).map(" ".join)
@@ -109,7 +118,8 @@ TEXT = st.lists(st.sampled_from("dog puppy Lyon city the hôtel hotels 42".split
 
 @given(st.lists(TEXT), TEXT, st.integers(0, 12))
 def test_first_texts_score_as_an_index_of_only_those(texts, query, first):
-    assert Index(texts).scores(query, first=first) == Index(texts[:first]).scores(query)
+    keys = keys_of(query)
+    assert Index(texts).scores_for(keys, first=first) == Index(texts[:first]).scores_for(keys)
 
 
 @pytest.mark.parametrize(

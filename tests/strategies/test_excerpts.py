@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as some
@@ -154,3 +158,23 @@ def test_excerpts_are_word_for_word_counted_exactly_and_within_budget(texts, bud
         assert context.fates[position] == "recalled"
         assert "[…]" in excerpt
         assert all(part.strip() in texts[position] for part in excerpt.split("[…]"))
+
+
+def test_another_process_quotes_the_same_excerpts():
+    program = """
+from memoire import Memory, Recall
+from memoire.lab.examples import example
+
+for name in (("move", "fr"), ("support", "en")):
+    memory = Memory(Recall())
+    memory.extend(example(*name).messages)
+    for end in range(len(memory.messages)):
+        print(ascii(memory.as_of(end).context().messages))
+"""
+    first, second = (
+        subprocess.check_output(
+            [sys.executable, "-c", program], env=os.environ | {"PYTHONHASHSEED": seed}
+        )
+        for seed in ("1", "4")
+    )
+    assert first == second

@@ -129,7 +129,7 @@ def test_compare_says_at_which_turn_a_message_left(plugged):
         app.session_state["compare_tab_en"] = app.tabs[3].label
         press(app, "Add this probe")
     name, city = (
-        re.search(rf"{start}.*?<td>([^<]*)</td></tr>", html(app), re.DOTALL)[1]
+        re.search(rf"{start}.*?<td[^>]*>([^<]*)</td></tr>", html(app), re.DOTALL)[1]
         for start in ("What is my name", "Where do I live")
     )
     # Turn 5 has eight messages before it, of which a tail of four starts at the fifth.

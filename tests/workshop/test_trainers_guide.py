@@ -94,6 +94,7 @@ class Trainer:
         self.finds("predict_neither")
 
     def compare(self):
+        expect(self.tab.main.get_by_role("button", name=self.word("ask_all"))).to_be_in_viewport()
         self.click("ask_all")
         answers = self.tab.main.get_by_test_id("stColumn").filter(has_text=self.word("see_request"))
         window, recall = (
@@ -102,6 +103,7 @@ class Trainer:
         )
         expect(window).to_contain_text(self.word("reader_not_found"))
         expect(recall).to_contain_text(self.word("reader_quote", quote="")[:15])
+        expect(window.get_by_text(self.word("reader_not_found"))).to_be_in_viewport()
 
     def tokens(self):
         self.finds("predict_by_count")
@@ -138,6 +140,7 @@ class Trainer:
         expect(rows.nth(1)).to_contain_text(f"{self.word('strategy_recall')}{best} / {total}")
         for file, data in downloads(self.language).items():
             assert f"`{file}`" in self.do
+            expect(self.tab.main.get_by_role("button", name=file)).to_be_in_viewport()
             assert self.tab.download(file) == data
 
 

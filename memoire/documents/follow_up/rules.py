@@ -36,12 +36,8 @@ def rewrite(question: str, history: Sequence[Message], documents: Documents | No
     if len(question) > LONGEST or is_courtesy(question):
         return Query(question)
     query = _after(last, question, headings)
-    if (
-        query.text == question
-        and fragment_of(question)
-        and documents
-        and not documents.search(question)
-    ):
+    unplaced = query.text == question and fragment_of(question)
+    if unplaced and documents and not documents.search(question):
         return Query(question)  # "Et la météo ?" is a new subject, which the documents don't have
     return query
 

@@ -52,10 +52,8 @@ def swap(fragment: str, question: str, headings: Headings, *, alone: bool = Fals
     """
     in_a_heading = any(heading.issuperset(terms(fragment)) for heading in headings)
     phrases = _phrases(fragment, opens_sentence=alone and not in_a_heading)
-    if len(phrases) > 1 and (phrases[0].kind, phrases[-1].kind) == (
-        "word",
-        "place",
-    ):  # "les repas à Lyon" is two swaps
+    # "les repas à Lyon" is two swaps.
+    if phrases and phrases[0].kind == "word" and phrases[-1].kind == "place":
         cut = _before(fragment, phrases[-1].start).start()
         first = swap(fragment[:cut].strip(), question, headings)
         return first and swap(fragment[cut:], first, headings)
@@ -129,11 +127,8 @@ def _replaced(
     # "annual leave" is replaced as a whole, but words that stand apart leave a doubt.
     span = question[rivals[0].start : rivals[-1].end]
     together = any(heading.issuperset(terms(span)) for heading in headings)
-    if (
-        not together
-        or len(words(span)) > len(rivals)
-        or any(old.terms & new.terms for old in phrases)
-    ):
+    repeats = any(old.terms & new.terms for old in phrases)
+    if not together or len(words(span)) > len(rivals) or repeats:
         return None
     names = [old for old in phrases if old.kind != "word"]
     if any(rivals[0].start == name.end + 1 or name.start == rivals[-1].end + 1 for name in names):

@@ -96,10 +96,9 @@ def label_of(line: str, roles: Mapping[str, str] = {}, index: int = 0) -> Label 
         return None
     written = head[opening.end() : colon.start() if colon else None].strip()
     rest = line[colon.end() :] if colon and not banner else ""
+    with_marks = (opening["bold"] or "") + written
     for mark in ("**", "__", "*", "_"):
-        if (f"{opening['bold'] or ''}{written}").count(mark) == 1 and rest.lstrip().startswith(
-            mark
-        ):
+        if with_marks.count(mark) == 1 and rest.lstrip().startswith(mark):
             rest = rest.lstrip().removeprefix(mark)
             break
     who, said = _SAID.subn("", written.strip("*_ \u00a0\u202f"))

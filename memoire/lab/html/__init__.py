@@ -83,7 +83,7 @@ def _tiles(found: Findings, language: str) -> list[tuple[str, str]]:
     if cached := found.opted_in(best):
         tiles.append(("figure_cost_opted_in", wording.dollars(cached.cost_per_1000, language)))
     if best.spent < full.spent:
-        tiles.append(("report_saving", wording.share(1 - best.spent / full.spent, language)))
+        tiles.append(("report_saving", wording.share(found.advice.saving or 0, language)))
     if best.evidence_kept is not None:
         tiles.append(("report_kept", wording.share(best.evidence_kept, language)))
     if best.harmed is not None:
@@ -114,9 +114,9 @@ def _charts(found: Findings, shown: Sequence[Figures], language: str) -> dict[st
         return row.spent * (1000 if priced else 1) / len(found.cases)
 
     def cost_text(row: Figures) -> str:
-        return (
-            wording.dollars(cost(row), language) if priced else number(cost(row), language, ",.0f")
-        )
+        if priced:
+            return wording.dollars(cost(row), language)
+        return number(cost(row), language, ",.0f")
 
     longest = max(bill.spent for r in shown for bill in (r, found.opted_in(r)) if bill) or 1
     growth = [_mean_sizes(found, row) for row in shown]
@@ -142,8 +142,8 @@ def _charts(found: Findings, shown: Sequence[Figures], language: str) -> dict[st
 
 def _mean_sizes(found: Findings, row: Figures) -> list[float]:
     """The tokens of the first call, the second and so on, over the conversations that have it."""
-    replays = [found.study.trial(case, row.strategy).replay for case in found.cases]
+    trials = [found.study.trial(case, row.strategy) for case in found.cases]
     return [
         statistics.fmean(step.tokens for step in steps if step)
-        for steps in zip_longest(*(replay.steps for replay in replays))
+        for steps in zip_longest(*(trial.steps for trial in trials))
     ]

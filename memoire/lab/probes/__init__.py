@@ -4,7 +4,7 @@ import math
 import re
 from bisect import bisect_left
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from itertools import pairwise
 from typing import Literal
 
@@ -22,7 +22,7 @@ from memoire.text.references import mentions, searchable
 Origin = Literal["file", "user", "automatic", "reference"]
 FEW = 100
 """Under so many probes, a share is shown with its interval."""
-_REFERENCE = re.compile(r"[0-9]{5}|[A-Z#]-?[0-9]{3}|[A-Z][0-9]+[A-Z]")
+_LIKE_AN_ID = re.compile(r"[0-9]{5}|[A-Z#]-?[0-9]{3}|[A-Z][0-9]+[A-Z]")
 _SENT = ("kept", "shortened", "recalled")
 
 
@@ -41,6 +41,11 @@ class ReadyProbe:
     """Other messages that hold the answer, any of which will do."""
     guessed: bool = False
     """Whether its file gave no answer, so that one was taken from the evidence."""
+
+    @property
+    def is_reference(self) -> bool:
+        """A value that a tool call needs: it is looked for in the request, and never asked."""
+        return self.origin == "reference"
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +81,7 @@ def automatic(conversation: Conversation) -> list[ReadyProbe]:
         )
         for r in reuses(messages)
         # An assistant repeats its stock phrases with no need of memory, but not a reference.
-        if messages[r.evidence].role != "assistant" or _REFERENCE.search(r.answer)
+        if messages[r.evidence].role != "assistant" or _LIKE_AN_ID.search(r.answer)
         # Every strategy keeps the last exchange, so an answer that is in it tests nothing.
         if max(r.also, default=r.evidence) < last_exchange.get(r.asked_at, r.asked_at)
         if (r.asked_at, r.answer.lower()) not in used
@@ -101,7 +106,7 @@ def interval(kept: int, total: int) -> tuple[float, float]:
 def request_for(probe: ReadyProbe, replay: Replay) -> Context:
     if probe.asked_at is None:
         return replay.memory.context(probe.question)
-    if probe.origin == "reference":
+    if probe.is_reference:
         return replay.context_at(_step_of(probe.asked_at, replay))
     return replay.context_at(probe.asked_at)
 
@@ -119,7 +124,7 @@ def is_in_prompt(probe: ReadyProbe, position: int, context: Context) -> bool:
 
 
 def outcome(probe: ReadyProbe, context: Context, replay: Replay) -> Outcome:
-    if probe.origin == "reference":
+    if probe.is_reference:
         return _reference_outcome(probe, context, replay)
     fates, counts = context.fates, partial(is_in_prompt, probe, context=context)
     for enough in (probe.evidence, *([position] for position in probe.also)):
@@ -176,9 +181,13 @@ def _reference_outcome(probe: ReadyProbe, context: Context, replay: Replay) -> O
 
 def _quotes(summary: str, message: str) -> bool:
     """Whether each sentence of the message is in the summary, word for word."""
-    text, said = (" ".join(each.casefold().split()) for each in (summary, message))
-    parts = [part.rstrip(" .!?") for part in sentences(said)]
-    return bool(parts) and all(part and mentions(text, part) for part in parts)
+    parts = [part.rstrip(" .!?") for part in sentences(_plain(message))]
+    return bool(parts) and all(part and mentions(_plain(summary), part) for part in parts)
+
+
+@lru_cache(maxsize=8)  # one probe after another reads the same summary
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().split())
 
 
 _WHOLE, _IN_SUMMARY, _LEFT_OUT = Note("hit_whole"), Note("hit_summary"), Note("miss_summary")

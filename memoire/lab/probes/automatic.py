@@ -13,7 +13,7 @@ from functools import lru_cache
 from string import punctuation
 from typing import NamedTuple
 
-from memoire.lab.probes.numbers import CURRENCIES, figures
+from memoire.lab.probes.numbers import CURRENCIES, numbers_in
 from memoire.messages import Message, turn_bounds
 from memoire.search import fold, term, words
 from memoire.search.terms import STOP_WORDS
@@ -229,7 +229,7 @@ def _split(chunk: str) -> tuple[str, tuple[tuple[str, str], ...]]:
 
 def _figures(text: str) -> Iterator[tuple[str, str]]:
     """The key of each figure and how it is written, or nothing where it could be any other."""
-    for start, end, kind, readings in figures(text):
+    for start, end, kind, readings in numbers_in(text):
         key = readings[0]
         if kind != "number":
             yield from ((reading, text[start:end]) for reading in readings)

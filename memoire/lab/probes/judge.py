@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from functools import lru_cache
 from typing import NamedTuple
 
-from memoire.lab.probes.numbers import CURRENCIES, figures
+from memoire.lab.probes.numbers import CURRENCIES, numbers_in
 from memoire.search import fold, sentences, term
 from memoire.search.lexicon import meaning
 from memoire.search.terms import STOP_WORDS, UNSPACED, unaccented
@@ -135,7 +135,7 @@ def _read(text: str) -> list[_Word]:
     text = _CODE.sub(lambda code: code[0].upper().rstrip("-") + "-", unaccented(text))
     read: list[_Word] = []
     done = 0
-    for start, end, kind, readings in figures(text):
+    for start, end, kind, readings in numbers_in(text):
         read += _read_words(text, done, start)
         read.append(_Word(frozenset(readings), text[start:end], exact=True))
         if kind != "number":  # "in May" and "at 7" are given by "7 May" and "7 pm"

@@ -19,7 +19,7 @@ _FIGURE = re.compile(
 _FIRST_DIGIT = re.compile(r"[0-9](?<!\w.)")
 
 
-class Figure(NamedTuple):
+class Number(NamedTuple):
     """A number, date or time in a text. Any of its `readings` is the same in every spelling."""
 
     start: int
@@ -28,8 +28,8 @@ class Figure(NamedTuple):
     readings: tuple[str, ...]
 
 
-def figures(text: str) -> Iterator[Figure]:
-    """Each figure written in digits. A date reads "month/day", both ways if it is ambiguous."""
+def numbers_in(text: str) -> Iterator[Number]:
+    """Each one written in digits. A date reads "month/day", both ways if it is ambiguous."""
     end = 0
     while (first := _FIRST_DIGIT.search(text, end)) and (
         found := _FIGURE.match(text, first.start())
@@ -42,20 +42,20 @@ def figures(text: str) -> Iterator[Figure]:
             start, end = date.start, date.end
             days = tuple(f"{month}/{day}" for month, day in date.days)
             if not date.in_digits:
-                yield from (Figure(start, end, "date", (day,)) for day in days)
+                yield from (Number(start, end, "date", (day,)) for day in days)
                 continue
-            yield Figure(start, end, "date", days)
+            yield Number(start, end, "date", days)
             if date.year:
-                yield Figure(start, end, "number", (str(date.year),))
+                yield Number(start, end, "number", (str(date.year),))
         elif found["clock"]:
             half = found[0].lower().replace(".", "")[-2:]
             hour = int(digits[0])
             hour = hour % 12 + 12 * (half == "pm") if half in ("am", "pm") else hour
-            yield Figure(start, end, "time", (f"{hour}:{digits[1] if digits[1:] else '00'}",))
+            yield Number(start, end, "time", (f"{hour}:{digits[1] if digits[1:] else '00'}",))
         elif found["phone"]:
-            yield Figure(start, end, "number", ("".join(digits),))
+            yield Number(start, end, "number", ("".join(digits),))
         else:
-            yield Figure(start, end, "number", (_plain(found["number"], bool(found["kilo"])),))
+            yield Number(start, end, "number", (_plain(found["number"], bool(found["kilo"])),))
 
 
 def _plain(number: str, kilo: bool) -> str:

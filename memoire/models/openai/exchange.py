@@ -13,18 +13,18 @@ from memoire.models.openai.server_errors import RawError
 from memoire.models.stopping import POLL_SECONDS, check_stop
 
 _END = object()
-_line: ContextVar["_Line"] = ContextVar("memoire_line")
+_current: ContextVar["_Socket"] = ContextVar("memoire_socket")
 
 
 def received(
     exchange: Callable[[], Iterable[Any]], deadline: Callable[[], float]
 ) -> Generator[Any, None, None]:
     """What `exchange` yields or raises. At a stop, at the deadline or on closing, it hangs up."""
-    line = _Line()
+    link = _Socket()
     arrived: SimpleQueue[Any] = SimpleQueue()
 
     def run() -> None:
-        _line.set(line)
+        _current.set(link)
         try:
             for item in exchange():
                 arrived.put(item)
@@ -47,16 +47,16 @@ def received(
             if time.monotonic() > deadline():
                 raise RawError("server_timeout")
     finally:
-        line.hang_up()
+        link.hang_up()
 
 
 def trace(event: str, details: dict[str, Any]) -> None:
     """For httpx's `trace` extension: the only way to a socket before the headers arrive."""
     if event.endswith(".connect_tcp.complete"):
-        _line.get().connected(details["return_value"].get_extra_info("socket"))
+        _current.get().connected(details["return_value"].get_extra_info("socket"))
 
 
-class _Line:
+class _Socket:
     """A socket that another thread is reading. Closing it would not wake that thread."""
 
     def __init__(self) -> None:

@@ -75,6 +75,6 @@ def example_buttons(visit: Visit, place: str) -> None:
             on_click=visit.open,
             args=(conversation,),
             kwargs={"example": True},
-            width="stretch",
+            width="stretch" if place == "sidebar" else "content",
             wrap=True,
         )

@@ -1,7 +1,6 @@
 """The chat page's main panel: who answers, the conversation, and the input."""
 
 from functools import partial
-from typing import Literal
 
 import streamlit as st
 
@@ -9,7 +8,7 @@ from memoire.errors import MemoireError, Note
 from memoire.models.base import is_simulated
 from memoire.ui.chat import side_by_side
 from memoire.ui.chat.conversation import conversation
-from memoire.ui.chat.turn import INPUT, current_turn
+from memoire.ui.chat.turn import INPUT, current_turn, unsent_messages, waiting_messages
 from memoire.ui.chat.welcome import demo_step, welcome
 from memoire.ui.state import saved
 from memoire.ui.state.chat import Chat
@@ -70,22 +69,28 @@ def chat_panel(visit: Visit, preview: Preview) -> Live:
     for notice in chat.notices:
         st.caption(f":material/info: {told(notice)}")
     started = bool(preview.next.fates or chat.current or chat.pending() or chat.refusal)
-    gap: Literal["xsmall", "small"] = "xsmall" if started else "small"
     if in_columns:
         box = st.container(key="sides", gap="xsmall")
     else:
-        box = st.container(height=520, border=False, key="transcript", autoscroll=started, gap=gap)
+        box = st.container(
+            height=520, border=False, key="transcript", autoscroll=started, gap="xsmall"
+        )
     with box:
         if in_columns:
-            side_by_side.what_is_kept(visit)
+            side_by_side.above_the_columns(visit)
+        if started:
+            st.empty()  # or the welcome would linger until the first reply has ended
+        else:
+            with st.container():
+                welcome(visit)
+        if in_columns:
             side_by_side.columns(visit, preview, live, started)
-            side_by_side.under_the_columns(visit)
+            unsent_messages(visit)
+            waiting_messages(chat)
         elif started:
             conversation(chat, preview, live, searching=visit.documents() is not None)
             current_turn(visit, live)
             demo_step(visit)
-        if not started:
-            welcome(visit)
         if chat.refusal:
             st.error(told(chat.refusal))
     if chat.returned:

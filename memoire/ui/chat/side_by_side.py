@@ -14,7 +14,7 @@ from memoire.prompt.record import Record
 from memoire.strategies import unsuited_to
 from memoire.strategies.checks import strategy_errors
 from memoire.ui.chat.gauge import reading
-from memoire.ui.chat.turn import job_reply, stop_button, unsent_messages, waiting_messages
+from memoire.ui.chat.turn import job_reply, stop_button
 from memoire.ui.chat.welcome import demo_side_by_side
 from memoire.ui.excerpts import excerpt
 from memoire.ui.hosting.host import offered_strategies
@@ -23,6 +23,7 @@ from memoire.ui.state.preview import Preview
 from memoire.ui.state.visit import Visit, tied
 from memoire.ui.widgets import palette
 from memoire.ui.widgets.live import Live
+from memoire.ui.widgets.markdown import unmarked
 from memoire.ui.widgets.misses import stored_miss
 from memoire.ui.widgets.request import parts_bar
 from memoire.ui.widgets.text import escaped, language, reply_text, strategy_word, t, told
@@ -57,13 +58,17 @@ def column_picker(visit: Visit) -> None:
     )
 
 
-def what_is_kept(visit: Visit) -> None:
-    settings = visit.settings
-    st.caption(t("side_kept", strategy=escaped(strategy_word(settings.strategy))))
-    if not is_simulated(visit.chat.memory.model):
-        rewrites = settings.rewrite and visit.documents() is not None
-        calls = t("side_calls", count=len(settings.columns()))
-        st.markdown(f":material/payments: {calls}" + f" {t('side_rewrites')}" * rewrites)
+def above_the_columns(visit: Visit) -> None:
+    chat, settings = visit.chat, visit.settings
+    with st.container(horizontal=True, vertical_alignment="center"):
+        with st.container(gap=None):
+            st.caption(t("side_kept", strategy=escaped(strategy_word(settings.strategy))))
+            if not is_simulated(chat.memory.model):
+                rewrites = settings.rewrite and visit.documents() is not None
+                calls = t("side_calls", count=len(settings.columns()))
+                st.markdown(f":material/payments: {calls}" + f" {t('side_rewrites')}" * rewrites)
+        if chat.current or chat.running_columns():
+            stop_button("stop", chat.stop)
 
 
 def columns(visit: Visit, preview: Preview, live: Live, started: bool) -> None:
@@ -83,14 +88,6 @@ def columns(visit: Visit, preview: Preview, live: Live, started: bool) -> None:
                         height=300, border=False, autoscroll=True, gap="xsmall", key=f"said_{name}"
                     ):
                         _exchanges(visit, name, messages, context, live)
-
-
-def under_the_columns(visit: Visit) -> None:
-    chat = visit.chat
-    if chat.current or chat.running_columns():
-        stop_button("stop", chat.stop)
-    unsent_messages(visit)
-    waiting_messages(chat)
 
 
 def _heading(visit: Visit, name: str, column: Column, preview: Preview) -> Context | None:
@@ -175,8 +172,9 @@ def _exchanges(
 
 def _line(message: Message, fate: str, notes: Sequence[str]) -> str:
     note = f" <small>{escape(' · '.join(notes))}</small>" if notes else ""
-    text = escape(excerpt(message.text, _LONGEST_SHOWN))
-    return f'<p class="{message.role} {fate}">{text}{note}</p>'
+    text = excerpt(message.text, _LONGEST_SHOWN)
+    text = unmarked(text) if message.role == "assistant" and not message.tool_calls else text
+    return f'<p class="{message.role} {fate}">{escape(text)}{note}</p>'
 
 
 def _answer(visit: Visit, answer: Answer, live: Live) -> None:

@@ -28,11 +28,9 @@ def welcome(visit: Visit) -> None:
     if visit.chat.store:
         saved_list(visit, "welcome", 3)
     st.caption(t("welcome_examples"))
-    with st.container(width=420):
+    with st.container(horizontal=True, gap="xsmall"):
         example_buttons(visit, "welcome")
-        st.button(
-            t("start_documents"), on_click=_ask_policy, args=(visit,), width="stretch", wrap=True
-        )
+        st.button(t("start_documents"), on_click=_ask_policy, args=(visit,), wrap=True)
 
 
 def demo_step(visit: Visit) -> None:

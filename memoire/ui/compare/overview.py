@@ -47,8 +47,8 @@ def overview(view: View, found: Findings) -> None:
     figures_table(found, found.rows)
     if not view.many:
         _lost_references(view)
-    st.caption(" ".join([*wording.meanings(found.rows, language()), *map(told, found.doubts)]))
-    basis(found)
+    notes = map(told, [*found.doubts, *found.basis])
+    st.caption(" ".join([*wording.meanings(found.rows, language()), *notes]))
 
 
 def terms(view: View) -> None:
@@ -85,10 +85,6 @@ def figures_table(found: Findings, rows: Sequence[Figures]) -> None:
         [palette.strategy_colour(name_of(row.strategy)) for row in rows],
         marks=[[mark.translated(language()) for mark in found.marks(row)] for row in rows],
     )
-
-
-def basis(found: Findings) -> None:
-    st.caption(" ".join(map(told, found.basis)))
 
 
 def worst_conversations(view: View, found: Findings) -> Figures:

@@ -27,6 +27,10 @@ from memoire.ui.widgets.usage import usage_line
 
 _SIDE_BY_SIDE = 4
 _READER_SECONDS = 2
+_SCROLL = """<script id="%d">
+setTimeout(() => document.querySelector(".stTabs")?.scrollIntoView({behavior: "smooth"}), 300)
+</script>"""
+"""The id differs at each click, or the browser would not run it again."""
 
 
 def one_question(view: View, live: Live) -> None:
@@ -40,23 +44,25 @@ def one_question(view: View, live: Live) -> None:
             t("one_question_label"),
             suggested,
             max_chars=4000,
-            placeholder=offered,
+            placeholder=offered or t("one_question_label"),
+            label_visibility="collapsed",
             key=f"one_question_{id(case)}_{language()}",
         )
         asked = row.form_submit_button(t("ask_all"), type="primary", icon=":material/send:")
-    question = question.strip() or offered
+    question, clicked = question.strip() or offered, asked
     if asked and not question:
         st.info(t("type_a_question"), icon=":material/edit:")
     too_dear = ""
     if is_simulated(model):
-        st.caption(t("answered_by_reader"))
+        st.caption(f"{t('one_question_help')} {t('answered_by_reader')}")
     else:
         for asking, used in zip(comparison.asked, comparison.asked_models, strict=True):
             if asking.job.error and isinstance(used, Keeping):
                 used.forget_failure()
         calls = _expected(memory, view.strategies, _column_model(view), question or "?")
         forecast = escaped(wording.forecast(calls, view.tariff, language()))
-        st.caption(f"{t('answered_by', model=escaped(model.name))} {forecast}")
+        who = t("answered_by", model=escaped(model.name))
+        st.caption(f"{t('one_question_help')} {who} {forecast}")
         if too_dear := over_cap(model, calls):
             st.warning(too_dear)
     if comparison.asked and [each.strategy for each in comparison.asked] != view.strategies:
@@ -86,6 +92,8 @@ def one_question(view: View, live: Live) -> None:
         for number, column in enumerate(st.columns(len(askings), border=True)):
             with column:
                 _answer(askings[number], start + number, memory, live)
+    if clicked and comparison.asked:  # on a small screen, the answers are below the fold
+        st.html(_SCROLL % id(comparison.asked), unsafe_allow_javascript=True)
 
 
 def _copy(view: View) -> Memory:

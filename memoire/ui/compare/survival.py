@@ -72,7 +72,7 @@ def _switch(case: Case) -> None:
 
 
 def _probe(probe: ReadyProbe) -> str:
-    question = f"{probe.question}(…)" if probe.origin == "reference" else probe.question
+    question = f"{probe.question}(…)" if probe.is_reference else probe.question
     numbers = ", ".join(f"#{position + 1}" for position in probe.evidence)
     origin = t(f"origin_{probe.origin}", number=(probe.asked_at or 0) + 1)
     return f"{excerpt(question)}\n→ {excerpt(probe.answer, 60)} ({numbers}) · {origin}"

@@ -15,7 +15,7 @@ from memoire.lab.study import Case, Progress
 from memoire.lab.sweep import search
 from memoire.strategies import name_of, settings_of
 from memoire.strategies.base import Strategy
-from memoire.ui.compare.overview import basis, downloads, figures_table, terms
+from memoire.ui.compare.overview import downloads, figures_table, terms
 from memoire.ui.compare.view import View, free_study, tariff_of, viewed
 from memoire.ui.state.visit import Visit, bound
 from memoire.ui.widgets.advice import verdict
@@ -28,13 +28,14 @@ def swept(visit: Visit, cases: list[Case]) -> tuple[View, Advice]:
     """The verdict comes first on the page, above the two sliders that it depends on."""
     comparison, lead = visit.comparison, st.container()
     left, right = st.columns(2, gap="medium")
-    left.slider(t("keep_share"), 0, 100, step=5, format="%d %%", **bound(comparison, "keep"))
+    percent = t("percent_format")
+    left.slider(t("keep_share"), 0, 100, step=5, format=percent, **bound(comparison, "keep"))
     right.slider(
         t("min_saving"),
         0,
         100,
         step=5,
-        format="%d %%",
+        format=percent,
         help=t("help_min_saving"),
         **bound(comparison, "min_saving"),
     )
@@ -83,5 +84,5 @@ def recommendation(view: View, advice: Advice) -> None:
 def every_setting(view: View, found: Findings, examined: Figures | None) -> None:
     with st.expander(t("every_setting", count=len(found.rows))):
         figures_table(found, sorted(found.rows, key=lambda row: row.spent))
-    basis(found)
+    st.caption(" ".join(map(told, found.basis)))
     downloads(view, found, examined)

@@ -6,9 +6,9 @@ from itertools import accumulate
 
 from memoire.errors import Note
 from memoire.formats.conversation import Conversation
-from memoire.lab.advice import DEFAULT_KEEP
 from memoire.lab.bill import Tariff
 from memoire.lab.examples import LONG, example
+from memoire.lab.goal import DEFAULT_KEEP
 from memoire.lab.kept import Keeping, KeptCalls, source_of
 from memoire.lab.study import Case, Study, Tools
 from memoire.memory import Memory

@@ -3,8 +3,9 @@
 import copy
 import time
 from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -36,6 +37,7 @@ _visits: "WeakValueDictionary[str, Visit]" = WeakValueDictionary()
 """By the secret id of their tab."""
 _personal_chats: WeakSet[Chat] = WeakSet()
 """The personal app has one visitor, so its tabs share a conversation's turn under way."""
+_at_hand: "ContextVar[Visit | None]" = ContextVar("visit", default=None)
 
 
 @dataclass
@@ -116,13 +118,23 @@ class Visit:
         st.session_state["memory"] = chat.memory
 
 
+@contextmanager
+def visit_at_hand() -> Iterator[None]:
+    """Each word of a page asks for the language, and `st.session_state` is slow to read."""
+    held = _at_hand.set(current_visit())
+    try:
+        yield
+    finally:
+        _at_hand.reset(held)
+
+
 def current_visit() -> Visit:
-    if "visit" not in st.session_state:
+    visit = _at_hand.get() or st.session_state.get("visit")
+    if visit is None:
         given = st.session_state.get("memory")
         chat = saved.new_chat() if given is None else Chat(given)
         chat.settings.lang = _browser_language()
-        _hold(Visit(chat.settings, ModelChoice.opening(), chat))
-    visit: Visit = st.session_state["visit"]
+        _hold(visit := Visit(chat.settings, ModelChoice.opening(), chat))
     return visit
 
 
@@ -198,7 +210,7 @@ def follow_address(visit: Visit) -> None:
     # On a shared server people pass the address around for its settings, so the token leaves it.
     if host.personal and visit.chat.started and (visit.chat.store or visit.chat.typed_in):
         wanted[LINK] = visit.chat.token
-    if wanted != found:
+    if wanted != found or wanted != visit.address:  # the browser may have either by now
         others = {name: value for name, value in st.query_params.items() if name not in found}
         st.query_params.from_dict(wanted | others)
     if wanted != visit.address:

@@ -37,7 +37,8 @@ class Attempt:
 @dataclass
 class WorkshopState:
     lesson: str = next(iter(LESSONS))
-    in_address: str | None = None
+    shown: str = lesson
+    """The lesson as the last run had it."""
     attempts: dict[str, Attempt] = field(default_factory=dict)
 
     @property

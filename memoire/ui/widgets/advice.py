@@ -14,13 +14,10 @@ from memoire.ui.widgets.text import escaped, language, strategy_word, t, told
 
 
 def verdict(advice: Advice) -> None:
-    """The choice as a heading, then the sentence that says what it saves and risks."""
-    heading = t("advice_keep_all" if advice.best else "advice_nothing")
-    if advice.best and advice.best is not advice.sweep[0]:
-        heading = escaped(wording.described(advice.best.strategy, language()))
-        heading = t("advice_use", setting=heading)
-    st.subheader(heading, anchor=False)
-    st.markdown(told(advice.decision))
+    """The decision's sentence. What comes before its colon, the choice, is the heading."""
+    choice, _, why = advice.decision.translated(language()).rpartition(": ")
+    st.subheader(escaped(choice.strip()), anchor=False)
+    st.markdown(escaped(why[0].upper() + why[1:]))
 
 
 def trade_off(advice: Advice, goal: float, conversations: int = 1) -> None:
@@ -45,12 +42,14 @@ def trade_off(advice: Advice, goal: float, conversations: int = 1) -> None:
             "symbolSize": 13,
             "data": [],
         }
-        point = _point(row, scale, row is advice.best)
         kept = 1 - (row.harmed or 0) if agent else row.evidence_kept
-        point["value"] = [row.spent * scale * unit, kept]
+        point = _point(row, scale) | {"value": [row.spent * scale * unit, kept]}
         series.setdefault(name, fresh)["data"].append(point)
         if row is advice.best:
-            series[name]["z"] = 5  # or its close rivals would cover it
+            # Its close rivals would cover it, and they stand above it unless it is at the top.
+            series[name]["z"], side = 5, "top" if kept == 1 else "bottom"
+            label = {"position": side, "formatter": t("recommended"), "color": "inherit"}
+            point |= {"symbolSize": 22, "label": {"show": True, **label}}
     st.markdown(f"**{title}**")
     st.echarts_chart(
         {
@@ -71,24 +70,19 @@ def trade_off(advice: Advice, goal: float, conversations: int = 1) -> None:
             "yAxis": {"min": 0, "max": 1, "axisLabel": {"formatter": "percent"}},
             "series": [*series.values(), charts.ceiling(t("goal"), goal)],
         },
-        height=380,
+        height=330,
         key="trade_off",
         alt=title,
     )
 
 
-def _point(row: Figures, scale: float, best: bool) -> dict[str, Any]:
+def _point(row: Figures, scale: float) -> dict[str, Any]:
     words = [wording.described(row.strategy, language())]
     words += [wording.dollars(row.spent * scale, language())] * (row.cost is not None)
     words += [t("n_of", part=row.probes_kept, total=row.probes)]
     words += [t("will_overflow")] if row.overflowing else []
     words += [t("harms_too_many")] * harms_too_many(row)
-    point: dict[str, Any] = {"name": " · ".join(words)}
-    point["itemStyle"] = {"opacity": 0.35 if row.overflowing else 1}
-    if best:
-        label = {"show": True, "position": "top", "formatter": t("recommended"), "color": "inherit"}
-        point |= {"symbolSize": 22, "label": label}
-    return point
+    return {"name": " · ".join(words), "itemStyle": {"opacity": 0.35 if row.overflowing else 1}}
 
 
 def rules_of_thumb(advice: Advice) -> None:

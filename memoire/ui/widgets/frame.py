@@ -19,6 +19,7 @@ from memoire.ui.state.visit import (
     follow_address,
     mark_tab,
     recognise_tab,
+    visit_at_hand,
 )
 from memoire.ui.widgets.model_picker import stand_in_notice
 from memoire.ui.widgets.text import language, t, told
@@ -44,7 +45,9 @@ def run() -> None:
     _this_run.framed = True
     try:
         with strategy_errors():
-            _navigation().run()
+            chosen = _navigation()
+            with visit_at_hand():
+                chosen.run()
     except MemoireError as error:  # such as a store that is down
         st.error(told(error), icon=":material/error:")
         with st.container(horizontal=True):

@@ -40,6 +40,11 @@ def safe_markdown(text: str) -> str:
     return "\n\n".join("  \n".join(map(_row if rows else _line, lines)) for rows, lines in blocks)
 
 
+def unmarked(line: str) -> str:
+    """Plain text, without the marks of emphasis."""
+    return _SPAN.sub(lambda span: span["inner"] or span[0], line)
+
+
 def _is_row(line: str) -> bool:
     return line.startswith("|") and line.rstrip().endswith("|")
 

@@ -20,7 +20,7 @@ def table(
     body = ""
     for number, (name, *cells) in enumerate(rows[1:]):
         swatch = f'<i style="background:{colours[number]}"></i>' if colours else ""
-        data = "".join(f"<td>{escape(cell)}</td>" for cell in cells)
+        data = "".join(_cell(cell, figures) for cell in cells)
         under = "".join(f"<small>{escape(m)}</small>" for m in (marks[number] if marks else ()))
         body += f'<tr><th scope="row">{swatch}{escape(name)}{under}</th>{data}</tr>'
     kind = "figures" if figures else "words"
@@ -28,3 +28,11 @@ def table(
         f'<div class="table {kind}" tabindex="0">'
         f"<table><thead><tr>{header}</tr></thead><tbody>{body}</tbody></table></div>"
     )
+
+
+def _cell(text: str, figure: bool) -> str:
+    """A loss stands out, and what a figure has in brackets stands back."""
+    main, bracket, rest = text.partition(" (") if figure else (text, "", "")
+    aside = f"<span>{bracket}{escape(rest)}</span>" if bracket else ""
+    lost = ' class="lost"' * text.startswith("✗")
+    return f"<td{lost}>{escape(main)}{aside}</td>"

@@ -38,16 +38,18 @@ from memoire.workshop.lesson import Lesson, Result, Setup
 def lesson_picker(workshop: WorkshopState) -> Lesson[Any]:
     """Each lesson has its own address, by name or by number."""
     named = st.query_params.get("lesson")
-    if named != workshop.in_address:
+    # A click wins over the address that it carries, which may predate the click before it.
+    clicked = workshop.lesson != workshop.shown
+    if not clicked:
         numbered = {str(number): name for number, name in enumerate(LESSONS, start=1)}
         workshop.lesson = named if named in LESSONS else numbered.get(named or "", workshop.lesson)
     titles = {name: _title(name) for name in LESSONS}
     st.radio(
         t("lessons"), list(titles), format_func=titles.__getitem__, **bound(workshop, "lesson")
     )
-    if (named or next(iter(LESSONS))) != workshop.lesson:
+    if clicked or (named or next(iter(LESSONS))) != workshop.lesson:
         st.query_params["lesson"] = workshop.lesson
-    workshop.in_address = st.query_params.get("lesson")
+    workshop.shown = workshop.lesson
     return LESSONS[workshop.lesson]
 
 
@@ -74,6 +76,7 @@ def introduction(visit: Visit, lesson: Lesson[Any]) -> Setup:
                 list(labels),
                 format_func=labels.__getitem__,
                 required=True,
+                wrap=True,
                 **bound(attempt.knobs, name, f"{lesson.key}_{name}"),
             )
         choices = {choice: _prediction(choice) for choice in lesson.predictions_for(setup)}
@@ -188,9 +191,7 @@ def _open_in_chat(visit: Visit, result: Result[Any], title: str) -> None:
     vars(settings).update({name: wanted[name] for name in wanted if name not in its_own})
     settings.choose(strategy, **its_own)
     visit.open(replace(result.conversation, title=title), example=True)
-    log = visit.chat.memory.log
-    for summary in result.summaries:
-        log.add_summary(log.read(), summary)
+    visit.chat.memory.log.add_summaries(result.summaries)
 
 
 def conclusion(visit: Visit, lesson: Lesson[Any], setup: Setup, result: Result[Any]) -> None:

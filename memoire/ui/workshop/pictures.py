@@ -96,6 +96,7 @@ def _choosing(setup: Setup, result: Result[Advice]) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
         verdict(advice)
+        st.caption(t("term_probe"))
         st.markdown("\n".join(f"- {told(note)}" for note in advice.reasons + advice.provisional))
         rules_of_thumb(advice)
     with right:

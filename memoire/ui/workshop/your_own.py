@@ -32,14 +32,13 @@ def your_own(setup: Setup, result: Result[list[Figures]]) -> None:
             for rank, row in enumerate(result.data, start=1)
         ]
         table([[t("ranking_title"), t("ranking_facts"), t("ranking_cost")], *rows])
-    with right:
+    with right, st.container(gap="xsmall"):
         st.markdown(t("starter_select"))
         st.code(textwrap.dedent(inspect.getsource(Mine.select)))
-
-    st.markdown(t("starter_download"))
-    with st.container(horizontal=True):
-        for file, data in downloads(setup.language).items():
-            st.download_button(file, data, file, icon=":material/download:", on_click="ignore")
+        st.markdown(t("starter_download"))
+        with st.container(horizontal=True):
+            for file, data in downloads(setup.language).items():
+                st.download_button(file, data, file, icon=":material/download:", on_click="ignore")
     st.markdown(t("starter_run"))
     for tab, python in zip(st.tabs(list(PYTHONS)), PYTHONS.values(), strict=True):
         tab.code(command(python, setup.knobs["max_tokens"]), language=None, wrap_lines=True)

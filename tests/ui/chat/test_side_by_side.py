@@ -40,6 +40,7 @@ def test_two_clicks_show_alice_remembered_in_one_column_and_forgotten_in_the_nex
         expect(tab.sidebar.get_by_text("Français")).to_be_in_viewport()
         tab.main.get_by_text("Side by side").click()
         expect(tab.main.get_by_role("meter")).to_have_count(3)
+        expect(tab.page.get_by_test_id("stChatInput")).to_be_in_viewport(ratio=1)
         tab.click("My name is Alice")
         full, window, summary = (
             tab.page.locator(f".st-key-said_{name} .stMarkdown").first
@@ -150,3 +151,10 @@ def test_the_cap_counts_every_column(hosted, monkeypatch):
         app = answered(settled(say(opened(side_by_side=on), "Hello")))
         spent.append(app.session_state["visit"].choice.access.spending.spent)
     assert spent[1] == 3 * spent[0] > 0
+
+
+def test_a_stored_reply_shows_no_marks_in_the_other_columns():
+    app = ran(press(opened(side_by_side="1"), "Portugal"))
+    lines = "".join(each.proto.body for each in app.get("html"))
+    assert "Bom dia" in lines
+    assert "*Bom dia*" not in lines

@@ -117,7 +117,7 @@ def test_paid_figures_stay_through_a_new_probe_and_another_window(paid, question
     app = run(on_the_trip())
     table, made = tables(app)[0], len(paid.requests)
     app.session_state["visit"].settings.window = 2048
-    figures = re.compile("<td>.*?</td>")  # Full's name gains a mark, since it now overflows
+    figures = re.compile("<td.*?</td>")  # Full's name gains a mark, since it now overflows
     assert figures.findall(tables(ran(app))[0]) == figures.findall(table)
     add_probe(app, question)
     assert READERS not in words(app) and "Answered" in tables(app)[0]
@@ -133,7 +133,7 @@ def test_paid_figures_come_back_with_their_system_prompt(paid):
     before, settings.system = settings.system, "Be brief."
     assert "Answered" not in tables(ran(app))[0]
     settings.system = before
-    figures = re.compile("<td>.*?</td>")  # Full's name gains a mark, since it now overflows
+    figures = re.compile("<td.*?</td>")  # Full's name gains a mark, since it now overflows
     assert figures.findall(tables(ran(app))[0]) == figures.findall(table)
 
 
@@ -165,7 +165,6 @@ def test_each_lesson_has_its_own_progress_and_error(paid):
     go_on.set()
     job.done.wait()
     assert not ran(app).error and not on(app, "compare").error
-    workshop.lesson = workshop.in_address = "no-memory"
     app.query_params["lesson"] = "no-memory"
     assert "ask the host" in words(on(app, "workshop"))
 

@@ -1,7 +1,9 @@
-"""Sliders and replies, as Chromium draws them."""
+"""Controls and replies, as Chromium draws them."""
 
 import pytest
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
+from memoire.workshop import LESSONS
 from tests.browser import App, Tab, expect
 from tests.recording_server import RecordingServer
 
@@ -22,9 +24,57 @@ def test_quick_arrow_keys_leave_the_slider_and_its_setting_equal(browser, hosted
             tab.settle()
             expect(slider).to_have_attribute("aria-valuetext", str(k))
             tab.page.wait_for_url(f"**&k={k}&*")
+        tab.page.wait_for_timeout(3000)  # until then, an earlier address passes for a late one
         tab.page.go_back()  # the address still leads, when it is the visitor who changes it
-        tab.settle()
+        expect(slider).not_to_have_attribute("aria-valuetext", "4")
         expect(slider).to_have_attribute("aria-valuetext", tab.page.url.split("&k=")[1][0])
+
+
+def press_on_a_slow_line(tab, control, keys):
+    """The server answers each key, and the browser hears nothing until the last is answered."""
+    held, lines, holding = [], [], False
+
+    def connect(line):
+        lines.append(line)
+        line.connect_to_server().on_message(lambda m: held.append(m) if holding else line.send(m))
+
+    def answered():
+        return sum(ForwardMsg.FromString(m).HasField("script_finished") for m in held)
+
+    tab.page.route_web_socket("**/_stcore/stream", connect)
+    tab.page.reload()
+    control.wait_for()
+    tab.settle()
+    control.focus()
+    holding = True
+    for count, key in enumerate(keys, start=1):
+        tab.page.keyboard.press(key)
+        tab.until(lambda count=count: answered() >= count)
+    while held:
+        lines[-1].send(held.pop(0))
+    holding = False
+    tab.page.wait_for_timeout(500)
+    tab.settle()
+
+
+def test_a_step_taken_back_on_a_slow_line_is_taken_back_in_the_address(browser, hosted):
+    with Tab(browser, f"{hosted[0]}/?strategy=window&k=4") as tab:
+        slider = tab.page.get_by_role("slider").nth(1)
+        press_on_a_slow_line(tab, slider, ["ArrowLeft", "ArrowRight"])
+        tab.page.wait_for_url("**&k=4&*")
+        expect(slider).to_have_attribute("aria-valuetext", "4")
+
+
+@pytest.mark.parametrize(("second_key", "index"), [("ArrowDown", 3), ("ArrowUp", 1)])
+def test_the_lesson_picked_last_on_a_slow_line_stays(browser, hosted, second_key, index):
+    names = list(LESSONS)
+    with Tab(browser, f"{hosted[0]}/workshop?lesson={names[1]}") as tab:
+        lessons = tab.sidebar.get_by_test_id("stRadio").get_by_role("radio")
+        press_on_a_slow_line(tab, lessons.nth(1), ["ArrowDown", second_key])
+        tab.until(lambda: f"lesson={names[index]}" in tab.page.url)
+        expect(lessons.nth(index)).to_be_checked()
+        tab.page.go_back()
+        expect(lessons.nth(2)).to_be_checked()
 
 
 def test_a_replys_addresses_code_and_links_render_and_copy_as_written(browser, hosted):
