@@ -27,7 +27,9 @@ def local_model(context=1024):
     port = free_port()
     with tempfile.TemporaryDirectory() as folder, open(Path(folder, "log"), "wb") as log:
         command = [tool, str(port), str(context)]
-        server = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True)
+        # Always the likeliest token: one sampled oddity in the history spoils every later reply.
+        env = os.environ | {"LLAMA_ARG_TOP_K": "1"}
+        server = subprocess.Popen(command, env=env, stdout=log, stderr=log, start_new_session=True)
         try:
             deadline = time.monotonic() + _START_SECONDS
             while not _healthy(port):

@@ -150,7 +150,7 @@ def test_paris_then_berlin_on_a_weak_real_model(browser):
     ):
         tab.say(PARIS)
         expect(tab.say(FOLLOW_UP)).to_contain_text(re.compile("appels? de reformulation"))
-        # The model samples its words: now and then, its own rewrite is good enough to be kept.
+        # The wording is the model's own, so its rewrite may be kept or replaced.
         kept = "reformulé par le modèle" in tab.messages.last.inner_text()
         found = tab.messages.last.locator("summary")
         expect(found).to_contain_text("Berlin" if kept else berlins_article())

@@ -61,20 +61,18 @@ def test_a_real_model_remembers_forgets_summarizes_and_overflows(browser):
         tab.settle()
         for text in ("My name is Alice.", "What is 2 plus 2?", "What is the capital of Italy?"):
             tab.say(text)
-        tab.say("What is my name?")
+        expect(tab.say("What is my name?")).to_contain_text("Alice")
         expect(tab.gauge).to_contain_text("≈")
 
-        def remembers():
-            tab.click("Ask again")
-            return "Alice" in asked_again(tab).get_by_test_id("stMarkdown").nth(1).inner_text()
-
-        # The model samples its words, so it has a few tries to say a name that it was sent.
-        assert "Alice" in tab.messages.last.inner_text() or any(remembers() for _ in range(6))
+        answer = asked_again(tab).get_by_test_id("stMarkdown").nth(1)
         tab.choose("Window")
         tab.slide("k, in messages", "Home", "ArrowRight", "ArrowRight")
-        assert not remembers()
+        tab.click("Ask again")
+        expect(answer).to_be_visible()
+        expect(answer).not_to_contain_text("Alice")
         tab.choose("Full")
-        assert any(remembers() for _ in range(8))
+        tab.click("Ask again")
+        expect(answer).to_contain_text("Alice")
         expect(tab.messages).to_have_count(8)
 
         tab.choose("Summary")
