@@ -5,12 +5,7 @@ import math
 from collections.abc import Iterator
 
 from memoire.errors import MemoireError, Note
-from memoire.models.base import (
-    Model,
-    Request,
-    Usage,
-    Wrapper,
-)
+from memoire.models.base import Model, Request, Usage, Wrapper
 from memoire.models.stopping import pause
 
 PAUSES = (1.0, 4.0, 15.0)

@@ -48,9 +48,9 @@ def one_question(view: View, live: Live) -> None:
             label_visibility="collapsed",
             key=f"one_question_{id(case)}_{language()}",
         )
-        asked = row.form_submit_button(t("ask_all"), type="primary", icon=":material/send:")
-    question, clicked = question.strip() or offered, asked
-    if asked and not question:
+        clicked = row.form_submit_button(t("ask_all"), type="primary", icon=":material/send:")
+    question = question.strip() or offered
+    if clicked and not question:
         st.info(t("type_a_question"), icon=":material/edit:")
     too_dear = ""
     if is_simulated(model):
@@ -65,12 +65,13 @@ def one_question(view: View, live: Live) -> None:
         st.caption(f"{t('one_question_help')} {who} {forecast}")
         if too_dear := over_cap(model, calls):
             st.warning(too_dear)
-    if comparison.asked and [each.strategy for each in comparison.asked] != view.strategies:
-        if is_simulated(model):  # free, so the answers follow the settings
-            asked, question = True, question if asked else comparison.asked[0].question
-        elif not asked:
-            st.caption(f":material/history: {t('answers_stale')}")
-    if asked and question and not too_dear:
+    stale = comparison.asked and [each.strategy for each in comparison.asked] != view.strategies
+    again = stale and not clicked and is_simulated(model)  # free, so it follows the settings
+    if again:
+        question = comparison.asked[0].question
+    elif stale and not clicked:
+        st.caption(f":material/history: {t('answers_stale')}")
+    if (clicked or again) and question and not too_dear:
         _stop(view)
         models = [model if is_simulated(model) else _column_model(view) for _ in view.strategies]
         columns = zip(view.strategies, models, strict=True)
