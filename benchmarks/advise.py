@@ -1,15 +1,13 @@
-"""`memoire advise` on LoCoMo: beside the first release, on ten times as much, and on executors.
+"""`memoire advise` on LoCoMo: beside one `memoire compare`, on ten times as much, and on executors.
 
 Each timing is that of the whole command, in a new process. The run on Dask needs
 `pip install distributed`.
 """
 
-import io
 import os
 import re
 import subprocess
 import sys
-import tarfile
 import tempfile
 import time
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
@@ -20,12 +18,11 @@ from typing import NamedTuple
 
 import psutil
 
-from benchmarks.measure import DATA, Report, locomo
+from benchmarks.measure import DATA, Report, locomo, parser
 from memoire import advise
 from memoire.formats import native
 from memoire.formats.conversation import Conversation
 
-RELEASE = "839d206"
 ROOT = Path(__file__).resolve().parents[1]
 _COMMAND = "import sys; from memoire.cli import main; sys.exit(main())"
 _SENTENCE_END = re.compile(r"(?=[.!?](?:\s|$))")
@@ -37,12 +34,11 @@ class Measure(NamedTuple):
     """The most that the command and its workers held together."""
 
 
-def measured(label: str, source: Path, conversations: Path) -> Measure:
+def measured(label: str, conversations: Path, command: str = "advise") -> Measure:
     started, before, peak = time.perf_counter(), os.times(), 0
     process = psutil.Popen(
-        [sys.executable, "-c", _COMMAND, "advise", str(conversations), "--json"],
-        cwd=source,
-        env=os.environ | {"PYTHONPATH": str(source)},
+        [sys.executable, "-c", _COMMAND, command, str(conversations), "--json"],
+        cwd=ROOT,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )
@@ -98,21 +94,17 @@ def differing_executors(conversations: list[Conversation]) -> int:
 
 
 def main() -> int:
+    parser(__doc__).parse_args()
     if not (conversations := locomo()):
         sys.exit(f"This benchmark needs LoCoMo, in {DATA}.")
     report = Report()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        archive = subprocess.check_output(["git", "archive", RELEASE, "memoire"], cwd=ROOT)
-        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-            files.extractall(folder / RELEASE, filter="data")
-        theirs = measured(RELEASE, folder / RELEASE, DATA / "locomo")
-        ours = measured("Today", ROOT, DATA / "locomo")
-        report.at_least("Times faster", theirs.seconds / ours.seconds, 4)
+        floor = measured("compare, at one budget", DATA / "locomo", "compare")
+        ours = measured("advise", DATA / "locomo")
+        report.at_most("The search over one comparison, time", ours.seconds / floor.seconds, 6)
         few, many = (
-            measured(
-                f"{n * len(conversations)} conversations", ROOT, copies(conversations, n, path)
-            )
+            measured(f"{n * len(conversations)} conversations", copies(conversations, n, path))
             for n, path in ((1, folder / "few"), (10, folder / "many"))
         )
         report.at_most("Ten times the conversations, time", many.seconds / few.seconds, 11)

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from langchain.agents.middleware import ClearToolUsesEdit
 
-from benchmarks.measure import DATA, Report
-from memoire import Full, Memory, Message, Prune, Window, read_conversations
+from benchmarks.measure import DATA, Report, parser
+from memoire import Conversation, Full, Memory, Message, Prune, Window, read_conversations
 from memoire.lab.bill import Tariff
-from memoire.lab.figures import figures
-from memoire.lab.replay import replay
-from memoire.lab.study import Case, Study
-from memoire.langchain.conversion import to_langchain
+from memoire.lab.probes import Case
+from memoire.lab.replay import Setup, replay
+from memoire.lab.replayer import Replayer
 from memoire.reader import Reader
+from memoire.shapes.langchain import to_langchain
 from memoire.strategies.base import Selection, Strategy, Turn
 from memoire.text.tokens import DEFAULT_MODEL, PER_REPLY
 
@@ -55,26 +55,23 @@ def side_by_side(file: Path, budget: int) -> dict[str, float]:
         "ClearToolUsesEdit(keep=1)": ClearToolUses(budget, 1),
         "Prune": Prune(max_tokens=budget),
     }
-    study, cases = Study(Reader()), [Case.of(each) for each in read_conversations(file)]
-    study.run(cases, list(strategies.values()))
+    replayer, cases = (
+        Replayer(Setup(Reader())),
+        [Case.of(each) for each in read_conversations(file)],
+    )
+    replayer.run(cases, list(strategies.values()))
     tariff = Tariff.of(DEFAULT_MODEL)
-    full = figures(study, cases, Full(), tariff)
+    full = replayer.row(cases, Full(), tariff)
     print(f"\n{file.name} at {budget:,}: {full.requests:,} calls, {full.references:,} references")
     for name, strategy in strategies.items():
-        row = figures(study, cases, strategy, tariff)
-        trials = [study.trial(case, strategy) for case in cases]
-        kept = [
-            trial.outcomes[probe].kept
-            for case, trial in zip(cases, trials, strict=True)
-            for probe in case.probes
-            if probe.origin == "reference"
-        ]
+        row = replayer.row(cases, strategy, tariff)
+        kept = [r.outcomes[p].kept for r in row.replays for p in r.probes if p.is_reference]
         found = {
             "input, %": 100 * row.input_tokens / full.input_tokens,
             "cached bill, %": 100 * row.spent / full.spent,
             "references, %": 100 * statistics.fmean(kept),
             "harmed, %": 100 * (row.harmed or 0),
-            "over budget": sum(step.tokens > budget for trial in trials for step in trial.steps),
+            "over budget": sum(step.tokens > budget for r in row.replays for step in r.steps),
         }
         print(f"{name:26}", "  ".join(f"{key} {round(v, 1):<5g}" for key, v in found.items()))
     return found
@@ -105,7 +102,8 @@ def loop(steps: int, rows: int = ROWS) -> Memory:
 def repeated_share(rows: int) -> float:
     memory = loop(200, rows)
     memory.add("assistant", "None was lost.")
-    calls = replay(memory).steps
+    case = Case(Conversation("", memory.messages), [])
+    calls = replay(case, memory.strategy, Setup(Reader(), system=memory.system)).steps
     return sum(call.repeated for call in calls) / sum(call.tokens for call in calls)
 
 
@@ -125,6 +123,7 @@ def step_seconds(lengths: tuple[int, ...], more: int = 100) -> list[float]:
 
 
 def main() -> int:
+    parser(__doc__).parse_args()
     report, folder = Report(), DATA / "agents"
     if folder.is_dir():
         airline = side_by_side(folder / "airline.jsonl", 2500)

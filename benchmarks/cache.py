@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from itertools import takewhile
 
-from benchmarks.measure import Report, medians, transcript
+from benchmarks.measure import Report, medians, parser, transcript
 from benchmarks.turn import ROUNDS, our_turn
 from memoire import Memory, Message, Window, count_tokens
 from memoire.messages import ChatMessage
@@ -32,6 +32,7 @@ def repeated_share(window: Window, messages: Sequence[Message]) -> float:
 
 
 def main() -> int:
+    parser(__doc__).parse_args()
     messages = transcript(2 * TURNS)
     shares = {
         share: repeated_share(Window(max_tokens=BUDGET, evict_to=share), messages)

@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.measure import Report, for_langchain, locomo, transcript, trimmed
+from benchmarks.measure import Report, for_langchain, locomo, parser, transcript, trimmed
 from memoire.formats import native
 from memoire.formats.conversation import Conversation
 from tests.browser import App, Tab, chromium
@@ -27,6 +27,7 @@ def their_replay(conversation: Conversation) -> float:
 
 
 def main() -> int:
+    parser(__doc__).parse_args()
     conversations = [
         Conversation(
             c.title, c.messages[:LENGTH], [p for p in c.probes if max(p.evidence) < LENGTH]

@@ -38,9 +38,7 @@ def waits(strategy: Strategy) -> list[float]:
     for question in MESSAGES[::2]:
         started = time.perf_counter()
         chat.send(question.text)
-        chat.advance(
-            Assistant(chat.memory), patience=60, on_stored=lambda: None, on_call=lambda _: None
-        )
+        chat.advance(Assistant(chat.memory), patience=60, on_stored=lambda: None)
         found.append(time.perf_counter() - started)
         time.sleep(READING_SECONDS)
     median, worst = statistics.median(found), max(found)

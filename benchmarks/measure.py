@@ -1,5 +1,6 @@
 """What the benchmarks share: data, a timer, LangChain's side, and a report against targets."""
 
+import argparse
 import os
 import statistics
 import sys
@@ -17,9 +18,22 @@ from memoire.formats.conversation import Conversation
 from memoire.lab.examples import TOPICS, example
 from memoire.text.tokens import DEFAULT_MODEL, tokenizer_for
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+OPTIONS = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+OPTIONS.add_argument(
+    "--data",
+    type=Path,
+    default=Path(__file__).resolve().parents[2] / "shared" / "data",
+    metavar="FOLDER",
+    help="the public data: docs/benchmarks.md says where to get it",
+)
+DATA: Path = OPTIONS.parse_known_args()[0].data.resolve()
 if (DATA / "tiktoken").is_dir():
     os.environ.setdefault("TIKTOKEN_CACHE_DIR", str(DATA / "tiktoken"))
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    """For a benchmark that reads public data."""
+    return argparse.ArgumentParser(description=description, parents=[OPTIONS])
 
 
 def locomo() -> list[Conversation]:

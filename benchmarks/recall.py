@@ -2,7 +2,7 @@
 
 An excerpt counts only if it holds the answer, as in Compare.
 
-python -m benchmarks.recall [FILE]...
+python -m benchmarks.recall [--data FOLDER] [FILE]...
 """
 
 import sys
@@ -10,11 +10,12 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.measure import DATA, Report, medians, transcript
+from benchmarks.measure import DATA, Report, medians, parser, transcript
 from benchmarks.turn import ROUNDS, our_turn, their_turn
 from memoire import Memory, Recall, Strategy, Window, read_conversations
 from memoire.formats.conversation import Conversation
-from memoire.lab.probes import from_file, is_in_prompt
+from memoire.lab.probes import from_file
+from memoire.lab.probing import is_in_prompt
 
 BUDGETS = (1200, 4000)
 TARGETS = {"locomo": (81.9, 91.5), "beam": (65, 80)}
@@ -70,7 +71,9 @@ def print_speed(report: Report) -> None:
 
 
 def main() -> int:
-    paths = [Path(name) for name in sys.argv[1:]]
+    options = parser(__doc__)
+    options.add_argument("files", nargs="*", type=Path, help="in place of LoCoMo and BEAM")
+    paths = options.parse_args().files
     shared = {name: sorted(DATA.glob(f"{name}/*.json")) for name in TARGETS}
     report = Report()
     for name, files in ({"files": paths} if paths else shared).items():

@@ -6,7 +6,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks.measure import Report, medians, transcript
+from benchmarks.measure import Report, medians, parser, transcript
 from memoire import open_store
 from memoire.strategies import suited_to
 from tests.browser import App
@@ -26,6 +26,7 @@ ROUNDS = 25
 
 
 def main() -> int:
+    parser(__doc__).parse_args()
     report = Report()
     with tempfile.TemporaryDirectory() as folder, ExitStack() as running:
         url, tokens = f"sqlite:///{folder}/chats.db", {size: f"{size:032}" for size in (50, 5000)}

@@ -1,13 +1,12 @@
 """How well the rules rewrite follow-ups, beside the question left as typed.
 
-    python -m benchmarks.rewriting [--show]
+    python -m benchmarks.rewriting [--data FOLDER] [--show]
 
 First, how often the right passage comes first. The documents and follow-ups are model-written and
 model-labelled: the rules were checked on both sets as they were written. Then, how near the rules
 come to the rewrites that people wrote for TREC CAsT, which has no documents.
 """
 
-import argparse
 import json
 from collections import Counter
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
 
+from benchmarks.measure import DATA, parser
 from memoire.documents import Documents, policy
 from memoire.documents.follow_up.rules import Query, rewrite
 from memoire.messages import Message, Passage
@@ -22,7 +22,7 @@ from memoire.search import words
 
 ROOT = Path(__file__).resolve().parents[1]
 SETS = ROOT / "tests" / "data" / "rewriting"
-CAST = ROOT.parent / "shared" / "data" / "rewrites"
+CAST = DATA / "rewrites"
 
 
 @dataclass(frozen=True)
@@ -84,9 +84,9 @@ def nearness(path: Path) -> dict[str, tuple[float, float]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--show", action="store_true", help="print every rewrite")
-    show = parser.parse_args().show
+    options = parser(__doc__)
+    options.add_argument("--show", action="store_true", help="print every rewrite")
+    show = options.parse_args().show
     print(f"{'right passage first':22}{'follow-ups':>11}{'as typed':>10}{'rules':>8}{'sent':>8}")
     for name in ("tuning", "fresh"):
         if done := list(trials(SETS / name)):
@@ -100,7 +100,7 @@ def main() -> None:
         for name, (f1, exact) in nearness(path).items():
             print(f"{f'{path.stem}, {name}':22}{f1:11.3f}{exact:10.1%}")
     if not CAST.is_dir():
-        print("skipped: needs ../shared/data/rewrites")
+        print(f"skipped: needs {CAST}")
 
 
 if __name__ == "__main__":

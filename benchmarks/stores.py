@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 
-from benchmarks.measure import Report, for_langchain, medians, transcript, trimmed
+from benchmarks.measure import Report, for_langchain, medians, parser, transcript, trimmed
 from memoire import Memory, Window
 from memoire.stores.opening import open_store
 from memoire.stores.store import Store
@@ -43,6 +43,7 @@ def theirs(url: str, length: int) -> Callable[[], None]:
 
 
 def main() -> int:
+    parser(__doc__).parse_args()
     report = Report()
     with tempfile.TemporaryDirectory() as folder, PostgresServer() as sql, RedisServer() as redis:
         for url in "memory://", f"sqlite:///{folder}/chats.db", sql.url(), redis.url():

@@ -1,6 +1,6 @@
 """Compare our token counts with those that OpenAI billed.
 
-    python -m benchmarks.tokens ../shared/data/usage/openai-calls.jsonl
+    python -m benchmarks.tokens [--data FOLDER] [FILE]
 
 Each line holds a request's `model`, `messages` and `tools`, and its billed `prompt_tokens`.
 """
@@ -10,12 +10,17 @@ import sys
 from pathlib import Path
 from statistics import median
 
+from benchmarks.measure import DATA, parser
 from memoire import count_tokens
 
 
-def main(path: str) -> None:
+def main() -> None:
+    options = parser(__doc__)
+    options.add_argument("file", nargs="?", type=Path, default=DATA / "usage/openai-calls.jsonl")
+    if not (path := options.parse_args().file).is_file():
+        sys.exit(f"This benchmark needs {path}.")
     errors: dict[str, list[float]] = {"all": [], "with tools": [], "without": []}
-    for line in Path(path).read_text(encoding="utf-8").splitlines():
+    for line in path.read_text(encoding="utf-8").splitlines():
         call = json.loads(line)
         counted = count_tokens(call["messages"], call["model"], tools=call.get("tools"))
         used = call.get("tools") or any(each["role"] == "tool" for each in call["messages"])
@@ -31,4 +36,4 @@ def main(path: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main()

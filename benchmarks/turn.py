@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from itertools import cycle
 
-from benchmarks.measure import Report, for_langchain, medians, transcript, trimmed
+from benchmarks.measure import Report, for_langchain, medians, parser, transcript, trimmed
 from memoire import Memory, Strategy, Window
 
 ROUNDS, PASSES = 15, 9
@@ -36,6 +36,7 @@ def one_pass() -> list[float]:
 
 
 def main() -> int:
+    parser(__doc__).parse_args()
     # Our side of a pass lasts 10 ms, so one slow moment of the machine could decide it.
     passes = [one_pass() for _ in range(PASSES)]
     small, large, *theirs = map(statistics.median, zip(*passes, strict=True))

@@ -9,9 +9,11 @@ from memoire.formats.conversation import Conversation, Probe
 from memoire.formats.limits import Limits
 from memoire.formats.reading import read_conversations
 from memoire.lab.comparing import advise, compare
+from memoire.lab.examples import example
 from memoire.memory import Memory
 from memoire.messages import Message, Passage
 from memoire.models.base import Model, Request, Usage
+from memoire.models.narrowed import Narrowed
 from memoire.models.openai import OpenAIModel
 from memoire.prompt.context import Context
 from memoire.reader import Reader
@@ -39,6 +41,7 @@ __all__ = [
     "Memory",
     "Message",
     "Model",
+    "Narrowed",
     "OpenAIModel",
     "Passage",
     "Probe",
@@ -58,6 +61,7 @@ __all__ = [
     "afit",
     "compare",
     "count_tokens",
+    "example",
     "fit",
     "fold",
     "open_store",

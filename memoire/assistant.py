@@ -14,16 +14,15 @@ from memoire.errors import (
     BadArgumentError,
     MemoireError,
     Note,
-    require_count,
     require_text,
     require_type,
 )
 from memoire.memory import Memory
 from memoire.messages import NOTHING_FOUND, Message, Passage
-from memoire.models.awaiting import in_thread
 from memoire.models.base import Request, Usage
-from memoire.models.calls import Call, Metered
-from memoire.models.stopping import Stop, is_stop
+from memoire.models.calls import Call, Ledger
+from memoire.models.client import Client
+from memoire.models.stopping import Stop, in_thread, is_stop
 from memoire.prompt.context import Context
 from memoire.prompt.record import Record
 from memoire.prompt.truncation import was_truncated
@@ -38,7 +37,7 @@ class Reply:
     sources: list[Passage]
     usage: Usage
     """The answering call's."""
-    calls: list[Call]
+    calls: Ledger
     """Every call, summaries and rewrites too. The answering one is last."""
     rewriter: str = field(default="", repr=False)
     """Who wrote the standalone question, if anyone did."""
@@ -146,46 +145,37 @@ class Assistant:
 
         return ReplyStream(self._turn(memory, asked.text, self.documents, self.rewrite), store)
 
-    def stream_again(self, position: int) -> ReplyStream:
-        """Put a stored question again, from the transcript as it stood before it."""
-        require_count("position", position, least=0)
-        messages = self.memory.messages
-        if position >= len(messages):
-            raise BadArgumentError("bad_position", position=position, length=len(messages))
-        if messages[position].role != "user":
-            raise BadArgumentError("not_a_question", position=position)
-        earlier = copy.copy(self)
-        earlier.memory = self.memory.as_of(position)
-        return earlier.stream(messages[position].text)
-
     @staticmethod
     def _turn(
         memory: Memory, question: str, documents: Documents | None, rewrite: bool
     ) -> Generator[str, None, Reply]:
         context, searched, sources = memory.context(question), Standalone(question), []
-        metered = None
+        calling = None
         try:
             if documents is not None and not is_courtesy(question):
                 if rewrite:
                     searched = standalone(question, context, memory.model, documents)
                 sources = documents.search(searched.text, earlier=searched.earlier)
                 context = context.with_passages(sources or [NOTHING_FOUND])
-            metered = Metered(memory.model, Request(context.request()), context.tokens)
-            yield from metered
+            calling = Client.of(memory.model).call(Request(context.request()), context.tokens)
+            yield from calling
         except BaseException:
-            failed = [metered.call] if metered and metered.call else []
-            memory.unbilled.extend([*context.calls, *searched.calls, *failed])  # for the next bill
+            memory.unbilled += [*context.calls, *searched.calls]  # for the next bill
+            if calling and calling.call:
+                memory.unbilled.append(calling.call)
+                if calling.end != "whole":
+                    calling.forget()
             raise
-        assert metered.call is not None
-        paid = [*context.calls, *searched.calls, metered.call]
-        warnings = [*context.warnings, *_warnings(metered.call, context)]
+        assert calling.call is not None
+        paid = [*context.calls, *searched.calls, calling.call]
+        warnings = [*context.warnings, *_warnings(calling.call, context)]
         return Reply(
-            text=metered.text,
+            text=calling.text,
             context=replace(context, warnings=warnings),
             standalone=searched.text,
             sources=sources,
-            usage=metered.call.usage,
-            calls=[*(memory.unbilled.pop(0) for _ in list(memory.unbilled)), *paid],
+            usage=calling.call.usage,
+            calls=Ledger([*(memory.unbilled.pop(0) for _ in list(memory.unbilled)), *paid]),
             rewriter=searched.by,
         )
 

@@ -4,24 +4,24 @@ import copy
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
-from memoire.errors import BadArgumentError, Note, require_count, require_text, wrong_type
-from memoire.messages import Message, Passage, RollingSummary, as_message, well_formed
-from memoire.models.awaiting import in_thread
-from memoire.models.base import Model, priced_as
-from memoire.models.calls import Call, cause_of
-from memoire.models.stopping import holding, is_stop, waiting_for
-from memoire.prompt import build
+from memoire.errors import BadArgumentError, require_count, require_text, wrong_type
+from memoire.messages import Message, Passage, well_formed
+from memoire.models.base import Model
+from memoire.models.calls import Ledger
+from memoire.models.stopping import in_thread
+from memoire.prompt.build import build_context
 from memoire.prompt.context import Context
-from memoire.prompt.summarizer import Summarizer, Writer
+from memoire.prompt.summarizer import Summarizer
 from memoire.reader import Reader
+from memoire.shapes.reading import storable
+from memoire.shapes.schemas import Schemas, as_schemas
 from memoire.stores.base import History
-from memoire.stores.log import Generation, Log
-from memoire.stores.process import ProcessHistory
+from memoire.stores.log import Generation, Log, ProcessHistory
 from memoire.strategies.base import Strategy
-from memoire.text.schemas import as_schemas
-from memoire.text.tokens import DEFAULT_MODEL, tokenizer_for
+from memoire.text.tokens import DEFAULT_MODEL, tokenizer_of
 from memoire.transcript import Transcript
 
 _PROTOCOLS = {
@@ -63,7 +63,7 @@ class Memory:
         self.log = Log(ProcessHistory() if history is None else history)
         self.stop: int | None = None
         """In a view from `as_of`, where the conversation ends."""
-        self.unbilled: list[Call] = []
+        self.unbilled = Ledger()
         """Calls that no reply has accounted for yet."""
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -94,9 +94,12 @@ class Memory:
         self.extend([Message(role, content, name, at, tool_calls, tool_call_id)])
 
     def extend(self, messages: Iterable[Any]) -> None:
-        """Append `Message`s, or OpenAI's dicts or objects. Our own stores keep all or none."""
+        """Append `Message`s, or any API's dicts or objects. Our own stores keep all or none."""
         self._require_writable()
-        if batch := list(map(as_message, messages)):
+        batch = list(messages)
+        if not all(isinstance(message, Message) for message in batch):
+            batch = storable(batch, after=self.log.read().messages)
+        if batch:
             self.log.append(batch)
 
     def clear(self) -> None:
@@ -112,7 +115,7 @@ class Memory:
 
         With no question, the last user message and what follows it are the question.
         """
-        cited = _as_passages(passages)
+        cited = _as_passages(passages) if passages else ()
         return self._build(question).with_passages(cited)
 
     async def acontext(
@@ -123,7 +126,7 @@ class Memory:
 
     def preview(self, question: str | None = "") -> Context:
         """The same, with no call: a summary still to write is counted at its cap."""
-        return self._build(question, call=False)
+        return self._build(question, writes=False)
 
     def prepare(self) -> None:
         """Write now the summary that the next question is likely to need, so that it won't wait.
@@ -134,7 +137,7 @@ class Memory:
         like_the_last = latest.past.tokenizer.message(latest.question) if latest.question else 0
         budget = latest.budget or 0
         reserve = min(max(like_the_last, budget // 12), budget // 4)
-        self._build("", reserve, bill=self.unbilled)
+        self.unbilled += self._build("", reserve).calls
 
     def as_of(self, position: int) -> "Memory":
         """A read-only view of the first `position` messages, with settings of its own.
@@ -146,7 +149,7 @@ class Memory:
         if position > length:
             raise BadArgumentError("bad_position", position=position, length=length)
         view = copy.copy(self)
-        view.stop, view.unbilled = position, []
+        view.stop, view.unbilled = position, Ledger()
         return view
 
     def detached(self) -> "Memory":
@@ -157,78 +160,42 @@ class Memory:
         other.log.add_summaries(self.log.summaries())
         return other
 
-    def _build(
-        self,
-        question: str | None,
-        reserve: int = 0,
-        *,
-        call: bool = True,
-        bill: list[Call] | None = None,
-    ) -> Context:
-        """Ask the strategy, write the summary if one is lacking, then complete the request.
+    def move_to(self, history: History) -> None:
+        """Copy the messages and the summaries to another history, and go on there."""
+        held, log = self.log.read(), Log(history)
+        if held.messages:
+            log.append(held.messages)
+        stored = log.read()  # a store that is down fails here at the latest
+        for summary in held.summaries:
+            log.add_summary(stored, summary)
+        self.log = log
 
-        The calls go to `bill` if there is one, or else with the context.
-        """
-        if question is not None:
-            require_text("question", question)
+    def _build(self, question: str | None, reserve: int = 0, *, writes: bool = True) -> Context:
+        if not isinstance(question, str | None):
+            raise wrong_type("question", question, "str")
         # Read once, since another thread may switch them while a summary is being written.
-        strategy, system, tools = self.strategy, self.system, as_schemas(self.tools)
-        model = self.model if self.summarizer is None else self.summarizer
-        tokenizer, cap = tokenizer_for(priced_as(self.model)), build.summary_cap(strategy)
-        name = build.summary_author(model, build.summary_instructions(strategy))
-
-        def choose() -> tuple[Generation, list[RollingSummary], Context]:
-            known = self.log.read()
-            stored = Transcript(known.messages, self._length(known), tokenizer, known.derived)
-            written = known.summaries_of(name, cap)
-            context = build.choose(stored, question, system, strategy, written, reserve, tools)
-            return known, written, context
-
-        known, summaries, context = choose()
-        if not call or not build.lacks_summary(context, summaries):
-            return build.complete(context, summaries)
-        calls: list[Call] = []
-        failure = None
-        key = model.name, getattr(model, "base_url", None), cap
-        writer = self.log.summarizing.setdefault(key, Writer())
-        with waiting_for(Note("waiting_summary")), holding(writer.lock):
-            try:
-                known, summaries, context = choose()  # another thread may have just written it
-                while build.lacks_summary(context, summaries):
-                    failure = self._write_summary(known, context, model, writer, calls)
-                    if self.log.read() is known:
-                        break
-                    (known, summaries, context), failure = choose(), None  # cleared meanwhile
-            except BaseException:
-                bill = self.unbilled
-                raise
-            finally:
-                if bill is not None:
-                    bill += calls
-        return build.complete(replace(context, calls=calls), summaries, failure)
-
-    def _write_summary(
-        self, known: Generation, context: Context, model: Model, writer: Writer, calls: list[Call]
-    ) -> Note | None:
-        """Write and store the summary that the context lacks. Gives the cause of a failure."""
-        cap = build.summary_cap(context.strategy)
-        instructions = build.summary_instructions(context.strategy)
-        summarizer = Summarizer(model, writer, context.past, cap, context.budget, instructions)
-        written = known.summaries_of(build.summary_author(model, instructions), cap)
-        held = build.latest_summary(context, written)
-        rounds = summarizer.fold(held, context.selection.summarized, known.summaries)
+        strategy, system, tools = self.strategy, self.system, cast(Schemas | None, self.tools)
+        writer = self.model if self.summarizer is None else self.summarizer
+        tokenizer, calls = tokenizer_of(self.model), Ledger()
         try:
             while True:
-                try:
-                    summary = next(rounds, None)
-                except Exception as error:  # whatever the model raises, the turn must go out
-                    if is_stop(error):
-                        raise
-                    return cause_of(error)
-                if summary is None or not self.log.add_summary(known, summary):
-                    return None
-        finally:
-            calls += summarizer.calls
+                known, paid = self.log.read(), len(calls)
+                save = partial(self.log.add_summary, known)
+                context = build_context(
+                    Transcript(known.messages, self._length(known), tokenizer, known.derived),
+                    strategy,
+                    question,
+                    summarizer=Summarizer(writer, known.summaries, writes, save, calls),
+                    system=system,
+                    tools=tools,
+                    reserve=reserve,
+                )
+                # It may have been cleared while its summary was being written.
+                if not context.selection.summarized or not writes or self.log.read() is known:
+                    return replace(context, calls=calls) if paid else context
+        except BaseException:
+            self.unbilled += calls
+            raise
 
     def _length(self, generation: Generation) -> int:
         length = len(generation.messages)

@@ -7,13 +7,11 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, NoReturn
 
-from memoire.errors import BadArgumentError, require_text, require_type, wrong_type
+from memoire.errors import BadArgumentError, require_type, wrong_type
 
 ROLES = ("system", "user", "assistant", "tool")
 ChatMessage = dict[str, Any]
 """One message as OpenAI's chat API takes it."""
-
-TEXT_PARTS = ("text", "input_text", "output_text", "refusal")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -53,12 +51,12 @@ class Message:
         state = vars(self)  # frozen for callers, but not yet for us
         state["tool_calls"] = _checked_calls(self.role, self.tool_calls)
         if self.tool_calls is None:
-            require_text("content", self.content)
             state["reasoning_content"] = None
         for label in ("content", "name", "tool_call_id", "reasoning_content"):
-            if state[label] is not None:
-                require_text(label, state[label])
+            if isinstance(state[label], str):
                 state[label] = well_formed(state[label])
+            elif state[label] is not None or (label == "content" and not self.tool_calls):
+                raise wrong_type(label, state[label], "str")
         if self.at is not None:
             require_type("at", self.at, datetime)
         if self.record is not None:
@@ -120,42 +118,9 @@ class Message:
         )
 
 
-def as_message(given: Any) -> Message:
-    """One of ours, or OpenAI's dict or object. What a `Message` would lose is refused."""
-    if isinstance(given, Message):
-        return given
-    data = dumped(given)
-    if not isinstance(data, Mapping):
-        raise wrong_type("message", given, "Message or dict")
-    role, content = data.get("role"), data.get("content")
-    lost = [key for key in ("audio", "images", "function_call") if data.get(key)]
-    if role is None and "type" in data:
-        lost.append(data["type"])
-    if isinstance(content, list | tuple):
-        parts = [dumped(part) for part in content]
-        lost += [kind_of(p) or type(p).__name__ for p in parts if kind_of(p) not in TEXT_PARTS]
-        content = "" if lost else "".join(p.get("text") or p.get("refusal") or "" for p in parts)
-    if lost:
-        raise BadArgumentError("not_storable", kind=printable(repr(lost[0]))[:40])
-    if role == "assistant" and not content and not data.get("tool_calls"):
-        content = data.get("refusal") or ""
-    return Message(
-        "system" if role == "developer" else data.get("role", ""),
-        content,
-        name=data.get("name"),
-        tool_calls=data.get("tool_calls"),
-        tool_call_id=data.get("tool_call_id"),
-        reasoning_content=data.get("reasoning_content"),
-    )
-
-
 def dumped(value: Any) -> Any:
     """The providers' clients return pydantic objects."""
     return value.model_dump(exclude_none=True) if hasattr(value, "model_dump") else value
-
-
-def kind_of(item: Any) -> str:
-    return str(item.get("type", "")) if isinstance(item, Mapping) else ""
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,15 @@
 """A read-only view of the stored messages, with the measures that a strategy needs."""
 
 import threading
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, TypeVar, overload
 
-from memoire.messages import Message
+from cachetools import LRUCache
+
+from memoire.messages import Message, RollingSummary
 from memoire.text.tokens import Tokenizer
 
 T = TypeVar("T")
@@ -54,18 +56,45 @@ class Derived:
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
-        self._values: dict[Hashable, Any] = {}
+        self._values: LRUCache[Hashable, Any] = LRUCache(_DERIVED_LIMIT)
         self.pairs = _Pairs()
         self.system_message = lru_cache(maxsize=8)(partial(Message, "system"))
         """A system prompt, with or without its summary, as a message that is counted once."""
 
     def get(self, key: Hashable, create: Callable[[], T]) -> T:
         with self.lock:
-            value: T = self._values.pop(key) if key in self._values else create()
-            self._values[key] = value
-            if len(self._values) > _DERIVED_LIMIT:
-                del self._values[next(iter(self._values))]
+            try:
+                value: T = self._values[key]
+            except KeyError:
+                value = self._values[key] = create()
             return value
+
+
+class Summaries:
+    """A conversation's summaries, by their author and their cap."""
+
+    def __init__(self, summaries: Iterable[RollingSummary] = ()) -> None:
+        self._chains: dict[tuple[str, int], list[RollingSummary]] = {}
+        self.writers: dict[Hashable, Any] = {}
+        """What threads share about each model that writes them."""
+        for summary in summaries:
+            self.add(summary)
+
+    def __iter__(self) -> Iterator[RollingSummary]:
+        chains = list(self._chains.values())  # a copy, since another thread may add one
+        return iter([summary for chain in chains for summary in chain])
+
+    def add(self, summary: RollingSummary) -> None:
+        insort(self._chains.setdefault((summary.model, summary.cap), []), summary, key=_covers)
+
+    def within(self, length: int, author: str, cap: int) -> Sequence[RollingSummary]:
+        """Those that cover no more than the first `length` messages, from the shortest."""
+        chain = self._chains.get((author, cap), [])
+        return chain[: bisect_right(chain, length, key=_covers)]
+
+
+def _covers(summary: RollingSummary) -> int:
+    return summary.covers
 
 
 class Transcript(Sequence[Message]):
@@ -201,7 +230,11 @@ class Transcript(Sequence[Message]):
         return sorted(valid)
 
     def tokens(self, positions: Iterable[int]) -> int:
-        """What the sendable messages at these positions take in a request."""
+        """The tokens of these messages. A system message has none here: it is outside the room."""
+        return self._sum(i for i in set(positions) if self._messages[i].role != "system")
+
+    def request_tokens(self, positions: Iterable[int]) -> int:
+        """What these messages take in a request, which holds a call only with all its results."""
         if positions == range(self._stop):
             return self.total()
         if isinstance(positions, range) and positions.step == 1:

@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from memoire.ui.compare.overview import bill_warnings, findings, worst_conversations
+from memoire.ui.compare.advice import advised, every_setting, recommendation
+from memoire.ui.compare.overview import bill_warnings, worst_conversations
 from memoire.ui.compare.sidebar import price_controls, source_controls
-from memoire.ui.compare.verdict import every_setting, recommendation, swept
 from memoire.ui.compare.view import open_cases, paid_run
 from memoire.ui.widgets.advice import rules_of_thumb, trade_off
 from memoire.ui.widgets.frame import language_switch, open_page
@@ -18,17 +18,16 @@ with st.sidebar:
     model_controls(visit)
     price_controls(visit)
 
-view, advice = swept(visit, open_cases(visit, "advice"))
-found = findings(view, advice)
-bill_warnings(found)
+view = advised(visit, open_cases(visit, "advice"))
+bill_warnings(view.report)
 
 left, right = st.columns(2, gap="medium")
 with left:
-    recommendation(view, advice)
+    recommendation(view)
 with right:
-    trade_off(advice, visit.comparison.keep / 100, len(view.cases))
+    trade_off(view.report)
 
 paid_run(view, ask=False)
-rules_of_thumb(advice)
-examined = worst_conversations(view, found) if view.many else None
-every_setting(view, found, examined)
+rules_of_thumb(view.report)
+examined = worst_conversations(view) if view.report.many else None
+every_setting(view, examined)

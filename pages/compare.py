@@ -4,7 +4,7 @@ import streamlit as st
 
 from memoire.ui.compare.cost import cost_charts
 from memoire.ui.compare.fate_map import replayed_map
-from memoire.ui.compare.overview import downloads, findings, overview, worst_conversations
+from memoire.ui.compare.overview import downloads, overview, worst_conversations
 from memoire.ui.compare.question import one_question
 from memoire.ui.compare.sidebar import column_controls, price_controls, source_controls
 from memoire.ui.compare.survival import ask_reader, survival
@@ -27,14 +27,14 @@ with st.sidebar:
 
 cases = open_cases(visit, "compare")
 view = viewed(visit, cases, [column.built(visit.settings) for column in visit.comparison.columns])
-found, examined = findings(view), None
+examined = None
 with st.container(gap="xsmall"):
-    overview(view, found)
+    overview(view)
 paid_run(view, ask=True)
 
-if view.many:
+if view.report.many:
     ask_reader(view)
-    examined = worst_conversations(view, found)
+    examined = worst_conversations(view)
 else:
     parts = {
         "tab_question": lambda view: one_question(view, live),
@@ -44,5 +44,5 @@ else:
     }
     in_tabs(view, parts)
 
-downloads(view, found, examined)
+downloads(view, examined)
 live.follow()

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 import pytest
 from hypothesis import HealthCheck, settings
 
-from memoire.lab.kept import KeptCalls
+from memoire.models.call_cache import CallCache
 from tests.browser import chromium
 from tests.outside import SHARED
 from tests.recording_server import RecordingServer
@@ -19,6 +19,12 @@ if (SHARED / "data" / "tiktoken").is_dir():
     os.environ.setdefault("TIKTOKEN_CACHE_DIR", str(SHARED / "data" / "tiktoken"))
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(autouse=True)
 def _no_settings_from_the_machine(monkeypatch, tmp_path):
     for name in list(os.environ):
@@ -26,7 +32,7 @@ def _no_settings_from_the_machine(monkeypatch, tmp_path):
             monkeypatch.delenv(name)
     monkeypatch.setenv("MEMOIRE_CALLS", str(tmp_path / "kept calls"))
     # A later test's server may get the port of an earlier one.
-    monkeypatch.setattr("memoire.lab.inputs._OF_SERVERS", KeptCalls())
+    monkeypatch.setattr("memoire.lab.options._OF_SERVERS", CallCache())
 
 
 @pytest.fixture(scope="module")

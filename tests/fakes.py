@@ -2,7 +2,10 @@
 
 import random
 
-from memoire import Memory, Message, Usage
+from memoire import Conversation, Memory, Message, Reader, Usage
+from memoire.lab.probes import Case
+from memoire.lab.probing import probed
+from memoire.lab.replay import Setup, replay
 
 WORDS = "le train de Lyon part à 8 heures and the hotel costs 180 euros déjà 🙂 mais oui".split()
 CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
@@ -60,3 +63,9 @@ def text_of(messages):
 
 def codes(notes):
     return [note.code for note in notes if note.code != "no_vocabulary"]
+
+
+def replayed(strategy, messages, probes=(), each_call=lambda _: None, model=None, **setup):
+    """The replay of these messages, with the outcome of each probe."""
+    case = Case.of(Conversation("", list(messages), list(probes)))
+    return probed(replay(case, strategy, Setup(model or Reader(), **setup), each_call))

@@ -29,7 +29,7 @@ def say(app, text):
 
 def settled(app):
     chat = app.session_state["visit"].chat
-    assert chat.current is None or chat.current.job.done.wait(30)
+    assert chat.current is None or chat.current.stored.job.done.wait(30)
     return ran(app)
 
 

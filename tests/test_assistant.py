@@ -90,7 +90,7 @@ def test_alice_is_remembered_forgotten_and_remembered_again():
     stored = memory.messages
     assert "Alice" in stored[-1].content
     for memory.strategy, remembers in [(Window(k=2), False), (Full(), True)]:
-        assert ("Alice" in "".join(assistant.stream_again(6))) == remembers
+        assert ("Alice" in Assistant(memory.as_of(6)).ask(stored[6].text).text) == remembers
     assert memory.messages == stored
 
 
@@ -102,7 +102,7 @@ def test_a_record_gives_the_exact_request_after_settings_change():
     messages = memory.messages
     record = Record.read(messages[7])
     assert record.request(messages, 7) == model.requests[-1].messages
-    assert record.usage() == Usage(7, 2, 1)
+    assert record.usage == Usage(7, 2, 1)
     messages[5] = replace(messages[5], content="edited")
     assert record.request(messages, 7) is None
     assert Record.read(messages[1]) is None

@@ -6,8 +6,8 @@ from graphlib import TopologicalSorter
 from tests.outside import ROOT
 
 ORDER = """cli ui workshop lab langchain fitting assistant memory reader documents prompt
-    strategies stores formats models search transcript text conversation_memory messages errors
-    words""".split()
+    strategies stores formats models search transcript text shapes conversation_memory messages
+    errors words""".split()
 
 
 def imports():
@@ -34,8 +34,8 @@ def test_imports_run_downwards_and_take_no_private_name():
     assert wrong == []
 
 
-def test_the_app_has_no_import_cycle():
-    found = {module: taken for module, taken in imports() if module.startswith("memoire.ui")}
+def test_the_package_has_no_import_cycle():
+    found = {module: taken for module, taken in imports() if module != "memoire"}
     graph = {
         module: {f"{s}.{name}" if f"{s}.{name}" in found else s for s, name in taken}
         for module, taken in found.items()

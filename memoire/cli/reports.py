@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,16 +14,14 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from memoire.cli import terminal
-from memoire.errors import BadArgumentError, MemoireError
+from memoire.errors import BadArgumentError
 from memoire.formats.conversation import FileError
-from memoire.lab import comparing, report, wording
-from memoire.lab.figures import figures
-from memoire.lab.findings import Findings
+from memoire.lab import comparing, display
+from memoire.lab.exports import as_json
+from memoire.lab.goal import Goal
 from memoire.lab.html import html_report
-from memoire.lab.inputs import Inputs, Unfinished
+from memoire.lab.report import Report
 from memoire.messages import printable
-from memoire.strategies import BASELINE
-from memoire.strategies.base import Strategy
 from memoire.words import say
 
 _SAME_NAME = "conversation price_as no_cache model base_url tools summarizer".split()
@@ -34,15 +32,15 @@ def compare(options: Namespace) -> int:
         result = comparing.compare(
             options.path, options.strategy, max_tokens=options.max_tokens, k=options.k, **keywords
         )
-    found = result.findings
+    report = result.report
     if options.min_kept is not None:  # never advise what the same command then fails
-        found = replace(found, keep=max(found.keep, options.min_kept))
-    failures = [] if options.min_kept is None else _below(found, options.min_kept)
-    with _report_to(options.html, lambda: html_report(found)):
+        report = replace(report, goal=Goal(max(report.goal.keep, options.min_kept)))
+    failures = [] if options.min_kept is None else _below(report, options.min_kept)
+    with _report_to(options.html, lambda: html_report(report)):
         if options.json:
-            _print_json(result.to_json() | {"decision": found.advice.decision})
+            _print_json(as_json(report))
         else:
-            terminal.comparison(found, list(result.strategies), options.max_tokens)
+            terminal.comparison(report)
     for failure in failures:
         print("memoire:", printable(failure), file=sys.stderr)
     return 1 if failures else 0
@@ -61,23 +59,23 @@ def advise(options: Namespace) -> None:
         if options.json:
             _print_json(result.to_json())
         else:
-            terminal.advice(result.findings, result.python)
+            terminal.advice(result.report, result.python)
 
 
-def _below(found: Findings, least: float) -> list[str]:
+def _below(report: Report, least: float) -> list[str]:
     """Why `--min-kept` fails. With no probe it does: a check of nothing must not pass."""
-    if not found.rows[0].probes:
+    if not report.rows[0].probes:
         return [say("nothing_to_check")]
     return [
         say(
             "keeps_less",
-            setting=wording.described(row.strategy, "en"),
+            setting=display.described(row.strategy, "en"),
             kept=row.probes_kept,
             total=row.probes,
-            share=wording.share(row.evidence_kept or 0, "en"),
+            share=display.share(row.evidence_kept or 0, "en"),
             least=f"{100 * least:g}%",
         )
-        for row in found.rows
+        for row in report.rows
         if row.probes_kept < least * row.probes - 1e-9
     ]
 
@@ -102,7 +100,7 @@ def _keywords(options: Namespace) -> Iterator[dict[str, Any]]:
         if options.html and os.path.realpath(read) == os.path.realpath(options.html):
             raise BadArgumentError("report_over_input", file=read)
     progress = _Progress()
-    ended: list[Unfinished] = []
+    ended: list[tuple[Report, str]] = []
     keywords = {name: getattr(options, name) for name in _SAME_NAME} | {
         "columns": dict(options.column),
         "roles": dict(options.role),
@@ -118,36 +116,15 @@ def _keywords(options: Namespace) -> Iterator[dict[str, Any]]:
             yield keywords
     finally:
         progress.erase()
-        for inputs, strategies, error in ended:
-            _print_unfinished(inputs, strategies, error, options.json)
+        for report, note in ended:
+            if options.json:
+                _print_json(as_json(report) | {"decision": None, "unfinished": note})
+            else:
+                terminal.unfinished(report, note)
 
 
 def _calls_folder() -> Path:
     return Path(os.environ.get("MEMOIRE_CALLS") or user_cache_path("memoire") / "calls")
-
-
-def _print_unfinished(
-    inputs: Inputs, strategies: Sequence[Strategy], error: BaseException, as_json: bool
-) -> None:
-    """The conversations that are done or, if none is, the settings that are done on the first."""
-    study = inputs.study
-    if isinstance(error, MemoireError) and study.simulated:
-        return  # a strategy failed, and nothing was paid for
-    cases = [case for case in inputs.cases if study.can_show([case], strategies)]
-    cases = cases or inputs.cases[:1]
-    done = [strategy for strategy in strategies if study.can_show(cases, [strategy])]
-    if not (done or study.spent):
-        return
-    totals = {"all_cases": len(inputs.cases), "all_strategies": len(strategies)}
-    note = say("unfinished", cases=len(cases) if done else 0, strategies=len(done), **totals)
-    study.run(cases, [BASELINE])
-    rows = [figures(study, cases, strategy, inputs.tariff) for strategy in done]
-    found = replace(inputs.findings(rows), cases=cases)
-    if as_json:
-        results = report.comparison(found, wording.row_names(done)) | {"decision": None}
-        _print_json(report.plain(results | {"left_out": inputs.left_out(), "unfinished": note}))
-    else:
-        terminal.unfinished(found, note)
 
 
 class _Progress:

@@ -3,15 +3,15 @@
 A caller hands over its whole list at each call. Only what is new in it has to be worked out.
 """
 
-import copy
 import threading
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
-from memoire.memory import Memory
 from memoire.messages import Message
-from memoire.stores.log import Log
-from memoire.stores.process import ProcessHistory
+from memoire.models.base import Model
+from memoire.prompt.summarizer import Summarizer
+from memoire.text.tokens import tokenizer_of
+from memoire.transcript import Derived, Summaries, Transcript
 
 _CONVERSATIONS = 2048
 _CHARACTERS = 20_000_000
@@ -21,12 +21,12 @@ _REWRITTEN_END = 2
 @dataclass(eq=False)
 class _Conversation:
     owner: Hashable
-    log: Log = field(default_factory=lambda: Log(ProcessHistory()))
     messages: list[Message] = field(default_factory=list)
+    derived: Derived = field(default_factory=Derived)
+    summaries: Summaries = field(default_factory=Summaries)
     characters: int = 0
 
     def extend(self, messages: Sequence[Message]) -> None:
-        self.log.append(messages)
         self.messages += messages
         self.characters += sum(len(m.text) + len(m.reasoning_content or "") for m in messages)
 
@@ -37,13 +37,13 @@ class _Conversation:
 
     def branch(self, length: int) -> "_Conversation":
         """A new conversation with the same first messages, and the summaries of only those."""
-        other = _Conversation(self.owner)
+        summaries = Summaries(each for each in self.summaries if each.covers <= length)
+        other = _Conversation(self.owner, summaries=summaries)
         other.extend(self.messages[:length])
-        other.log.add_summaries(each for each in self.log.summaries() if each.covers <= length)
         return other
 
     def summarized(self) -> int:
-        return max((summary.covers for summary in self.log.summaries()), default=0)
+        return max((summary.covers for summary in self.summaries), default=0)
 
 
 class ConversationCache:
@@ -53,9 +53,8 @@ class ConversationCache:
         self._held: list[_Conversation] = []  # the last used is last
         self._lock = threading.Lock()
 
-    def view(self, settings: Memory, messages: Sequence[Message]) -> Memory:
-        """A read-only memory of exactly these messages, with these settings."""
-        model, memory = settings.model, copy.copy(settings)
+    def find(self, messages: Sequence[Message], model: Model) -> tuple[Transcript, Summarizer]:
+        """The transcript of exactly these messages, and the summaries that this model wrote."""
         server = type(model), model.name, getattr(model, "base_url", None)
         first = (messages[0].role, messages[0].content) if messages else None
         with self._lock:
@@ -65,8 +64,8 @@ class ConversationCache:
             size = sum(each.characters for each in self._held)
             while len(self._held) > _CONVERSATIONS or (size > _CHARACTERS and self._held[1:]):
                 size -= self._held.pop(0).characters
-        memory.log = found.log
-        return memory.as_of(len(messages))
+        transcript = Transcript(found.messages, len(messages), tokenizer_of(model), found.derived)
+        return transcript, Summarizer(model, found.summaries)
 
     def _find(self, owner: Hashable, messages: Sequence[Message]) -> _Conversation:
         """One that starts with these messages, or that they start with. It leaves the list."""

@@ -150,6 +150,8 @@ def _wanted(names: list[str]) -> list[str]:
     def beside(path: PurePosixPath) -> bool:
         if any(part == "__MACOSX" or (part[0] == "." and part != "..") for part in path.parts):
             return True
+        if path.parent.name == "projects" and path.parent.parent in exports:
+            return True  # Claude's projects hold instructions and documents
         upload = _UPLOAD.fullmatch(path.name) and not exports.isdisjoint(path.parents)
         return bool(upload or _BESIDE.fullmatch(path.name))
 

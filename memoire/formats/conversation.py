@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from memoire.errors import MemoireError, Note
 from memoire.messages import Message
-from memoire.text.schemas import Tool
+from memoire.shapes.schemas import Tool
 
 
 class FileError(MemoireError, ValueError):

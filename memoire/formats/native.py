@@ -5,9 +5,9 @@ from dataclasses import asdict
 from typing import Any
 
 from memoire.formats.conversation import Conversation, FileError, Probe
-from memoire.formats.json.fields import fields
 from memoire.messages import Message, well_formed
-from memoire.text.schemas import as_schemas
+from memoire.shapes.fields import fields
+from memoire.shapes.schemas import as_schemas
 
 FORMAT = 1
 

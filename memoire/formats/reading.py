@@ -11,7 +11,7 @@ from memoire.formats import archives
 from memoire.formats.archives import Member, ZipReader
 from memoire.formats.conversation import Conversations, FileError
 from memoire.formats.dialogue import pasted
-from memoire.formats.json import parsing, shapes
+from memoire.formats.json import layouts, parsing
 from memoire.formats.limits import DEFAULT_LIMITS, Limits
 from memoire.formats.progress import Progress, ends_the_reading
 from memoire.formats.roles import role_of
@@ -96,7 +96,7 @@ def _read(member: Member, progress: Progress, within: ZipReader | None = None) -
     if markup := markup_of(text):
         raise FileError("file_markup", file=member.name, markup=markup)
     if parsing.is_json(text):
-        shapes.read(text, member.name, untitled, progress)
+        layouts.read(text, member.name, untitled, progress)
         return
     if rows := table.find_rows(text, member.name, progress.columns, progress.check):
         found = table.read(rows, member.name, progress.columns, progress.roles)

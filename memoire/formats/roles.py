@@ -1,12 +1,12 @@
 """Map a word for a speaker, such as "Client" or "bot", to user, assistant, system or tool."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from memoire.formats.conversation import FileError
 from memoire.messages import ROLES
+from memoire.shapes.fields import folded
 
 _WORDS = {
     "user": """user human humain humaine utilisateur utilisatrice usager usagere you vous me moi
@@ -36,12 +36,6 @@ def role_of(word: str, mapped: Mapping[str, str] = {}) -> str | None:
     if mapped and (chosen := _checked(tuple(mapped.items())).get(key)):
         return chosen
     return _ROLE_OF.get(key) or ("assistant" if _VERSIONED.fullmatch(key) else None)
-
-
-def folded(word: str) -> str:
-    """Without case, accents, spaces or punctuation, unless punctuation is all there is."""
-    letters = unicodedata.normalize("NFKD", word).casefold()
-    return "".join(filter(str.isalnum, letters)) or word.strip()
 
 
 def unknown_roles(file: str, words: Iterable[str]) -> FileError:

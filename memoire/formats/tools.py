@@ -6,13 +6,13 @@ from typing import Any
 from memoire.errors import MemoireError
 from memoire.formats.conversation import FileError
 from memoire.formats.json import parsing
-from memoire.formats.json.fields import Fields, fields, first
 from memoire.formats.limits import DEFAULT_LIMITS, MB, Limits
+from memoire.shapes.fields import Fields, fields, first
+from memoire.shapes.schemas import Tool, as_schemas
 from memoire.text.decoding import decoded
-from memoire.text.schemas import Tool, as_schemas
 
 _KEYS = ("tools", "functions", "functiondeclarations")
-_ENVELOPES = ("result", "body", "request")
+_ENVELOPES = ("result", "body", "request", "toolconfig")
 _LIMITS = Limits(file_size=10 * MB)
 
 
@@ -45,13 +45,14 @@ def read_tools(data: bytes, file: str) -> list[Tool]:
 
 def tools_in(document: Fields) -> list[Tool] | None:
     """The schemas that an object holds. ShareGPT writes them as JSON inside a text."""
-    document = fields(first(document, _ENVELOPES, dict)) | document
+    for envelope in _ENVELOPES:
+        document = fields(document.get(envelope)) | document
     listed: Any = next(filter(None, map(document.get, _KEYS)), None)
     if isinstance(listed, str):
         try:
             listed = json.loads(listed)
         except (ValueError, RecursionError):
             raise MemoireError("bad_tool", number=1) from None
-    if isinstance(listed, list):  # Gemini groups its functions
+    if isinstance(listed, list):  # the schemas may be in groups
         listed = [tool for each in listed for tool in first(fields(each), _KEYS, list) or [each]]
     return as_schemas([listed] if isinstance(listed, dict) else listed)

@@ -1,1 +1,1 @@
-"""Experiments on a conversation: replay it, bill it, probe it, and advise."""
+"""Experiments on conversations: replay them, bill them, probe them, and advise."""

@@ -5,18 +5,19 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from memoire.errors import Note
-from memoire.lab.replay import Replay, Step
-from memoire.models.base import Model, Usage, priced_as
+from memoire.lab.replay import Replay
+from memoire.lab.steps import Step
+from memoire.models.base import Model, Purpose, Usage
 from memoire.models.cache_rules import OPENAI, UNKNOWN, CacheRule, rule_for
+from memoire.models.calls import Call, Ledger
 from memoire.models.prices import Price, price_of, server_of, window_of
-
-
-class SummarizerUsage(Usage):
-    """A call to the model that only writes summaries, which has its own price."""
+from memoire.text.tokens import priced_as
 
 
 @dataclass(frozen=True)
 class Tariff:
+    """A model's prices, context window and cache rule."""
+
     price: Price | None
     window: int | None
     cache: bool = True
@@ -73,32 +74,24 @@ class Tariff:
     def _expired(self, step: Step) -> bool:
         return bool(self.rule.minutes and step.idle and step.idle > 60 * self.rule.minutes)
 
-    def spent(self, step: Step) -> float:
-        """A call's dollars or, where the price is unknown, its tokens."""
-        if self.price is None:
-            return step.tokens + step.reply_tokens + tokens_of(step.other_calls)
-        rule, cached = self.rule, self.cached(step)
-        pays_to_write = rule.writing > 1 and self.caches and step.tokens >= rule.minimum
-        stored = step.tokens - cached if pays_to_write else 0
-        dollars = self.price.of(step.tokens, step.reply_tokens, cached, stored, rule.writing)
-        if step.summaries or step.rewrites:
-            dollars += self.cost_of_summaries(step.summaries) or 0
-            dollars += self.cost_of(step.rewrites) or 0
-        return dollars
-
-    def cost_of(self, calls: Iterable[Usage]) -> float | None:
-        calls = list(calls)
-        cost = _cost(self.price, (c for c in calls if not isinstance(c, SummarizerUsage)))
-        if apart := [call for call in calls if isinstance(call, SummarizerUsage)]:
-            more = self.cost_of_summaries(apart)
-            return None if cost is None or more is None else cost + more
-        return cost
-
-    def cost_of_summaries(self, calls: Iterable[Usage]) -> float | None:
-        return _cost(self.summary_price, calls)
+    def bill(self, steps: Iterable[Step]) -> Ledger:
+        """Every call of these steps, with its cost."""
+        ledger, rule, price = Ledger(), self.rule, self.price
+        writes = rule.writing > 1 and self.caches
+        for step in steps:
+            sent, written, cached = step.tokens, step.reply_tokens, self.cached(step)
+            stored = sent - cached if writes and sent >= rule.minimum else 0
+            cost = price.of(sent, written, cached, stored, rule.writing) if price else None
+            ledger.append(Call("answer", "", Usage(sent, written, cached, estimated=True), cost))
+            for usage in step.summaries:
+                ledger.append(_uncached("summary", usage, self.summary_price))
+            for usage in step.rewrites:
+                ledger.append(_uncached("rewrite", usage, self.price))
+        return ledger
 
     def running_total(self, replay: Replay) -> list[float]:
-        return list(accumulate(map(self.spent, replay.steps)))
+        """What has been spent after each call: dollars or, with no known price, tokens."""
+        return list(accumulate(self.bill([step]).spent for step in replay.steps))
 
     def overflow(self, replay: Replay) -> int | None:
         """The first call, from 0, whose request is larger than the model's window."""
@@ -156,9 +149,6 @@ def _described(rule: CacheRule) -> Note:
     )
 
 
-def _cost(price: Price | None, calls: Iterable[Usage]) -> float | None:
-    return sum(price.of(call.input_tokens, call.output_tokens) for call in calls) if price else None
-
-
-def tokens_of(calls: Iterable[Usage]) -> int:
-    return sum(call.input_tokens + call.output_tokens for call in calls)
+def _uncached(purpose: Purpose, usage: Usage, price: Price | None) -> Call:
+    usage = replace(usage, cached_tokens=0) if usage.cached_tokens else usage
+    return Call(purpose, "", usage, price.of_usage(usage) if price else None)

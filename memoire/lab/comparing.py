@@ -1,23 +1,22 @@
 """`compare` and `advise`: conversations and strategies go in, figures and advice come out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from typing import Any
 
 from memoire.errors import BadArgumentError
-from memoire.lab import advice, report
-from memoire.lab.advice import Advice
-from memoire.lab.figures import Figures, figures
-from memoire.lab.findings import Findings
+from memoire.lab.exports import as_json
 from memoire.lab.goal import DEFAULT_KEEP, DEFAULT_MIN_SAVING, Goal
 from memoire.lab.html import html_report
-from memoire.lab.inputs import Inputs, Source
+from memoire.lab.options import Inputs, Source
+from memoire.lab.report import Report
+from memoire.lab.rows import Row
 from memoire.lab.snippet import program
 from memoire.memory import require_protocol
-from memoire.strategies import BASELINE, is_built_in, name_of, suited_to
+from memoire.models.base import is_simulated
+from memoire.strategies import is_built_in, name_of, suited_to
 from memoire.strategies.base import Strategy
 from memoire.strategies.loading import label_of, load
 from memoire.strategies.settings import LIMITS
@@ -27,57 +26,33 @@ Strategies = Strategy | str | Iterable[Strategy | str] | None
 
 @dataclass(frozen=True)
 class Comparison:
-    inputs: Inputs = field(repr=False)
-    strategies: dict[str, Strategy]
-    """By the name of their row."""
+    """What `compare` and `advise` return: a report, and the ways to write it."""
+
+    report: Report = field(repr=False)
 
     @property
-    def rows(self) -> list[Figures]:
-        study, cases, tariff = self.inputs.study, self.inputs.cases, self.inputs.tariff
-        return [figures(study, cases, each, tariff) for each in self.strategies.values()]
+    def rows(self) -> Sequence[Row]:
+        return self.report.rows
 
-    @cached_property
-    def findings(self) -> Findings:
-        return self.inputs.findings(self.rows)
-
-    def to_json(self) -> dict[str, Any]:
-        """What `memoire compare --json` prints."""
-        found = report.comparison(self.findings, list(self.strategies))
-        return report.plain(found | {"left_out": self.inputs.left_out()})
-
-    def to_html(self, language: str = "en") -> str:
-        """A report to pass on, in "en" or "fr": what `--html` writes."""
-        return html_report(self.findings, language)
-
-
-@dataclass(frozen=True)
-class Recommendation:
-    inputs: Inputs = field(repr=False)
-    advice: Advice = field(repr=False)
-    keep: float
-    strategy: Strategy | None
-    """The one to use, ready for `Memory`. `None` if no setting will do."""
-    min_saving: float = DEFAULT_MIN_SAVING
+    @property
+    def strategy(self) -> Strategy | None:
+        """The one to use, ready for `Memory`. `None` if no setting will do."""
+        best = self.report.verdict.best
+        return None if best is None else best.strategy
 
     @property
     def python(self) -> str | None:
         """A program that uses it."""
-        study, best = self.inputs.study, self.strategy
-        return None if best is None else program(best, study, self.inputs.cases, folder=True)
-
-    @cached_property
-    def findings(self) -> Findings:
-        return self.inputs.findings(self.advice.sweep, self.advice)
+        report, best = self.report, self.strategy
+        return None if best is None else program(best, report.setup, report.cases, folder=True)
 
     def to_json(self) -> dict[str, Any]:
-        """What `memoire advise --json` prints."""
-        more: dict[str, Any] = {"keep": self.keep, "min_saving": self.min_saving}
-        more |= {"python": self.python, "left_out": self.inputs.left_out()}
-        return report.plain(report.recommendation(self.findings) | more)
+        """What `--json` prints."""
+        return as_json(self.report, self.python if self.report.searched else None)
 
     def to_html(self, language: str = "en") -> str:
         """A report to pass on, in "en" or "fr": what `--html` writes."""
-        return html_report(self.findings, language)
+        return html_report(self.report, language)
 
 
 def compare(
@@ -113,9 +88,8 @@ def compare(
         for name, strategy in given:
             numbered = (f"{name} ({n})" for n in count(2))
             named[next(n for n in chain([name], numbered) if n not in named)] = strategy
-        inputs.run(list(named.values()), ask=not inputs.study.simulated)
-        inputs.study.run(inputs.cases, [BASELINE])
-    return Comparison(inputs, named)
+        inputs.run(list(named.values()), ask=not is_simulated(inputs.replayer.setup.model))
+        return Comparison(replace(inputs.report(list(named.values())), typed_names=list(named)))
 
 
 def advise(
@@ -125,7 +99,7 @@ def advise(
     keep: float = DEFAULT_KEEP,
     min_saving: float = DEFAULT_MIN_SAVING,
     **options: Any,
-) -> Recommendation:
+) -> Comparison:
     """Find the cheapest strategy and budget that keep this share of the probes.
 
     Forgetting is advised only if it saves the share `min_saving` of the bill. `strategies` are
@@ -136,10 +110,10 @@ def advise(
             raise BadArgumentError("bad_range", name=name, least=0, most=1, value=repr(share))
     own = [strategy for _, strategy in _loaded(strategies, {})]
     with closing(Inputs(conversations, **options)) as inputs:
-        swept = inputs.search(Goal(keep, min_saving), own)
-    found = advice.advise(inputs.study, inputs.cases, swept, inputs.tariff, keep, min_saving)
-    best = found.best.strategy if found.best else None
-    return Recommendation(inputs, found, keep, best, min_saving)
+        goal = Goal(keep, min_saving)
+        return Comparison(
+            replace(inputs.report(inputs.search(goal, own)), goal=goal, searched=True)
+        )
 
 
 def _loaded(given: Strategies, limits: dict[str, int | None]) -> list[tuple[str, Strategy]]:

@@ -3,16 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from memoire.lab.forecast import DryRun
-from memoire.lab.replay import Exchange, exchanges
+from memoire.lab.steps import Exchange, exchanges
 from memoire.memory import Memory
 from memoire.messages import Message
-from memoire.models.base import Model, is_simulated, priced_as
+from memoire.models.base import Model, is_simulated
+from memoire.models.client import Client
 from memoire.prompt.record import Record
 from memoire.reader import Reader
 from memoire.strategies import name_of, settings_of
 from memoire.strategies.base import Strategy
 from memoire.strategies.checks import strategy_errors
+from memoire.text.tokens import priced_as
 
 _POINTS = 60
 
@@ -27,7 +28,9 @@ class Curve:
         model: Model,
         tools: Sequence[Mapping[str, Any]] | None = None,
     ) -> None:
-        free = Reader(priced_as=priced_as(model)) if is_simulated(model) else DryRun.of(model)
+        free: Model = Reader(priced_as=priced_as(model))
+        if not is_simulated(model):
+            free = Client(Client.of(model).model, on_miss="make_up")
         self._memory = Memory(strategy, system=system, model=free, tools=tools)
         self._held = 0
         self._folds = False

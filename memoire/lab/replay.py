@@ -1,86 +1,132 @@
-"""Replay a conversation under one strategy: a `Step` for each model call, in tool loops too.
+"""Replay a conversation under one strategy: build the request of each model call that it holds.
 
 The replies are those of the conversation. So are their passages and rewriting calls, where a
 reply has a record of them. Only summaries are asked of the model.
 """
 
+import pickle
+import zlib
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from datetime import datetime
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any
 
 from memoire.errors import ModelError, Note
-from memoire.memory import Memory
-from memoire.messages import Message, turn_bounds
-from memoire.models.base import Usage
+from memoire.lab.probes import Case, Outcome, ProbeAnswer, ReadyProbe
+from memoire.lab.steps import Exchange, Step, exchanges, measured
+from memoire.messages import RollingSummary
+from memoire.models.base import Model, is_simulated
+from memoire.models.calls import Ledger
+from memoire.models.client import Client
+from memoire.prompt.build import build_context
 from memoire.prompt.context import Context
 from memoire.prompt.record import Record
-from memoire.text.tokens import PER_REPLY, Tokenizer
-from memoire.transcript import spans
-
-
-class Exchange(NamedTuple):
-    """Where one model call stands in a conversation."""
-
-    turn: int
-    """From 1. The calls of a tool loop share the turn of their question."""
-    question: int
-    position: int
-    """The last message of the request: the question, or a tool result."""
-    stop: int
-    """Where what the model wrote ends."""
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Step:
-    """One model call. `turn`, `question` and `position` are those of its `Exchange`."""
-
-    turn: int
-    question: int
-    position: int
-    at: datetime | None
-    idle: float | None
-    """Seconds since the call before, if both have a date."""
-    tokens: int
-    fixed: int
-    """How many of those tokens are the tool schemas and the system prompt."""
-    repeated: int
-    """How many repeat the start of the last request."""
-    resumed: int
-    """How many of these are the whole of an earlier request."""
-    reply_tokens: int
-    kept: tuple[range, ...]
-    """The positions that are sent as messages."""
-    summarized: int
-    """How many messages its summary covers."""
-    limited: bool
-    """Whether anything was left out or shortened, or the budget was passed."""
-    over_budget: bool
-    """The question and its tool steps are too large for the budget on their own."""
-    kept_too_much: bool
-    """The strategy itself went past its budget."""
-    summaries: tuple[Usage, ...]
-    rewrites: tuple[Usage, ...]
-
-    @property
-    def other_calls(self) -> tuple[Usage, ...]:
-        return self.summaries + self.rewrites
-
-    def leaves_out(self, position: int) -> bool:
-        return position <= self.position and not any(position in span for span in self.kept)
+from memoire.prompt.summarizer import Summarizer
+from memoire.shapes.schemas import Schemas, as_schemas
+from memoire.strategies.base import Strategy
+from memoire.text.tokens import tokenizer_of
+from memoire.transcript import Derived, Summaries, Transcript
 
 
 @dataclass(frozen=True)
-class Replay:
-    open_memory: Callable[[], Memory]
-    steps: list[Step]
+class Setup:
+    """All that a replay depends on besides its conversation and its strategy."""
 
-    @cached_property
-    def memory(self) -> Memory:
-        """A view of the whole conversation, under the strategy."""
-        return self.open_memory()
+    model: Model
+    summarizer: Model | None = None
+    """The model that writes the summaries, if it is another one."""
+    system: str = ""
+    tools: Sequence[Mapping[str, Any]] | None = None
+    """They take the place of each conversation's own schemas."""
+    _latest: dict[Case, tuple[Derived, Schemas | None]] = field(
+        default_factory=dict, compare=False, repr=False
+    )
+    """Strategies share the counts and the search index of the conversation at hand."""
+
+    @property
+    def writer(self) -> Model:
+        return self.model if self.summarizer is None else self.summarizer
+
+    @property
+    def is_free(self) -> bool:
+        return is_simulated(self.model) and is_simulated(self.writer)
+
+    @property
+    def ledger(self) -> Ledger:
+        """The calls that were paid for."""
+        clients = (each for each in (self.model, self.writer) if isinstance(each, Client))
+        return next((client.ledger for client in clients), Ledger())
+
+    def with_clients(self, change: Callable[[Client], Client]) -> "Setup":
+        """The same with another client for each paid model."""
+        model, writer = (
+            m if is_simulated(m) else change(Client.of(m)) for m in (self.model, self.writer)
+        )
+        return replace(self, model=model, summarizer=self.summarizer and writer)
+
+    def unused(self) -> "Setup":
+        """A copy that holds no index, to send to a worker."""
+        return replace(self, _latest={})
+
+    def tools_of(self, case: Case) -> Sequence[Mapping[str, Any]] | None:
+        return case.conversation.tools if self.tools is None else self.tools
+
+    def context(
+        self,
+        case: Case,
+        strategy: Strategy,
+        summaries: Summaries,
+        end: int | None = None,
+        question: str | None = None,
+        *,
+        writes: bool = True,
+    ) -> Context:
+        """The request for the messages before `end`, by default all of them."""
+        messages, tokenizer = case.conversation.messages, tokenizer_of(self.model)
+        if (held := self._latest.get(case)) is None:
+            self._latest.clear()
+            held = self._latest[case] = Derived(), as_schemas(self.tools_of(case))
+            # Once the running totals are known, a tail is found by bisection.
+            Transcript(messages, len(messages), tokenizer, held[0]).total()
+        derived, tools = held
+        transcript = Transcript(messages, len(messages) if end is None else end, tokenizer, derived)
+        summarizer = Summarizer(self.writer, summaries, writes)
+        context = build_context(
+            transcript, strategy, question, summarizer=summarizer, system=self.system, tools=tools
+        )
+        record = Record.after(messages, len(context.past))
+        return context.with_passages(record.cited) if record else context
+
+
+@dataclass(frozen=True, eq=False)
+class Replay:
+    """One conversation under one strategy: its calls and, once `probed`, what each probe found."""
+
+    case: Case
+    strategy: Strategy
+    setup: Setup
+    packed_steps: bytes
+    """Compressed, since advice holds them by the million."""
+    packed_summaries: bytes
+    largest: int
+    """The largest request, those of the probes included."""
+    outcomes: Mapping[ReadyProbe, Outcome] = field(default_factory=dict)
+    answers: Mapping[ReadyProbe, ProbeAnswer] = field(default_factory=dict)
+    waiting: frozenset[ReadyProbe] = frozenset()
+    """Probes that need one more summary. Until it is paid for, the last one stands in."""
+    probes: tuple[ReadyProbe, ...] = ()
+    """Those that the case had when it was probed."""
+
+    @property
+    def steps(self) -> Sequence[Step]:
+        steps: Sequence[Step] = _unpacked(self.packed_steps)
+        return steps
+
+    @property
+    def summaries(self) -> Sequence[RollingSummary]:
+        summaries: Sequence[RollingSummary] = _unpacked(self.packed_summaries)
+        return summaries
 
     @property
     def turns(self) -> int:
@@ -91,27 +137,31 @@ class Replay:
         """Whether some turn takes several calls."""
         return self.turns < len(self.steps)
 
+    @property
+    def limited(self) -> bool:
+        """Whether the strategy ever cut anything."""
+        return any(step.limited for step in self.steps)
+
     def context_at(self, position: int) -> Context:
         """The request that ends with the message at this position, again, with no call."""
-        view = self.memory.as_of(position + 1)
-        context = view.preview(None)
-        n = self._calls_before(position)
+
+        def built(summaries: Sequence[RollingSummary]) -> Context:
+            held = Summaries(summaries)
+            return self.setup.context(self.case, self.strategy, held, position + 1, writes=False)
+
+        context, n = built(self.summaries), self.calls_before(position)
         step = next((each for each in self.steps[n : n + 1] if each.position == position), None)
         if step and step.summarized != context.summarized:  # it took one that was written later
-            view = view.detached()
-            for chain in view.log.read().summaries.values():
-                chain[:] = [summary for summary in chain if summary.covers == step.summarized]
-            context = view.preview(None)
-        record = Record.after(self.memory.messages, len(context.past))
-        return context.with_passages(record.cited) if record and record.passages else context
+            return built([each for each in self.summaries if each.covers == step.summarized])
+        return context
 
     def step_leaving(self, position: int, until: int) -> Step | None:
         """The call since which this message has not been sent, of those that end before `until`."""
         leaving = None
-        for n in reversed(range(self._calls_before(until))):
-            if not self.steps[n].leaves_out(position):
+        for step in reversed(self.steps[: self.calls_before(until)]):
+            if not step.leaves_out(position):
                 break
-            leaving = self.steps[n]
+            leaving = step
         return leaving
 
     def turn_leaving(self, position: int, until: int) -> int:
@@ -120,73 +170,29 @@ class Replay:
             return step.turn
         return 1 + max((step.turn for step in self.steps if step.position < until), default=0)
 
-    def _calls_before(self, position: int) -> int:
+    def calls_before(self, position: int) -> int:
         return bisect_left(self.steps, position, key=lambda step: step.position)
 
 
-def exchanges(messages: Sequence[Message]) -> list[Exchange]:
-    """One for each user message, and one for each reply that follows a tool result."""
-    found = []
-    for turn, (question, end) in enumerate(turn_bounds(messages), start=1):
-        ends, after_result = [question], False
-        for position in range(question + 1, end):
-            role = messages[position].role
-            if role == "assistant" and after_result:
-                ends.append(position - 1)
-            after_result = role == "tool" or (after_result and role == "system")
-        stops = [*(position + 1 for position in ends[1:]), end]
-        found += [Exchange(turn, question, *pair) for pair in zip(ends, stops, strict=True)]
-    return found[:-1] if found[1:] and _ends_unsent(messages) else found
+def replay(
+    case: Case,
+    strategy: Strategy,
+    setup: Setup,
+    each_call: Callable[[Context], object] = lambda _: None,
+) -> Replay:
+    """The same arguments give the same replay: it changes none of them, and keeps no state."""
+    messages, summaries = case.conversation.messages, Summaries()
 
+    def requests() -> Iterator[tuple[Exchange, Context]]:
+        for exchange in exchanges(messages):
+            context = setup.context(case, strategy, summaries, exchange.position + 1)
+            each_call(context)
+            require_summary(context)
+            yield exchange, context
 
-def _ends_unsent(messages: Sequence[Message]) -> bool:
-    """A program's log holds every reply, so the user's parting words were sent to no model."""
-    if messages[-1].role != "user":
-        return False
-    replies = [message for message in messages if message.role == "assistant"]
-    return any(messages[0].role == "system" or reply.tool_calls for reply in replies)
-
-
-def replay(memory: Memory, each_call: Callable[[Context], None] = lambda _: None) -> Replay:
-    messages = memory.messages
-    steps: list[Step] = []
-    last = None
-    ends = [0]  # in tokens, where each earlier request that the last one starts with ended
-    for turn, question, position, stop in exchanges(messages):
-        record = Record.after(messages, question)
-        context = memory.as_of(position + 1).context(None, passages=record.cited if record else ())
-        each_call(context)
-        require_summary(context)
-        warnings = [warning.code for warning in context.warnings]
-        at = next((m.at for m in messages[position:stop] if m.at), None)
-        repeated = _repeated(last, context) if last else 0
-        while ends[-1] > repeated:
-            ends.pop()
-        sent = [*spans(context.kept), (question, question + 1), *spans(context.steps)]
-        steps.append(
-            Step(
-                turn=turn,
-                question=question,
-                position=position,
-                at=at,
-                idle=_seconds(steps[-1].at, at) if steps else None,
-                tokens=context.tokens,
-                fixed=_fixed(context),
-                repeated=repeated,
-                resumed=ends[-1],
-                reply_tokens=_written(messages[position + 1 : stop], context.past.tokenizer),
-                kept=tuple(range(*span) for span in sent),
-                summarized=context.summarized,
-                limited=bool(context.over_budget or context.reading_lines or _changed(context)),
-                over_budget="over_budget" in warnings,
-                kept_too_much="strategy_over_budget" in warnings,
-                summaries=tuple(call.usage for call in context.calls),
-                rewrites=record.usages("rewrite") if record and position == question else (),
-            )
-        )
-        ends.append(context.tokens - PER_REPLY)
-        last = context
-    return Replay(lambda: memory, steps)
+    steps = measured(messages, requests())
+    largest = max((step.tokens for step in steps), default=0)
+    return Replay(case, strategy, setup, packed(steps), packed(list(summaries)), largest)
 
 
 def require_summary(context: Context) -> None:
@@ -199,72 +205,10 @@ def summary_failure(context: Context) -> Note | None:
     return next((w.details["cause"] for w in context.warnings if w.code == "summary_failed"), None)
 
 
-def _written(exchange: Sequence[Message], tokenizer: Tokenizer) -> int:
-    frame = tokenizer.framed("assistant", "")
-    return sum(tokenizer.message(m) - frame for m in exchange if m.role == "assistant")
+def packed(values: list[Any]) -> bytes:
+    return zlib.compress(pickle.dumps(values), 1)
 
 
-def _seconds(before: datetime | None, now: datetime | None) -> float | None:
-    if before is None or now is None:
-        return None
-    if before.tzinfo is None or now.tzinfo is None:
-        before, now = before.replace(tzinfo=None), now.replace(tzinfo=None)
-    return (now - before).total_seconds()
-
-
-def _changed(context: Context) -> bool:
-    """Whether a message is shortened, or a step of the tool loop left out."""
-    whole = context.transcript
-    if any(whole[i].text != text for i, text in context.shortened.items()):
-        return True
-    steps = range(len(context.past) + 1, len(whole))
-    return context.selection.steps is not None and len(context.steps) < len(whole.sendable(steps))
-
-
-def _fixed(context: Context) -> int:
-    return context.parts["tools"] + context.parts["system"]
-
-
-def _repeated(before: Context, now: Context) -> int:
-    """The tokens of the schemas and the messages with which both requests begin."""
-    if before.summary != now.summary:
-        return _fixed(before)
-    shared = _fixed(before) + before.parts["summary"]
-    asked = len(before.past)
-    late_result = any(now.past.group(i)[0] < asked for i in range(asked, len(now.past)))
-    if _is_tail(before) and _is_tail(now) and not late_result:  # the usual case, and a quick one
-        if _start(before) != _start(now):
-            return shared
-        if len(before.past) < len(now.past):  # a new turn sends the last question as it is stored
-            same = not (before.recalled or before.passages)
-        else:
-            same = sorted(before.recalled) == sorted(now.recalled)
-        return before.tokens - PER_REPLY if same else shared + before.parts["recent"]
-    for old, new in zip(_sent(before), _sent(now), strict=False):
-        if old is not new and old.for_request() != new.for_request():
-            break
-        shared += now.past.tokenizer.message(new)
-    return shared
-
-
-def _is_tail(context: Context) -> bool:
-    """Whether it sends, as they are, all the messages from one position on."""
-    untouched = not context.shortened and context.selection.steps is None
-    return untouched and context.kept == range(_start(context), len(context.past))
-
-
-def _start(context: Context) -> int:
-    return min(context.kept[:1], default=len(context.past))
-
-
-def _asked(context: Context) -> Message:
-    """The question, with all that is quoted before it."""
-    if context.question and not (context.recalled or context.passages):
-        return context.question
-    return Message("user", context.question_text(context.passages))
-
-
-def _sent(context: Context) -> Iterator[Message]:
-    yield from map(context.sent, context.past.in_request_order(context.kept))
-    yield _asked(context)
-    yield from map(context.sent, context.transcript.in_request_order(context.steps))
+@lru_cache(maxsize=24)
+def _unpacked(data: bytes) -> Any:
+    return pickle.loads(zlib.decompress(data))

@@ -4,12 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from memoire.errors import Note
-from memoire.lab import wording
-from memoire.lab.bill import Tariff
-from memoire.lab.figures import Figures, figures
+from memoire.lab import display
 from memoire.lab.goal import Goal
-from memoire.lab.study import Case, Study
-from memoire.strategies import BASELINE
+from memoire.lab.rows import Row
 
 BAND = (0.15, 0.25)
 """The history's usual share of the model's window."""
@@ -30,28 +27,19 @@ class Rule:
         return {True: "rule_agrees", False: "rule_disagrees", None: "rule_untested"}[self.agrees]
 
 
-def rules(
-    study: Study,
-    cases: Sequence[Case],
-    sweep: Sequence[Figures],
-    best: Figures | None,
-    tariff: Tariff,
-    goal: Goal,
-) -> list[Rule]:
-    found = [_band_rule(best, tariff.window)] if best and tariff.window else []
+def rules(full: Row, others: Sequence[Row], best: Row | None, goal: Goal) -> list[Rule]:
+    window, alone = full.tariff.window, len(full.replays) == 1
+    found = [_band_rule(best, window)] if best and window else []
     for name, turns in (("full", FULL_TURNS), ("summary", SUMMARY_TURNS)):
-        long = [case for case in cases if study.trial(case, BASELINE).replay.turns > turns]
+        long = {replay.case for replay in full.replays if replay.turns > turns}
         # One short conversation tests the rule's other half: that it doesn't pay before.
-        judged = cases if len(cases) == 1 else long
-        rows = [row for row in sweep[1:] if name == "full" or row.summary_calls]
+        judged = set(full.cases) if alone else long
         finding, pays = Note("finding_none_long"), None
         if judged:
-            if len(judged) < len(cases):
-                rows = [figures(study, judged, row.strategy, tariff) for row in rows]
-            finding, pays = _finding(study, judged, rows, tariff, goal)
-            if len(cases) == 1:
-                turn = study.trial(cases[0], BASELINE).replay.turns
-                finding = Note("finding_at_turn", turn=turn, finding=finding)
+            rows = [row.only(judged) for row in others if name == "full" or row.summary_calls]
+            finding, pays = _finding(full.only(judged), rows, goal)
+            if alone:
+                finding = Note("finding_at_turn", turn=full.replays[0].turns, finding=finding)
             else:
                 finding = Note("finding_over", count=len(long), finding=finding)
         agrees = None if pays is None else pays == bool(long)
@@ -59,19 +47,16 @@ def rules(
     return found
 
 
-def _band_rule(best: Figures, window: int) -> Rule:
+def _band_rule(best: Row, window: int) -> Rule:
     share = best.p95_peak / window
     place = "under" if share < BAND[0] else "within" if share <= BAND[1] else "over"
     tested = place != "under" and best.probes_kept
-    said = Note(f"rule_band_{place}", share=wording.Worded(wording.share, share))
+    said = Note(f"rule_band_{place}", share=display.Worded(display.share, share))
     return Rule(said, place == "within" if tested else None)
 
 
-def _finding(
-    study: Study, cases: Sequence[Case], rows: Sequence[Figures], tariff: Tariff, goal: Goal
-) -> tuple[Note, bool | None]:
+def _finding(full: Row, rows: Sequence[Row], goal: Goal) -> tuple[Note, bool | None]:
     """What these settings show, and whether one of them is better than sending everything."""
-    full = figures(study, cases, BASELINE, tariff)
     cutting = [row for row in rows if row.never_limited < 1 and not row.overflowing]
     if not (cutting and full.spent):
         return Note("finding_too_small"), None
@@ -79,7 +64,7 @@ def _finding(
         return Note("finding_overflows"), None
     sound = [row for row in cutting if row.probes_kept and goal.keeps_enough(row)]
     row = min(sound or cutting, key=lambda row: row.spent)
-    said = {"setting": wording.setting_of(row), "ratio": row.spent / full.spent}
+    said = {"setting": display.setting_of(row), "ratio": row.spent / full.spent}
     if sound:
         return Note("finding_keeps", **said), goal.saves_enough(row, full)
     if not goal.saves_enough(row, full):

@@ -7,15 +7,17 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from memoire.lab.study import Case, Study
+from memoire.lab.probes import Case
+from memoire.lab.replay import Setup
 from memoire.messages import call_parts
-from memoire.models.base import Model, priced_as
+from memoire.models.base import Model
+from memoire.models.client import Client
 from memoire.models.openai import OpenAIModel
 from memoire.models.openai.endpoint import OPENAI_URL
 from memoire.strategies import arguments_of
 from memoire.strategies.base import Strategy
 from memoire.strategies.settings import arguments
-from memoire.text.tokens import DEFAULT_MODEL
+from memoire.text.tokens import DEFAULT_MODEL, priced_as
 
 _OUR_NAMES = ("Assistant", "Memory", "OpenAI", "OpenAIModel")
 _LOOP = '''
@@ -46,32 +48,35 @@ print(ask("Hello!"))
 
 def program(
     strategy: Strategy,
-    study: Study,
+    setup: Setup,
     cases: Sequence[Case],
     model: Model | None = None,
     *,
     folder: bool = False,
 ) -> str:
     """What fits these conversations: a tool loop for an agent's, and else a chat."""
-    model, case = model or study.model, cases[0]
-    tools = next(filter(None, map(study.tools_of, cases)), None)
+    model, case = _shown(model or setup.model), cases[0]
+    tools = next(filter(None, map(setup.tools_of, cases)), None)
     calls = (c for each in cases for m in each.conversation.messages for c in m.tool_calls or ())
     called = list(dict.fromkeys(call_parts(call)[0] for call in calls))
     stored = [m.text for m in case.conversation.messages[:1] if m.role == "system"]
-    system = study.system or "".join(stored)
-    writer = _name(study.summarizer) if study.summarizer else None
+    system = setup.system or "".join(stored)
+    writer = _name(_shown(setup.summarizer)) if setup.summarizer else None
     if not (tools or called):
         return snippet(strategy, system, model, writer=writer, folder=folder)
 
     address = _address(model)
-    lines = ["system=SYSTEM,"] * bool(system) + ["tools=TOOLS,"]
+    lines = ["system=SYSTEM,", "tools=TOOLS,"] if system else ["tools=TOOLS,"]
     given = ", base_url=URL, api_key=KEY" if address else ""
     lines.append(f"model=OpenAIModel(MODEL{given}),")
-    lines += [f"summarizer=OpenAIModel({writer!r}{given}),"] * bool(writer)
+    if writer:
+        lines.append(f"summarizer=OpenAIModel({writer!r}{given}),")
     imports, memory = _memory(strategy, {"OpenAIModel"}, lines, folder, "from openai import OpenAI")
     values = [f"MODEL = {_name(model)!r}"]
-    values += [f"URL = {address!r}", 'KEY = "none"  # the key of that server'] * bool(address)
-    values += [f"SYSTEM = {system!r}"] * bool(system)
+    if address:
+        values += [f"URL = {address!r}", 'KEY = "none"  # the key of that server']
+    if system:
+        values.append(f"SYSTEM = {system!r}")
     if not tools:
         values.append("# No schemas were given: add each tool's description and parameters.")
         tools = [{"type": "function", "function": {"name": name}} for name in called]
@@ -100,10 +105,12 @@ def snippet(
         address = f", base_url={url!r}" if (url := _address(model)) else ""
         key = "add api_key= if it needs one" if address else "reads OPENAI_API_KEY"
         lines.append(f"model=OpenAIModel({model.name!r}{address}),  # {key}")
-        lines += [f"summarizer=OpenAIModel({writer!r}{address}),"] * bool(writer)
+        if writer:
+            lines.append(f"summarizer=OpenAIModel({writer!r}{address}),")
     else:
         lines.append(f'# For a real model, import it and add: model=OpenAIModel("{DEFAULT_MODEL}")')
-        lines += [f"# and summarizer=OpenAIModel({writer!r})"] * bool(writer)
+        if writer:
+            lines.append(f"# and summarizer=OpenAIModel({writer!r})")
     imports, memory = _memory(strategy, names, lines, folder)
     asked = 'reply = Assistant(memory).ask("Hello!")\nprint(reply.text, reply.usage)\n'
     return imports + memory + asked
@@ -115,6 +122,11 @@ def listed(strategies: Sequence[Strategy]) -> tuple[str, str]:
     imports = [line for kind in kinds for line in _import_of(kind, kind.__name__, False)]
     built = [f"{type(each).__name__}({_arguments(each)})" for each in strategies]
     return "".join(imports), f"[{', '.join(built)}]"
+
+
+def _shown(model: Model) -> Model:
+    """The model behind a client. A capped one is the host's, whose address is not for visitors."""
+    return model.model if isinstance(model, Client) and not model.cap else model
 
 
 def _name(model: Model) -> str:
@@ -139,7 +151,7 @@ def _memory(
     else:
         name = f"Own{name}" if name in _OUR_NAMES else name
         standard, theirs = _import_of(kind, name, folder)
-    ours = f"from memoire import {', '.join(sorted(names))}\n" + f"{other}\n" * bool(other)
+    ours = f"from memoire import {', '.join(sorted(names))}\n" + (f"{other}\n" if other else "")
     given = "".join(f"    {line}\n" for line in [f"{name}({_arguments(strategy)}),", *lines])
     return f"{standard}{ours}{theirs}\n", f"memory = Memory(\n{given})\n"
 
@@ -167,7 +179,7 @@ def _import_of(kind: type, alias: str, folder: bool) -> tuple[str, str]:
     file = getattr(sys.modules.get(module), "__file__", None)
     if not file or kind.__qualname__ != name:
         return "", f"\n# Define or import {alias} here.\n"
-    path, renamed = Path(file).resolve(), f" as {alias}" * (alias != name)
+    path, renamed = Path(file).resolve(), "" if alias == name else f" as {alias}"
     if "." in module or path.stem == "__init__":  # a part of a package
         return "", f"from {module} import {name}{renamed}\n"
     line = f"from {path.stem} import {name}{renamed}\n"

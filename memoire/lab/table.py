@@ -1,10 +1,10 @@
-"""Figures go in; a table of texts comes out, with the columns that suit the conversations."""
+"""Rows go in; a table of texts comes out, with the columns that suit the conversations."""
 
 from collections.abc import Sequence
 
-from memoire.lab.figures import Figures
+from memoire.lab.display import described, dollars, is_unsure, share
 from memoire.lab.probes import interval
-from memoire.lab.wording import described, dollars, is_unsure, share
+from memoire.lab.rows import Row
 from memoire.words import number, say
 
 _MANY_PROBES = 1000
@@ -13,26 +13,21 @@ _MANY = "cached_share median_peak p95_peak never_limited".split()
 _MANY_WITH_TOOLS = ["cached_share", "peak_tokens"]
 
 
-def table(
-    rows: Sequence[Figures],
-    language: str,
-    *,
-    many: bool,
-    tools: bool,
-    over_budget: bool,
-    cached: Sequence[Figures],
-) -> list[list[str]]:
-    """A header, then a line for each strategy. `cached` are the rows with an opt-in cache on.
-
-    `tools` is whether the conversations have tool calls. `over_budget` adds a count of calls.
-    """
+def table(rows: Sequence[Row], language: str, *, over_budget: bool) -> list[list[str]]:
+    """A header, then a line for each row. `over_budget` adds a column for such calls."""
+    many, tools = len(rows[0].replays) > 1, any(case.calls_tools for case in rows[0].cases)
+    cached = [row.opted_in for row in rows if row.opted_in]
     columns = ["cost_per_1000", "evidence_kept"]
-    columns += ["harmed"] * any(row.harmed is not None for row in rows)
-    columns += ["answered"] * any(row.answered is not None for row in rows)
+    columns += [c for c in ("harmed", "answered") if any(getattr(r, c) is not None for r in rows)]
     columns += (_MANY_WITH_TOOLS if tools else _MANY) if many else _ONE
-    # Each of these makes room for a column above that says more.
-    spare = ["cached_share"] * bool(cached) + ["summary_calls"] * tools
-    spare += ["never_limited", "input_tokens" if tools else "summary_calls"] * over_budget
+    # Each of these makes room for a column that says more.
+    spare = set()
+    if cached:
+        spare.add("cached_share")
+    if tools:
+        spare.add("summary_calls")
+    if over_budget:
+        spare |= {"never_limited", "input_tokens" if tools else "summary_calls"}
     columns = [column for column in columns if column not in spare]
     header = [say("strategy", language), *(say(f"figure_{c}", language) for c in columns)]
     lines = [
@@ -50,7 +45,7 @@ def table(
     return [header, *lines]
 
 
-def _cell(row: Figures, column: str, language: str) -> str:
+def _cell(row: Row, column: str, language: str) -> str:
     value = getattr(row, column)
     if column == "cost_per_1000":
         return dollars(value, language)

@@ -1,23 +1,32 @@
-"""Run jobs on an executor: the caller's, or processes on this machine's cores."""
+"""Make replays on workers: the caller's executor, or processes on this machine's cores."""
 
 import gc
 import multiprocessing
 import signal
 import sys
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
+from memoire.errors import MemoireError
+from memoire.lab.probes import Case
+from memoire.lab.probing import probed
+from memoire.lab.replay import Replay, Setup, replay
+from memoire.strategies import is_built_in, key_of
+from memoire.strategies.base import Strategy
+from memoire.strategies.checks import strategy_errors
+from memoire.text.tokens import tokenizer_of
 
 _MOST_PROCESSES = 8
 """Each one loads its own vocabulary, of about 100 MB."""
+_STEPS_A_BATCH = 500
+_WORTH_PROCESSES = 6000
+"""The calls and probes that take longer to replay than processes take to start."""
 _IN_FLIGHT = 256
 _POLL_SECONDS = 0.2
 _IDLE_SECONDS = 60
@@ -59,12 +68,12 @@ def _prepare() -> None:
     gc.set_threshold(100_000)  # a replay makes many objects, and hardly any cycle
 
 
-CORES_FAILED = (BrokenExecutor, OSError)
+_CORES_FAILED = (BrokenExecutor, OSError)
 """A process could not start, or was killed."""
 
 
 @dataclass(frozen=True)
-class Parcel:
+class _Parcel:
     """Objects for a worker, with their classes if it could not import them.
 
     It arrives empty if they can't travel, such as one that holds a lock or a connection.
@@ -76,30 +85,106 @@ class Parcel:
         try:
             return _received, (cloudpickle.dumps(self.content),)
         except Exception:  # whatever a user's object raises
-            return Parcel, ([],)
+            return _Parcel, ([],)
 
 
-def _received(data: bytes) -> Parcel:
+def _received(data: bytes) -> _Parcel:
     try:
-        return Parcel(cloudpickle.loads(data))
+        return _Parcel(cloudpickle.loads(data))
     except Exception:  # it may import a module that the worker lacks
-        return Parcel([])
+        return _Parcel([])
 
 
-def finished(
-    executor: Executor, work: Callable[[Job], Result], jobs: Iterable[Job]
-) -> Generator[list[tuple[Job, Result]], None, None]:
-    """The jobs that have just ended, several times a second. Closing it cancels the others."""
-    waiting = iter(jobs)
-    running: dict[Future[Result], Job] = {}
+@dataclass
+class _Batch:
+    """All that a worker needs to replay some conversations under the settings of one class."""
+
+    setup: Setup
+    tokenizer: str
+    strategies: _Parcel
+    wanted: list[tuple[Case, int]] = field(default_factory=list)
+    """Each conversation, with the place among the strategies of one to replay it under."""
+    size: int = 0
+
+
+def replays(
+    workers: Executor | Cores,
+    setup: Setup,
+    sizes: Mapping[Case, int],
+    strategies: Sequence[Strategy],
+    lacks: Callable[[Case, Strategy], bool],
+) -> Generator[list[Replay], None, None]:
+    """The replays that have just come back, several times a second. Some may never come."""
+    batches = _batches(setup, sizes, strategies, lacks)
+    failures: tuple[type[Exception], ...] = ()
+    executor: Executor | Cores | None = workers
+    if isinstance(executor, Cores):
+        # Unasked, we move no user's strategy: it may count on the state of its process.
+        batches = [batch for batch in batches if is_built_in(batch.strategies.content[0])]
+        large = len(batches) > 1 and sum(batch.size for batch in batches) >= _WORTH_PROCESSES
+        executor, failures = executor.executor(start=large), _CORES_FAILED
+    if executor is None:
+        return
+    waiting = iter(batches)
+    running: dict[Future[list[tuple[Any, ...]]], _Batch] = {}
     try:
-        while True:
-            for job in islice(waiting, _IN_FLIGHT - len(running)):
-                running[executor.submit(work, job)] = job
-            if not running:
-                return
-            done, _ = wait(running, _POLL_SECONDS, FIRST_COMPLETED)
-            yield [(running.pop(future), future.result()) for future in done]
+        with suppress(*failures):
+            while True:
+                for batch in islice(waiting, _IN_FLIGHT - len(running)):
+                    running[executor.submit(_work, batch)] = batch
+                if not running:
+                    return
+                done, _ = wait(running, _POLL_SECONDS, FIRST_COMPLETED)
+                yield [
+                    r for each in done for r in _arrived(running.pop(each), each.result(), setup)
+                ]
     finally:
         for future in running:
             future.cancel()
+
+
+def _batches(
+    setup: Setup,
+    sizes: Mapping[Case, int],
+    strategies: Sequence[Strategy],
+    lacks: Callable[[Case, Strategy], bool],
+) -> list[_Batch]:
+    """The largest first. One class's settings stay together, since they share an index."""
+    tokenizer, batches = tokenizer_of(setup.model).name, []
+    unique = {key_of(strategy): strategy for strategy in strategies}.values()
+    for kind in dict.fromkeys(map(type, unique)):
+        family, batch = [each for each in unique if type(each) is kind], None
+        for case, size in sizes.items():
+            if wanted := [(case, n) for n, each in enumerate(family) if lacks(case, each)]:
+                if batch is None or batch.size >= _STEPS_A_BATCH:
+                    batches.append(batch := _Batch(setup.unused(), tokenizer, _Parcel(family)))
+                batch.wanted += wanted
+                batch.size += size * len(wanted)
+    return sorted(batches, key=lambda batch: -batch.size)
+
+
+def _work(batch: _Batch) -> list[tuple[Any, ...]]:
+    """In a worker. It stops at a failure, which the caller meets in turn, with a traceback."""
+    setup, strategies, found = batch.setup.unused(), batch.strategies.content, []
+    # A worker that has no vocabulary would count other tokens.
+    if strategies and tokenizer_of(setup.model).name == batch.tokenizer:
+        with suppress(MemoireError), strategy_errors():
+            for case, place in batch.wanted:
+                done = probed(replay(case, strategies[place], setup))
+                outcomes = [done.outcomes[probe] for probe in case.probes]
+                found.append((done.packed_steps, done.packed_summaries, done.largest, outcomes))
+    return found
+
+
+def _arrived(batch: _Batch, results: list[tuple[Any, ...]], setup: Setup) -> Iterator[Replay]:
+    """A worker sends back only what it found. The caller's own objects go around it."""
+    for (case, place), (steps, summaries, largest, found) in zip(
+        batch.wanted, results, strict=False
+    ):
+        outcomes, strategy = (
+            dict(zip(case.probes, found, strict=True)),
+            batch.strategies.content[place],
+        )
+        yield Replay(
+            case, strategy, setup, steps, summaries, largest, outcomes, probes=tuple(case.probes)
+        )

@@ -1,48 +1,20 @@
 """Any of our histories as LangChain's chat history."""
 
 import threading
-import weakref
-from collections import OrderedDict
 from collections.abc import Hashable, Sequence
 
+from cachetools import Cache, LRUCache
 from langchain_core.chat_history import BaseChatMessageHistory
 from langchain_core.messages import BaseMessage
 
 from memoire.errors import BadArgumentError
-from memoire.langchain.conversion import from_langchain, listed, says_the_same, to_langchain
+from memoire.langchain.conversion import from_langchain, listed, says_the_same
 from memoire.memory import require_protocol
-from memoire.messages import Message, RollingSummary
+from memoire.shapes.langchain import to_langchain
 from memoire.stores.base import History, Journal
 from memoire.stores.log import Generation, Log
-from memoire.transcript import Derived
 
 _MIRRORED = 128
-
-# By the id of a conversation's first message, for as long as that object lives. An attribute on
-# the message would follow it into comparisons, copies, traces and checkpoints.
-_ORIGINS: dict[int, tuple[Log, Generation]] = {}
-
-
-def origin_of(message: BaseMessage) -> tuple[Log, Generation] | None:
-    """The conversation that this very object opens, if a `ChatHistory` gave it out."""
-    return _ORIGINS.get(id(message))
-
-
-class StoredTurn(Log):
-    """For a past that is the start of a stored conversation: its summaries are the store's."""
-
-    def __init__(self, log: Log, stored: Generation, messages: list[Message]) -> None:
-        self._log, self._stored = log, stored
-        # What is derived from the past holds for the store's too. Tool steps may never be stored.
-        derived = stored.derived if messages[-1].role == "user" else Derived()
-        self._current = Generation(stored.name, messages, derived, stored.summaries)
-        self.summarizing = log.summarizing
-
-    def read(self) -> Generation:
-        return self._current
-
-    def add_summary(self, generation: Generation, summary: RollingSummary) -> bool:
-        return self._log.add_summary(self._stored, summary)
 
 
 class _Mirror:
@@ -50,7 +22,6 @@ class _Mirror:
 
     def __init__(self, history: History) -> None:
         self.log = Log(history)
-        self._keeps_summaries = isinstance(history, Journal)
         self._lock = threading.Lock()
         self._generation: Generation | None = None
         self._converted: list[BaseMessage] = []
@@ -65,10 +36,13 @@ class _Mirror:
                 if not says_the_same(theirs, stored[position]):
                     converted[position] = to_langchain(stored[position])
             converted.extend(map(to_langchain, stored[len(converted) :]))
-            if self._keeps_summaries and converted and origin_of(converted[0]) is None:
-                _ORIGINS[id(converted[0])] = self.log, generation
-                weakref.finalize(converted[0], _ORIGINS.pop, id(converted[0]), None)
             return list(converted)
+
+    def opening_with(self, first: BaseMessage) -> Generation | None:
+        """The conversation, if this very object was given out as its first message."""
+        # With no lock, since another session may hold it while it waits for its store.
+        generation, opening = self._generation, self._converted[:1]
+        return generation if opening and opening[0] is first else None
 
     def clear(self) -> None:
         with self._lock:
@@ -76,7 +50,7 @@ class _Mirror:
             self._generation, self._converted = None, []
 
 
-_MIRRORS: OrderedDict[Hashable, _Mirror] = OrderedDict()
+_MIRRORS: LRUCache[Hashable, _Mirror] = LRUCache(_MIRRORED)
 _MIRRORS_LOCK = threading.Lock()
 
 
@@ -84,12 +58,16 @@ def _mirror_of(history: History) -> _Mirror:
     """LangChain asks for a new history at each turn, so what was last read must outlive it."""
     if not isinstance(history, Journal):
         return _Mirror(history)
-    key = history.identity
     with _MIRRORS_LOCK:
-        mirror = _MIRRORS[key] = _MIRRORS.pop(key) if key in _MIRRORS else _Mirror(history)
-        if len(_MIRRORS) > _MIRRORED:
-            _MIRRORS.popitem(last=False)
-        return mirror
+        return _MIRRORS.setdefault(history.identity, _Mirror(history))
+
+
+def stored_conversation(first: BaseMessage) -> tuple[Log, Generation] | None:
+    """The conversation that this very object opens, if a `ChatHistory` gave it out."""
+    with _MIRRORS_LOCK:
+        # Through the base class, which leaves the order of use as it is.
+        mirrors = [Cache.__getitem__(_MIRRORS, key) for key in _MIRRORS]
+    return next(((m.log, found) for m in mirrors if (found := m.opening_with(first))), None)
 
 
 class ChatHistory(BaseChatMessageHistory):

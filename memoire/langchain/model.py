@@ -10,8 +10,10 @@ from langchain_core.runnables import Runnable, RunnableConfig
 
 from memoire.errors import BadArgumentError
 from memoire.langchain.conversion import from_langchain
-from memoire.models.base import Request, Usage, overflow
+from memoire.memory import require_protocol
+from memoire.models.base import Model, Request, Usage, overflow
 from memoire.models.openai.completion import is_cut
+from memoire.reader import Reader
 from memoire.text.tokens import DEFAULT_MODEL
 
 
@@ -43,3 +45,12 @@ class ChatModel:
         reason = said.get("finish_reason") or said.get("stop_reason") or said.get("done_reason")
         sent, written = usage.get("input_tokens", 0), usage.get("output_tokens", 0)
         yield Usage(sent, written, cut=is_cut(reason and str(reason)))
+
+
+def as_model(model: Model | Runnable[Any, Any] | None) -> Model:
+    """One of ours, from one of either library's. By default, the reader."""
+    found = (
+        ChatModel(model) if isinstance(model, Runnable) else Reader() if model is None else model
+    )
+    require_protocol("model", found)
+    return found

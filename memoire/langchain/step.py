@@ -1,8 +1,8 @@
 """Any strategy as a step between a prompt and a chat model."""
 
-import copy
 import logging
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from langchain_core.language_models import LanguageModelInput
@@ -11,14 +11,21 @@ from langchain_core.prompt_values import PromptValue
 from langchain_core.runnables import Runnable, RunnableLambda
 
 from memoire.fitting.cache import ConversationCache
-from memoire.langchain.conversion import from_langchain, listed, role_of, says_the_same, with_text
-from memoire.langchain.history import StoredTurn, origin_of
-from memoire.langchain.model import ChatModel
-from memoire.memory import Memory
+from memoire.langchain.conversion import from_langchain, listed, says_the_same
+from memoire.langchain.history import stored_conversation
+from memoire.langchain.model import as_model
+from memoire.memory import require_protocol
 from memoire.models.base import Model
+from memoire.prompt.build import build_context
 from memoire.prompt.context import Context
+from memoire.prompt.summarizer import Summarizer
+from memoire.shapes.items import read_item
+from memoire.shapes.langchain import SHAPE
+from memoire.shapes.writing import with_text
 from memoire.strategies.base import Strategy
 from memoire.text import blocks
+from memoire.text.tokens import tokenizer_of
+from memoire.transcript import Derived, Transcript
 
 _logger = logging.getLogger("memoire.langchain")
 
@@ -31,18 +38,19 @@ def memory_step(
     `model` writes the summaries and picks the tokenizer: one of ours, or a LangChain chat model.
     One step serves any number of sessions and threads.
     """
-    settings = Memory(strategy, model=ChatModel(model) if isinstance(model, Runnable) else model)
-    cache = ConversationCache()
+    require_protocol("strategy", strategy)
+    writer, cache = as_model(model), ConversationCache()
 
     def apply(prompt: LanguageModelInput) -> list[BaseMessage]:
         instructions, opening, past, question = _split(_messages_of(prompt))
-        memory = copy.copy(settings)
-        memory.system = blocks.joined(*(from_langchain(m).text for m in instructions))
-        if stored := _stored(opening, past, question):
-            memory.log, past = stored
+        system = blocks.joined(*(from_langchain(m).text for m in instructions))
+        if stored := _stored(opening, past, question, writer):
+            transcript, summarizer, past = stored
         else:
-            memory = cache.view(memory, [from_langchain(m) for m in past + question])
-        context = memory.context()
+            transcript, summarizer = cache.find(
+                [from_langchain(m) for m in past + question], writer
+            )
+        context = build_context(transcript, strategy, None, summarizer=summarizer, system=system)
         for warning in context.warnings:
             _logger.warning("%s", warning)
         return _system(instructions, context) + _conversation(past + question, context)
@@ -63,7 +71,7 @@ def _split(
 
     Templates put system messages before the past or around the question, never inside the past.
     """
-    roles = [role_of(message) for message in given]
+    roles = [read_item(message).role for message in given]
     start = next((i for i, role in enumerate(roles) if role != "system"), len(given))
     stop = next((i for i in reversed(range(len(given))) if roles[i] == "user"), len(given))
     while stop > start and roles[stop - 1] == "system":
@@ -75,18 +83,23 @@ def _split(
 
 
 def _stored(
-    opening: list[BaseMessage], past: list[BaseMessage], question: list[BaseMessage]
-) -> tuple[StoredTurn, list[BaseMessage]] | None:
-    """If the past is the start of a `ChatHistory`, unchanged: its turn, and the past as stored."""
+    opening: list[BaseMessage], past: list[BaseMessage], question: list[BaseMessage], model: Model
+) -> tuple[Transcript, Summarizer, list[BaseMessage]] | None:
+    """If the past is the start of a `ChatHistory`, unchanged, its summaries are the store's."""
     for position, first in enumerate(opening + past[:1]):
-        if (origin := origin_of(first)) is None:
+        if (origin := stored_conversation(first)) is None:
             continue
         log, generation = origin
         given = opening[position:] + past
         known = generation.messages[: len(given)]
         unchanged = len(known) == len(given) and all(map(says_the_same, given, known))
         if unchanged and log.read() is generation:
-            return StoredTurn(log, generation, known + [from_langchain(m) for m in question]), given
+            messages = known + [from_langchain(m) for m in question]
+            # What is derived holds for the store's copy too, but tool steps may never be stored.
+            derived = generation.derived if messages[-1].role == "user" else Derived()
+            transcript = Transcript(messages, len(messages), tokenizer_of(model), derived)
+            save = partial(log.add_summary, generation)
+            return transcript, Summarizer(model, generation.summaries, save=save), given
     return None
 
 
@@ -98,7 +111,7 @@ def _system(instructions: Sequence[BaseMessage], context: Context) -> list[BaseM
     if not instructions:
         return [SystemMessage(text)]
     added = text.removeprefix(from_langchain(instructions[0]).text)
-    return [with_text(instructions[0], after=added) if added else instructions[0]]
+    return [with_text(instructions[0], SHAPE, after=added) if added else instructions[0]]
 
 
 def _conversation(given: Sequence[BaseMessage], context: Context) -> list[BaseMessage]:
@@ -113,7 +126,7 @@ def _conversation(given: Sequence[BaseMessage], context: Context) -> list[BaseMe
     if context.recalled:
         text = context.question_text()
         quotes = text.removesuffix(context.question.text) if context.question else text
-        asked = [with_text(asked[0], before=quotes) if asked else HumanMessage(text)]
+        asked = [with_text(asked[0], SHAPE, before=quotes) if asked else HumanMessage(text)]
     kept = context.past.in_request_order(context.kept)
     steps = context.transcript.in_request_order(context.steps)
     return [*map(sent, kept), *asked, *map(sent, steps)]

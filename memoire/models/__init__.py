@@ -1,1 +1,1 @@
-"""Models: any OpenAI-compatible server, its prices, and the caps and retries around it."""
+"""Models: any OpenAI-compatible server, its prices, and the client that makes every call."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Literal, Protocol
 
 from memoire.errors import ModelError, Note
 from memoire.messages import ChatMessage
@@ -29,8 +29,14 @@ class Usage:
     """Whether the output limit ended the reply. `None` leaves it to be told from the counts."""
 
     def __post_init__(self) -> None:
-        for name in ("input_tokens", "output_tokens", "cached_tokens"):  # clients give None for 0
-            vars(self)[name] = int(getattr(self, name) or 0)
+        if (
+            not type(self.input_tokens)
+            is type(self.output_tokens)
+            is type(self.cached_tokens)
+            is int
+        ):
+            for name in ("input_tokens", "output_tokens", "cached_tokens"):
+                vars(self)[name] = int(getattr(self, name) or 0)  # clients give None for 0
 
 
 class Model(Protocol):
@@ -38,35 +44,13 @@ class Model(Protocol):
 
     Three attributes are optional: `priced_as`, the name whose tokenizer and prices apply;
     `context_window`, the tokens that one request and its reply may take together; and `simulated`,
-    true of a stand-in that costs nothing and answers at once.
+    true of a stand-in that calls no server, such as the reader.
     """
 
     @property
     def name(self) -> str: ...
 
     def stream(self, request: Request) -> Iterable[str | Usage]: ...
-
-
-class Wrapper:
-    """A model that calls another, and has its name, prices, window and address.
-
-    It is never `simulated`: around the reader, it stands for a real model.
-    """
-
-    model: Model
-
-    @property
-    def name(self) -> str:
-        return self.model.name
-
-    def __getattr__(self, attribute: str) -> Any:
-        if attribute in ("priced_as", "context_window", "base_url"):
-            return getattr(self.model, attribute)
-        raise AttributeError(attribute)
-
-
-def priced_as(model: Model) -> str:
-    return getattr(model, "priced_as", None) or model.name
 
 
 def context_window(model: Model) -> int | None:

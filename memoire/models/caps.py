@@ -1,4 +1,4 @@
-"""A model that may spend only so much, for one visitor and for everybody in a day.
+"""Spending caps on a host's key: for one visitor, and for everybody in a day.
 
 The most that a call can cost is set aside before it is made, so calls made at the same moment
 can't pass a cap together. What it didn't cost is given back afterwards.
@@ -6,17 +6,17 @@ can't pass a cap together. What it didn't cost is given back afterwards.
 
 import math
 import threading
-from collections.abc import Iterator
-from contextlib import closing, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Protocol
 
 from memoire.errors import MemoireError, ModelError, Note
-from memoire.models.base import Request, Usage, Wrapper
-from memoire.models.openai import OpenAIModel
-from memoire.models.prices import Price, Rate, price_of
-from memoire.text.tokens import tokenizer_for
+from memoire.models.base import Model, Request, Usage
+from memoire.models.calls import Call, Ledger
+from memoire.models.prices import Price, Rate, listed_price
+from memoire.text.tokens import tokenizer_of
 
 UNLISTED = Price(Rate(5, 15), Note("price_typed"))
 """What a model with no known price counts for: that of a dear one."""
@@ -44,66 +44,73 @@ class Caps:
 
 
 class Spending:
-    """One visitor's spending, in millionths of a dollar."""
+    """What one visitor has been charged."""
 
     def __init__(self) -> None:
-        self.spent = 0
+        self.ledger = Ledger()
+        """A call under way is in it too, at the most that it can cost."""
         self.refusal: Note | None = None
         """Why the last call was not made."""
         self.lock = threading.Lock()
 
     @property
     def dollars(self) -> float:
-        return self.spent / _MILLIONTHS
+        return self.ledger.cost or 0
 
 
 @dataclass(frozen=True)
-class Capped(Wrapper):
-    model: OpenAIModel
+class Cap:
+    """The caps, for one visitor's calls to one model."""
+
     caps: Caps
     spending: Spending
     counters: Counters
+    price: Price
 
     @property
-    def price(self) -> Price:
-        listed = price_of(self.name, self.model.base_url)
-        return listed if listed and listed.rate.output else UNLISTED
+    def left(self) -> float:
+        return max(0.0, self.caps.visitor - self.spending.dollars)
 
-    def stream(self, request: Request) -> Iterator[str | Usage]:
+    def allows(self, calls: Iterable[Call]) -> bool:
+        """Whether the visitor has enough left for these calls."""
+        return sum(self.price.of_usage(call.usage) for call in calls) <= self.left
+
+    def stream(self, model: Model, request: Request) -> Iterator[str | Usage]:
+        """The model's reply, within the caps."""
         limit = min(request.max_tokens or self.caps.reply, self.caps.reply)
-        tokenizer = tokenizer_for(self.name)
+        tokenizer = tokenizer_of(model)
         sent = math.ceil(tokenizer.chat(request.messages) * (_MARGIN if tokenizer.doubt else 1))
+        usage, begun = Usage(sent, limit, estimated=True), False
         day = f"spent:{datetime.now(UTC).date()}"
-        cost = reserved = self._cost(Usage(sent, limit))
-        self._reserve(day, reserved)
-        begun = False
+        charge = self._reserve(day, Call(request.purpose, model.name, usage))
         try:
-            with closing(self.model.stream(replace(request, max_tokens=limit))) as pieces:
-                for piece in pieces:
-                    cost = self._cost(piece) if isinstance(piece, Usage) else cost
-                    begun = True
-                    yield piece
+            for piece in model.stream(replace(request, max_tokens=limit)):
+                usage, begun = piece if isinstance(piece, Usage) else usage, True
+                yield piece
         except MemoireError as error:
             billed = error.details.get("usage")
-            refused = not begun and (error.code in _FREE_FAILURES or error.details.get("status"))
             # Our own count misses any reasoning that the server didn't send.
-            cost = self._cost(billed) if billed and not billed.estimated else 0 if refused else cost
+            if billed and not billed.estimated:
+                usage = billed
+            elif not begun and (error.code in _FREE_FAILURES or error.details.get("status")):
+                usage = Usage(0, 0)
             raise
         finally:
-            self._settle(day, cost - reserved)
+            self._settle(day, charge, usage)
 
-    def _cost(self, usage: Usage) -> int:
+    def _millionths(self, usage: Usage) -> int:
         """As if all that wasn't read from the cache were written to it, where that is dearer."""
-        price = self.price
         sent, written, cached = usage.input_tokens, usage.output_tokens, usage.cached_tokens
-        dollars = max(price.of(sent, written, cached, stored) for stored in (0, sent - cached))
+        dollars = max(self.price.of(sent, written, cached, stored) for stored in (0, sent - cached))
         return max(0, math.ceil(dollars * _MILLIONTHS))
 
-    def _reserve(self, day: str, amount: int) -> None:
+    def _reserve(self, day: str, charge: Call) -> Call:
+        amount = self._millionths(charge.usage)
+        charge.cost = amount / _MILLIONTHS
         with self.spending.lock:
             refusal = None
             try:
-                if self.spending.spent + amount > self.caps.visitor * _MILLIONTHS:
+                if charge.cost > self.left:
                     refusal = ModelError("cap_visitor")
                 elif self.counters.count(day, amount, int(self.caps.day * _MILLIONTHS)) is None:
                     refusal = ModelError("cap_day")
@@ -112,10 +119,16 @@ class Capped(Wrapper):
             if refusal:
                 self.spending.refusal = refusal.note
                 raise refusal
-            self.spending.spent += amount
+            self.spending.ledger.append(charge)
+        return charge
 
-    def _settle(self, day: str, difference: int) -> None:
-        with self.spending.lock:
-            self.spending.spent += difference
+    def _settle(self, day: str, charge: Call, usage: Usage) -> None:
+        reserved, amount = self._millionths(charge.usage), self._millionths(usage)
+        charge.usage, charge.cost = usage, amount / _MILLIONTHS
         with suppress(MemoireError):  # the day then keeps what was set aside
-            self.counters.count(day, difference)
+            self.counters.count(day, amount - reserved)
+
+
+def capped_price(model: Model) -> Price:
+    listed = listed_price(model)
+    return listed if listed and listed.rate.output else UNLISTED

@@ -1,19 +1,13 @@
 """Give a model a smaller context window than its own, to demonstrate an overflow."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 
-from memoire.models.base import Model, Request, Usage, Wrapper, overflow, priced_as
-from memoire.text.tokens import tokenizer_for
+from memoire.errors import require_count
+from memoire.models.base import Model
+from memoire.models.client import Client
 
 
-@dataclass(frozen=True)
-class Narrowed(Wrapper):
-    model: Model
-    context_window: int
-
-    def stream(self, request: Request) -> Iterator[str | Usage]:
-        tokens = tokenizer_for(priced_as(self)).chat(request.messages)
-        if tokens > self.context_window:
-            raise overflow(tokens, self.context_window)
-        yield from self.model.stream(request)
+def Narrowed(model: Model, context_window: int) -> Client:
+    """The same model, which refuses a larger request with the error `context_overflow`."""
+    require_count("context_window", context_window, least=1)
+    return replace(Client.of(model), window=context_window)

@@ -8,7 +8,8 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memoire.errors import Note
-from memoire.models.base import Model, priced_as
+from memoire.models.base import Model, Usage
+from memoire.text.tokens import priced_as
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
@@ -50,6 +51,9 @@ class Price:
         plain = (sent - cached - stored) * rate.input
         return (plain + cached * read + stored * write + written * rate.output) / 1e6
 
+    def of_usage(self, usage: Usage) -> float:
+        return self.of(usage.input_tokens, usage.output_tokens, usage.cached_tokens)
+
 
 class _Listing(NamedTuple):
     info: "ModelInfo"
@@ -60,6 +64,10 @@ class _Listing(NamedTuple):
 def server_of(model: Model) -> str | None:
     """The address whose prices apply. A model that is priced as another one has none."""
     return getattr(model, "base_url", None) if priced_as(model) == model.name else None
+
+
+def listed_price(model: Model) -> Price | None:
+    return price_of(priced_as(model), server_of(model))
 
 
 def price_of(model: str, base_url: str | None = None) -> Price | None:

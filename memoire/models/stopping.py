@@ -7,11 +7,15 @@ with stop.applied():  # elsewhere, stop.set() makes this raise MemoireError("sto
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
+from typing import TypeVar
 
 from memoire.errors import MemoireError, Note
+
+T = TypeVar("T")
 
 POLL_SECONDS = 0.1
 """How long anything may block before it calls `check_stop` again."""
@@ -22,6 +26,11 @@ _applied: ContextVar[tuple["Stop", ...]] = ContextVar("memoire_stops", default=(
 class Stop(threading.Event):
     waiting: Note | None = None
     """What the work is waiting for, if it is anything but the answer itself."""
+
+    def __init__(self, before_call: Callable[[], None] = lambda: None) -> None:
+        """`before_call` is told of each call to a server before it starts, and may raise."""
+        super().__init__()
+        self.before_call = before_call
 
     @contextmanager
     def applied(self) -> Iterator[None]:
@@ -36,6 +45,12 @@ class Stop(threading.Event):
 def check_stop() -> None:
     if any(stop.is_set() for stop in _applied.get()):
         raise MemoireError("stopped")
+
+
+def announce_call() -> None:
+    check_stop()
+    for stop in _applied.get():
+        stop.before_call()
 
 
 def is_stop(error: BaseException) -> bool:
@@ -71,3 +86,28 @@ def holding(lock: "threading.Lock | threading.RLock") -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    """Await blocking work. Cancelling the task stops the work's model calls.
+
+    Each gets a thread: the loop's own pool is small, and a model's call is a long wait.
+    """
+    import asyncio  # slow to import, and already loaded by whoever awaits this
+
+    stop, outcome = Stop(), Future[T]()
+
+    def run() -> None:
+        if not outcome.set_running_or_notify_cancel():
+            return
+        try:
+            with stop.applied():
+                outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    try:
+        return await asyncio.wrap_future(outcome)
+    finally:
+        stop.set()

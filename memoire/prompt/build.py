@@ -1,19 +1,20 @@
-"""Build one request: show the strategy a `Turn`, and make its `Selection` a valid `Context`."""
+"""`build_context`: show the strategy a `Turn`, and make its `Selection` a valid `Context`."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
 from memoire.errors import Note
 from memoire.messages import Message, RollingSummary, well_formed
 from memoire.models.base import Model
+from memoire.models.calls import Ledger
 from memoire.prompt.context import Context
-from memoire.stores.log import within
+from memoire.prompt.summarizer import Summarizer
+from memoire.shapes.schemas import Schemas
 from memoire.strategies.base import Strategy, Turn
 from memoire.strategies.checks import select
 from memoire.text import blocks
-from memoire.text.schemas import Schemas
 from memoire.text.tokens import PER_REPLY, Tokenizer
 from memoire.transcript import Transcript, is_among
 from memoire.words import LANGUAGES
@@ -21,20 +22,61 @@ from memoire.words import LANGUAGES
 _DEFAULT_CAP = 300
 _SHORTEST_SUMMARY = 10
 
+Written = Callable[[int], Sequence[RollingSummary]]
+"""Gives the summaries that cover no more than so many messages."""
 
-def choose(
+
+def build_context(
     transcript: Transcript,
+    strategy: Strategy,
+    question: str | None,
+    *,
+    summarizer: Summarizer,
+    system: str = "",
+    tools: Schemas | None = None,
+    beside: int = 0,
+    reserve: int = 0,
+) -> Context:
+    """The next request of a conversation. `Memory`, `fit` and the replay all build theirs here.
+
+    With no `question`, it is the last user message. `beside` is the tokens of anything else that
+    the caller always sends, and `reserve` is room kept for a question that is not typed yet.
+    """
+    cap, instructions = _summary_cap(strategy), _summary_instructions(strategy)
+    author = _summary_author(summarizer.model, instructions)
+
+    def written(length: int) -> Sequence[RollingSummary]:
+        return summarizer.summaries.within(length, author, cap)
+
+    def choose() -> Context:
+        return _choose(transcript, strategy, question, system, tools, beside, reserve, written)
+
+    context, failure = choose(), None
+    if summarizer.writes and _lacks_summary(context, written):
+        with summarizer.alone(cap):
+            context = choose()  # another thread may have just written it
+            if _lacks_summary(context, written):
+                previous = _latest_summary(context, written)
+                failure = summarizer.write(context, previous, author, cap, instructions)
+        context = replace(context, calls=Ledger(summarizer.calls))
+    if context.selection.summarized:
+        context = _with_summary(context, written, failure)
+    if context.selection.recalled:
+        context = _with_recalled(context)
+    return _with_warnings(context)
+
+
+def _choose(
+    transcript: Transcript,
+    strategy: Strategy,
     question: str | None,
     system: str,
-    strategy: Strategy,
-    summaries: Sequence[RollingSummary],
-    reserve: int = 0,
-    tools: Schemas | None = None,
+    tools: Schemas | None,
+    beside: int,
+    reserve: int,
+    written: Written,
 ) -> Context:
-    """The request with the messages that the strategy keeps. `complete` adds the rest.
-
-    With no question, it is the last user message. `reserve` is room kept for one not yet typed.
-    """
+    """Show the strategy a `Turn`. Out comes the request with the messages that it keeps."""
     past, steps, asked = transcript, range(0), Message("user", question) if question else None
     if question is None and (position := transcript.last_user()) is not None:
         past, asked = transcript.before(position), transcript[position]
@@ -46,6 +88,7 @@ def choose(
     budget: int | None = getattr(strategy, "max_tokens", None)
     tokenizer = transcript.tokenizer
     system_tokens = transcript.system_tokens(prompt) + tokenizer.schemas(tools, bool(prompt))
+    system_tokens += beside
     fixed = system_tokens + (tokenizer.message(asked) if asked else 0) + PER_REPLY + reserve
     in_steps = transcript.total() - transcript.before(steps.start).total() if steps else 0
     turn = Turn(
@@ -54,14 +97,14 @@ def choose(
         room=_left(budget, fixed + in_steps),
         budget=budget,
         system_tokens=system_tokens,
-        summaries=within(summaries, len(past)),
-        summary_room=summary_cap(strategy) + _summary_overhead(tokenizer, bool(prompt)),
+        summaries=written(len(past)),
+        summary_room=_summary_cap(strategy) + _summary_overhead(tokenizer, bool(prompt)),
         steps=steps,
         room_with_steps=_left(budget, fixed),
     )
     selection = select(strategy, turn)
 
-    # The excerpts come with their quotes, in `complete`.
+    # The excerpts come with their quotes, in `_with_recalled`.
     kept, quoted = selection.kept, selection.recalled
     shortened = {i: text for i, text in selection.shortened.items() if i not in quoted or i in kept}
     if shortened or not isinstance(kept, range) or kept.step != 1:
@@ -72,6 +115,7 @@ def choose(
         past=past,
         system=prompt,
         tools=tools,
+        beside=beside,
         kept=kept,
         question=asked,
         steps=transcript.sendable(sent),
@@ -87,17 +131,7 @@ def choose(
     return context
 
 
-def complete(
-    context: Context, summaries: Sequence[RollingSummary], failure: Note | None = None
-) -> Context:
-    """Add the summary, the recalled messages and the warnings.
-
-    With no `failure`, a summary that is still to be written is counted at its cap.
-    """
-    if context.selection.summarized:
-        context = _with_summary(context, summaries, failure)
-    if context.selection.recalled:
-        context = _with_recalled(context)
+def _with_warnings(context: Context) -> Context:
     warnings = []
     if context.over_budget:
         parts, name = context.parts, type(context.strategy).__name__
@@ -110,44 +144,43 @@ def complete(
     return replace(context, warnings=context.warnings + warnings) if warnings else context
 
 
-def summary_cap(strategy: Strategy | None) -> int:
+def _summary_cap(strategy: Strategy | None) -> int:
     return getattr(strategy, "summary_tokens", _DEFAULT_CAP)
 
 
-def summary_instructions(strategy: Strategy | None) -> str:
+def _summary_instructions(strategy: Strategy) -> str:
     return well_formed(getattr(strategy, "summary_instructions", None) or "").strip()
 
 
-def summary_author(model: Model, instructions: str) -> str:
+def _summary_author(model: Model, instructions: str) -> str:
     """The name under which a summary is stored, and found again only by the same request."""
     if not instructions:
         return model.name
     return f"{model.name} #{hashlib.sha256(instructions.encode()).hexdigest()[:16]}"
 
 
-def latest_summary(context: Context, summaries: Sequence[RollingSummary]) -> RollingSummary | None:
+def _latest_summary(context: Context, written: Written) -> RollingSummary | None:
     """The summary that the selection names, or else the one to build it on."""
-    chain = within(summaries, context.selection.summarized)
+    chain = written(context.selection.summarized)
     return chain[-1] if chain else None
 
 
-def lacks_summary(context: Context, summaries: Sequence[RollingSummary]) -> bool:
+def _lacks_summary(context: Context, written: Written) -> bool:
     """Whether the model must write a summary before this request goes out."""
     if not context.selection.summarized or not _summary_space(context):
         return False
-    held = latest_summary(context, summaries)
+    held = _latest_summary(context, written)
     uncovered = range(held.covers if held else 0, context.selection.summarized)
     return bool(context.past.sendable(uncovered))
 
 
-def _with_summary(
-    context: Context, summaries: Sequence[RollingSummary], failure: Note | None
-) -> Context:
+def _with_summary(context: Context, written: Written, failure: Note | None) -> Context:
+    """With no `failure`, a summary that is still to be written is counted at its cap."""
     space = _summary_space(context)
     if not space:
         return _as_window(context, Note("summary_no_room"))
     allowed = space + _summary_overhead(context.past.tokenizer, bool(context.system))
-    if held := latest_summary(context, summaries):
+    if held := _latest_summary(context, written):
         context = replace(context, summary=held.text, summarized=held.covers)
         # A long question may leave the summary less than its cap.
         while context.summary and context.parts["summary"] > allowed:
@@ -155,14 +188,14 @@ def _with_summary(
             space -= 1
     if failure:
         return _as_window(context, Note("summary_failed", cause=failure))
-    if lacks_summary(context, summaries):
+    if _lacks_summary(context, written):
         return replace(context, pending_tokens=allowed)
     return context
 
 
 def _summary_space(context: Context) -> int:
     """The tokens left for the summary's words, up to its cap; 0 if too few to be of use."""
-    cap = summary_cap(context.strategy)
+    cap = _summary_cap(context.strategy)
     if context.room is None:
         return cap
     overhead = _summary_overhead(context.past.tokenizer, bool(context.system))

@@ -3,22 +3,26 @@
 The model, the gauge, the inspector and the bill all read the same `Context`.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain
+from typing import Literal, TypeVar, overload
 
 from memoire.errors import Note
 from memoire.messages import ChatMessage, Message, Passage
-from memoire.models.calls import Call
-from memoire.prompt.fates import Fate, Lazy, fate_of, reading_lines, reason_for
+from memoire.models.calls import Ledger
+from memoire.shapes.schemas import Schemas
 from memoire.strategies import quoting
 from memoire.strategies.base import Selection, Strategy
 from memoire.text import blocks
 from memoire.text.language import detect
-from memoire.text.schemas import Schemas
 from memoire.text.tokens import PER_REPLY
-from memoire.transcript import Transcript
+from memoire.transcript import Transcript, is_among, spans
+
+Fate = Literal["kept", "shortened", "summarized", "recalled", "dropped"]
+FATES: tuple[Fate, ...] = ("kept", "shortened", "recalled", "summarized", "dropped")
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -32,6 +36,8 @@ class Context:
     system: str = ""
     tools: Schemas | None = field(default=None, repr=False)
     """The schemas to send beside `messages`, in OpenAI's shape."""
+    beside: int = 0
+    """The tokens of what the caller always sends too, such as other system messages."""
     summary: str | None = None
     kept: Sequence[int] = ()
     """The positions in the past that are sent as messages, in order."""
@@ -60,7 +66,7 @@ class Context:
     pending_tokens: int = 0
     """In a preview, the most that a summary still to be written can take."""
     warnings: list[Note] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
+    calls: Ledger = field(default_factory=Ledger)
     """The summary calls that it took to build this."""
 
     @cached_property
@@ -116,7 +122,7 @@ class Context:
         if self.passages:
             with_passages = tokenizer.framed("user", self.question_text(self.passages))
         return {
-            "system": system,
+            "system": system + self.beside,
             "tools": tokenizer.schemas(self.tools, bool(self.system or self.summary)),
             "summary": self.pending_tokens or with_summary - system,
             "recent": self.tokens_of(self.kept),
@@ -129,7 +135,7 @@ class Context:
         """What these stored messages take, as they are sent."""
         if not self._shortens:
             whole_past = positions == range(len(self.past))  # whose total is cached
-            return (self.past if whole_past else self.transcript).tokens(positions)
+            return (self.past if whole_past else self.transcript).request_tokens(positions)
         sent = map(self.sent, self.transcript.sendable(positions))
         return sum(map(self.past.tokenizer.message, sent))
 
@@ -174,13 +180,104 @@ class Context:
 
     @property
     def fates(self) -> Sequence[Fate]:
-        return Lazy(len(self.transcript), partial(fate_of, self))
+        """What became of each stored message."""
+        return _Lazy(len(self.transcript), lambda position: _fate_and_code(self, position)[0])
 
     @property
     def reasons(self) -> Sequence[Note]:
-        return Lazy(len(self.transcript), partial(reason_for, self))
+        def reason(position: int) -> Note:
+            code = _fate_and_code(self, position)[1]
+            return Note(code) if code else _why_left_out(self, position)
+
+        return _Lazy(len(self.transcript), reason)
 
     @property
     def reading_lines(self) -> list[int]:
         """Each position at which the model reads on, after messages that are not sent."""
-        return reading_lines(self)
+        past, fates, lines, previous = self.past, self.fates, set(), 0
+        for start, stop in [*spans(self.kept), [len(past), len(past)]]:
+            if any(past.group(i)[1] for i in range(previous, start)):
+                sent = (i for i in range(start, stop) if fates[i] in ("kept", "shortened"))
+                lines.add(next(sent, stop))
+            previous = stop
+        return sorted(lines)
+
+
+def _fate_and_code(context: Context, position: int) -> tuple[Fate, str | None]:
+    message, asked = context.transcript[position], len(context.past)
+    if message.role == "system":
+        if position > 0:
+            return "dropped", "system_not_first"
+        if context.own_system:
+            return "dropped", "system_replaced"
+        return "kept", "is_system_prompt"
+    members = context.transcript.group(position)[1]
+    if position not in members:
+        return "dropped", "call_unanswered" if message.tool_calls else "result_without_call"
+    if position == asked:
+        return "kept", "is_question"
+    if all(is_among(i, context.kept if position < asked else context.steps) for i in members):
+        if position in context.shortened:
+            return "shortened", "sent_shortened"
+        whole = position > asked and context.selection.steps is None
+        return "kept", "is_question" if whole else "sent"
+    if position in context.recalled:
+        return "recalled", "recalled_part" if position in context.shortened else "bears_on_question"
+    if position < context.summarized:
+        return "summarized", "in_summary"
+    if position < context.selection.summarized:
+        if context.summary_pending:
+            return "summarized", "summary_pending"
+        return "dropped", "summary_missing"
+    return "dropped", None
+
+
+def _why_left_out(context: Context, position: int) -> Note:
+    past, selection, budget = context.past, context.selection, context.budget
+    limit, cut = selection.limit, selection.cut
+    if cut is not None and cut <= position < past.next_user(cut):
+        return Note("opens_on_user")
+    if selection.reason:
+        return selection.reason if isinstance(selection.reason, Note) else Note(selection.reason)
+    value = getattr(context.strategy, limit or "", None)
+    # Only a tail leaves out what is older.
+    older = position < (max(context.kept[-1:], default=len(past)) if cut is None else cut)
+    if limit == "k" and value is not None and older:
+        return Note("beyond_k", k=value)
+    if limit == "max_tokens" and budget is not None and context.room is not None and older:
+        if cut and position in (members := past.group(cut - 1)[1]):
+            left = context.room - context.tokens_of({*context.kept, *range(cut, len(past))})
+            if (tokens := past.request_tokens(members)) > left:
+                return Note("does_not_fit", tokens=tokens, left=left, budget=budget)
+        return Note("beyond_budget", budget=budget)
+    if isinstance(value, int | float | str):
+        return Note("beyond_setting", name=limit, value=value)
+    return Note("not_selected")
+
+
+class _Lazy(Sequence[T]):
+    """A sequence whose items are worked out when asked for. It compares equal to a list."""
+
+    def __init__(self, length: int, item: Callable[[int], T]) -> None:
+        self._positions, self._item = range(length), item
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    @overload
+    def __getitem__(self, index: int) -> T: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[T]: ...
+    def __getitem__(self, index: int | slice) -> T | list[T]:
+        if isinstance(index, slice):
+            return [self._item(i) for i in self._positions[index]]
+        return self._item(self._positions[index])
+
+    def __iter__(self) -> Iterator[T]:
+        return map(self._item, self._positions)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, list | tuple | _Lazy) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        return repr(list(self))

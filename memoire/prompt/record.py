@@ -2,19 +2,35 @@
 
 import json
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 from memoire.messages import NOTHING_FOUND, ChatMessage, Message, Passage
-from memoire.models.base import Usage
-from memoire.models.calls import Call
+from memoire.models.base import Purpose, Usage
+from memoire.models.calls import Call, Ledger
 from memoire.prompt.context import Context
-from memoire.prompt.unescaped import unescaped_request
 from memoire.strategies import name_of, settings_of
 from memoire.text import blocks
+from memoire.text.language import detect
 from memoire.text.tokens import DEFAULT_MODEL, tokenizer_for
 from memoire.transcript import Derived, Transcript, spans
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+
+
+@dataclass(frozen=True)
+class _StoredCall:
+    purpose: Purpose
+    seconds: float
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int
+    estimated: bool
+    model: str | None = None
+    """If it is not the one that answered."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,20 +40,20 @@ class Record:
     model: str
     system: str
     summary: str | None
-    kept: list[list[int]]
+    kept: list[tuple[int, int]]
     """Spans of positions, each as its start and its end."""
     recalled: list[int]
-    passages: list[list[str]]
+    passages: list[tuple[str, str]]
     standalone: str
     tokens: int
     """Our own count of the request."""
-    calls: list[dict[str, Any]]
-    """Each call's purpose, seconds and usage, and a summarizer's name. The answer's is last."""
+    calls: list[_StoredCall]
+    """The answer's is last."""
     check: int
     """A checksum of the request, which tells if the transcript was edited since."""
     rewriter: str = ""
     """Who wrote the standalone question, if anyone did."""
-    shortened: list[list[Any]] = field(default_factory=list)
+    shortened: list[tuple[int, str]] = field(default_factory=list)
     """Positions, each with the text that was sent in its place."""
     cut: bool = False
     """Whether the model's output limit ended the reply."""
@@ -54,33 +70,33 @@ class Record:
             model=calls[-1].model,
             system=context.system,
             summary=context.summary,
-            kept=spans(context.past.sendable(context.kept)),
+            kept=[(start, end) for start, end in spans(context.past.sendable(context.kept))],
             recalled=list(context.recalled),
-            passages=[[passage.title, passage.text] for passage in context.passages],
+            passages=[(passage.title, passage.text) for passage in context.passages],
             standalone=standalone,
             tokens=context.tokens,
-            calls=[
-                {"purpose": call.purpose, "seconds": round(call.seconds, 3)}
-                | {key: getattr(call.usage, key) for key in _USAGE}
-                | ({} if call.model == calls[-1].model else {"model": call.model})
-                for call in calls
-            ],
+            calls=[_stored(call, calls[-1].model) for call in calls],
             check=_checksum(context.request()),
             rewriter=rewriter,
-            shortened=[[position, text] for position, text in context.shortened.items()],
+            shortened=list(context.shortened.items()),
             cut=calls[-1].end == "cut",
         )
 
     def to_json(self) -> dict[str, Any]:
-        return {key: v for key, v in asdict(self).items() if v or key not in _OPTIONAL}
+        data = {key: v for key, v in asdict(self).items() if v or key not in ("shortened", "cut")}
+        for call in data["calls"]:
+            if call["model"] is None:
+                del call["model"]
+        return data
 
     @classmethod
     def read(cls, message: Message) -> "Record | None":
         """A reply's record; `None` if it has none, or if an edited file has spoilt it."""
-        data = {"shortened": [], "cut": False, **(message.record or {})}
-        if not _matches(data, _SHAPE) or not data["calls"]:
+        try:
+            record = _validator().validate_python(message.record) if message.record else None
+        except ValueError:
             return None
-        return cls(**{key: data[key] for key in _SHAPE}, rewriter=str(data.get("rewriter", "")))
+        return record if record and record.calls else None
 
     @classmethod
     def after(cls, messages: Sequence[Message], question: int) -> "Record | None":
@@ -95,14 +111,23 @@ class Record:
     def sources(self) -> list[Passage]:
         return [passage for passage in self.cited if passage != NOTHING_FOUND]
 
-    def usage(self, index: int = -1) -> Usage:
-        call = self.calls[index]
-        return Usage(*(call[key] for key in _USAGE))
-
-    def usages(self, purpose: str) -> tuple[Usage, ...]:
-        return tuple(
-            self.usage(n) for n, call in enumerate(self.calls) if call["purpose"] == purpose
+    @property
+    def ledger(self) -> Ledger:
+        """Its calls, with no cost: a record holds no price."""
+        return Ledger(
+            Call(
+                call.purpose,
+                call.model or self.model,
+                Usage(call.input_tokens, call.output_tokens, call.cached_tokens, call.estimated),
+                seconds=call.seconds,
+            )
+            for call in self.calls
         )
+
+    @property
+    def usage(self) -> Usage:
+        """The answering call's."""
+        return self.ledger[-1].usage
 
     def request(self, messages: Sequence[Message], position: int) -> list[ChatMessage] | None:
         """What the reply at `position` was sent; `None` if those messages have since changed."""
@@ -122,42 +147,49 @@ class Record:
             shortened=dict(self.shortened),
         )
         if _checksum(request := context.request()) != self.check:
-            request = unescaped_request(context, messages[position - 1].text)
+            request = _format_1_request(context, messages[position - 1].text)
         return request if _checksum(request) == self.check else None
 
 
-_USAGE = {"input_tokens": int, "output_tokens": int, "cached_tokens": int, "estimated": bool}
-_CALL = {"purpose": str, "seconds": int | float, **_USAGE}
-_OPTIONAL = {"shortened": [(int, str)], "cut": bool}
-_SHAPE = {
-    "strategy": str,
-    "settings": dict,
-    "model": str,
-    "system": str,
-    "summary": str | None,
-    "kept": [(int, int)],
-    "recalled": [int],
-    "passages": [(str, str)],
-    "standalone": str,
-    "tokens": int,
-    "calls": [_CALL],
-    "check": int,
-    **_OPTIONAL,
-}
+def _stored(call: Call, answered_by: str) -> _StoredCall:
+    usage, model = call.usage, None if call.model == answered_by else call.model
+    counts = usage.input_tokens, usage.output_tokens, usage.cached_tokens
+    return _StoredCall(call.purpose, round(call.seconds, 3), *counts, usage.estimated, model)
 
 
-def _matches(value: Any, shape: Any) -> bool:
-    if isinstance(shape, dict):
-        return isinstance(value, Mapping) and all(
-            key in value and _matches(value[key], inner) for key, inner in shape.items()
-        )
-    if isinstance(shape, list):
-        return isinstance(value, list) and all(_matches(item, shape[0]) for item in value)
-    if isinstance(shape, tuple):
-        sized = isinstance(value, list) and len(value) == len(shape)
-        return sized and all(map(_matches, value, shape))
-    return isinstance(value, shape)
+@cache
+def _validator() -> "TypeAdapter[Record]":
+    from pydantic import TypeAdapter  # slow to import
+
+    return TypeAdapter(Record)
 
 
 def _checksum(request: Sequence[ChatMessage]) -> int:
     return zlib.crc32(json.dumps(request, sort_keys=True).encode())
+
+
+def _format_1_request(context: Context, question: str) -> list[ChatMessage]:
+    """A record of format 1 may also be of a request whose quoted text has no escapes."""
+    request, language = context.request(), detect(question)
+    if context.summary:
+        request[0]["content"] = blocks.joined(
+            context.system, _bare_block("summary", context.summary)
+        )
+    earlier = blocks.quoted(map(context.sent, sorted(context.recalled)), _bare_line)
+    found = [passage for passage in context.passages if passage != NOTHING_FOUND]
+    cited = "\n".join(f"[{' '.join(passage.title.split())}]\n{passage.text}" for passage in found)
+    request[-1]["content"] = blocks.joined(
+        earlier and _bare_block("earlier", earlier, language),
+        _bare_block("documents", cited, language) if context.passages else "",
+        question,
+    )
+    return request
+
+
+def _bare_block(tag: str, body: str, language: str | None = None) -> str:
+    return blocks.framed(tag, body.replace(f"</{tag}>", f"<\\/{tag}>"), language)
+
+
+def _bare_line(message: Message) -> str:
+    name = " ".join((message.name or "").replace("]", ")").split())
+    return f"[{name or message.role}] {message.text}"

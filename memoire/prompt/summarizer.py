@@ -1,19 +1,23 @@
-"""Fold messages into a rolling summary, in requests that fit the model."""
+"""Write a rolling summary: fold older messages into it, in requests that fit the model."""
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from memoire.errors import MemoireError, ModelError
+from memoire.errors import MemoireError, ModelError, Note
 from memoire.messages import Message, RollingSummary
-from memoire.models.base import Model, Request, context_window, is_simulated, overflow, priced_as
-from memoire.models.calls import Call, Metered
+from memoire.models.base import Model, Request, context_window, is_simulated, overflow
+from memoire.models.calls import Ledger, cause_of
+from memoire.models.client import Client
 from memoire.models.prices import window_of
-from memoire.prompt.build import summary_author
+from memoire.models.stopping import holding, is_stop, waiting_for
+from memoire.prompt.context import Context
 from memoire.prompt.truncation import read_far_less
 from memoire.text import blocks
 from memoire.text.language import language_of_instructions
-from memoire.transcript import Transcript
+from memoire.text.tokens import priced_as
+from memoire.transcript import Summaries
 from memoire.words import say
 
 _ANY_MODEL_TAKES = 2000
@@ -24,34 +28,76 @@ _LABELS = 10  # a message's speaker and day
 _ROOM_TO_REASON = 2000
 _WORDS_PER_TOKEN = 0.6
 
-Written = Mapping[tuple[str, int], Sequence[RollingSummary]]
-"""A conversation's summaries, by author and cap."""
-
 
 @dataclass
-class Writer:
+class _Writer:
     """What lasts from one summary to the next, for one model in one conversation."""
 
     lock: "threading.RLock" = field(default_factory=threading.RLock)
-    """Held while it writes, so that a second thread waits and doesn't pay again."""
     needs_room: bool = False
     """Its reasoning, or its long summaries, didn't fit in an output limit equal to the cap."""
 
 
+@dataclass
 class Summarizer:
-    def __init__(
+    """The model that writes a conversation's summaries, and where they are kept."""
+
+    model: Model
+    summaries: Summaries = field(default_factory=Summaries)
+    writes: bool = True
+    """False for a preview, which calls no model."""
+    save: Callable[[RollingSummary], bool] | None = None
+    """Puts a new one in a store, and so in `summaries`. False if the conversation has gone."""
+    calls: Ledger = field(default_factory=Ledger)
+    """What it has paid for, even if it was then stopped."""
+
+    @contextmanager
+    def alone(self, cap: int) -> Iterator[None]:
+        """One thread writes at a time, so that a second one waits and doesn't pay again."""
+        with waiting_for(Note("waiting_summary")), holding(self._writer(cap).lock):
+            yield
+
+    def write(
         self,
-        model: Model,
-        writer: Writer,
-        transcript: Transcript,
+        context: Context,
+        previous: RollingSummary | None,
+        author: str,
         cap: int,
-        budget: int | None,
-        instructions: str = "",
+        instructions: str,
+    ) -> Note | None:
+        """Write and keep the summary that the context lacks. Gives the cause of a failure."""
+        folding = _Folding(self, self._writer(cap), context, cap, instructions)
+        summaries = folding.fold(previous, context.selection.summarized, author)
+        while True:
+            try:
+                summary = next(summaries, None)
+            except Exception as error:  # whatever the model raises, the turn must go out
+                if is_stop(error):
+                    raise
+                return cause_of(error)
+            if summary is None:
+                return None
+            if self.save is None:
+                self.summaries.add(summary)
+            elif not self.save(summary):
+                return None
+
+    def _writer(self, cap: int) -> _Writer:
+        key = self.model.name, getattr(self.model, "base_url", None), cap
+        writer: _Writer = self.summaries.writers.setdefault(key, _Writer())
+        return writer
+
+
+class _Folding:
+    """Folds messages into a summary, in as many calls as it takes."""
+
+    def __init__(
+        self, summarizer: Summarizer, writer: _Writer, context: Context, cap: int, instructions: str
     ) -> None:
-        self._model, self._writer, self._transcript, self._cap = model, writer, transcript, cap
-        self._tokenizer = transcript.tokenizer
-        self._instructions = instructions
-        self.calls: list[Call] = []
+        self._model, self._writer, self._cap = Client.of(summarizer.model), writer, cap
+        self._summaries, self._calls = summarizer.summaries, summarizer.calls
+        self._transcript, self._tokenizer = context.past, context.past.tokenizer
+        self._instructions, budget = instructions, context.budget
         # Where the model's window is unknown, the user's budget shows what it can take.
         size = max(_ANY_MODEL_TAKES, int((budget or 0) * 1.25))
         if window := self._window():
@@ -62,22 +108,20 @@ class Summarizer:
         self._room = max(_SMALLEST_BATCH, size - 2 * cap - task)
 
     def fold(
-        self, previous: RollingSummary | None, until: int, written: Written
+        self, previous: RollingSummary | None, until: int, name: str
     ) -> Iterator[RollingSummary]:
         """One summary per call, each built on the last, until `until` messages are covered.
 
         One that ends inside an outsize batch is a draft. It is stored under a model's name such
         as "llama3.2 [4:9000]", for 9,000 characters past message 4, so no request ever shows it.
         """
-        name = summary_author(self._model, self._instructions)
         text, covers = (previous.text, previous.covers) if previous else ("", 0)
         read, stop = 0, covers
-        for (label, cap), drafts in list(written.items()):
-            reached = label.removeprefix(f"{name} [{covers}:").removesuffix("]")
-            if label.endswith("]") and reached.isdecimal() and cap == self._cap:
-                for draft in drafts:
-                    if int(reached) > read and draft.covers <= until:
-                        text, read, stop = draft.text, int(reached), draft.covers
+        for draft in self._summaries:
+            reached = draft.model.removeprefix(f"{name} [{covers}:").removesuffix("]")
+            ours = draft.model.endswith("]") and reached.isdecimal() and draft.cap == self._cap
+            if ours and int(reached) > read and draft.covers <= until:
+                text, read, stop = draft.text, int(reached), draft.covers
         while covers < until:
             stop = stop if read else self._end_of_batch(covers, until)
             batch = [self._transcript[i] for i in self._transcript.sendable(range(covers, stop))]
@@ -150,17 +194,22 @@ class Summarizer:
         return self._call(replace(request, max_tokens=max(self._cap + 1, limit)))
 
     def _call(self, request: Request) -> str:
-        metered = Metered(self._model, request)
+        calling = self._model.call(request)
         try:
-            text = metered.finish().strip()
+            text = calling.finish().strip()
+            # A cut text is no summary, and may be reasoning; unless the model would go on for ever.
+            endless = self._writer.needs_room and self._tokenizer.count(text) >= self._cap
+            if calling.end == "cut" and not endless:
+                raise ModelError("out_of_room")
+        except ModelError:
+            if self._writer.needs_room or calling.end != "cut":  # no call with more room follows
+                calling.forget()
+            raise
         finally:
-            self.calls += [metered.call] if metered.call else []
-        # A cut text is no summary, and may be reasoning; unless the model would go on for ever.
-        endless = self._writer.needs_room and self._tokenizer.count(text) >= self._cap
-        if metered.end == "cut" and not endless:
-            raise ModelError("out_of_room")
+            if calling.call:
+                self._calls.append(calling.call)
         # A local server may run a listed model in a small window, and drop the rest in silence.
-        usage = self.calls[-1].usage
+        usage = self._calls[-1].usage
         sent = 0 if usage.estimated else self._tokenizer.chat(request.messages)
         if sent > _ANY_MODEL_TAKES and read_far_less(usage, sent):
             raise overflow(sent, usage.input_tokens)

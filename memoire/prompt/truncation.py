@@ -26,7 +26,7 @@ def was_truncated(call: Call, context: Context) -> bool:
     return read_far_less(call.usage, context.tokens) or any(
         _fell_behind(record, call.usage, context)
         for record in records
-        if record and record.model == call.model and not record.usage().estimated
+        if record and record.model == call.model and not record.usage.estimated
     )
 
 
@@ -40,5 +40,5 @@ def _fell_behind(earlier: Record, usage: Usage, context: Context) -> bool:
     )
     noise = _NOISE if only_adds else context.tokens * 0.15
     return growth > 2 * noise and (
-        usage.input_tokens - earlier.usage().input_tokens < growth / 2 - noise
+        usage.input_tokens - earlier.usage.input_tokens < growth / 2 - noise
     )

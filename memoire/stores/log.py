@@ -1,15 +1,14 @@
-"""A `Memory`'s copy of its history, kept up to date by reading only what is new."""
+"""A conversation in the process: a `Memory`'s copy of its history, and the default history."""
 
 import threading
-from bisect import bisect_right, insort
+import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
+from memoire.errors import require_type
 from memoire.messages import Message, RollingSummary
-from memoire.stores.base import Cursor, History, Journal
-from memoire.stores.process import MirroredHistory
-from memoire.transcript import Derived
+from memoire.stores.base import Changes, Cursor, History, Journal
+from memoire.transcript import Derived, Summaries
 
 
 @dataclass
@@ -19,24 +18,17 @@ class Generation:
     name: str = ""
     messages: list[Message] = field(default_factory=list)
     derived: Derived = field(default_factory=Derived)
-    summaries: dict[tuple[str, int], list[RollingSummary]] = field(default_factory=dict)
+    summaries: Summaries = field(default_factory=Summaries)
     summaries_read: int = 0
-
-    def hold(self, summary: RollingSummary) -> None:
-        insort(self.summaries.setdefault((summary.model, summary.cap), []), summary, key=_covers)
-
-    def summaries_of(self, model: str, cap: int) -> list[RollingSummary]:
-        """Those written by this model at this cap, from the one that covers least. It grows."""
-        return self.summaries.setdefault((model, cap), [])
 
 
 class Log:
+    """The copy of a history, kept up to date by reading only what is new."""
+
     def __init__(self, history: History) -> None:
         self._journal = history if isinstance(history, Journal) else MirroredHistory(history)
         self._current = Generation()
         self._lock = threading.RLock()
-        self.summarizing: dict[object, Any] = {}
-        """What threads share about each model that writes this conversation's summaries."""
 
     def read(self) -> Generation:
         with self._lock:
@@ -47,7 +39,7 @@ class Log:
             held.messages.extend(changes.messages)
             held.summaries_read += len(changes.summaries)
             for summary in changes.summaries:
-                held.hold(summary)
+                held.summaries.add(summary)
             return held
 
     def append(self, messages: Sequence[Message]) -> None:
@@ -60,8 +52,7 @@ class Log:
 
     def summaries(self) -> list[RollingSummary]:
         """All of them, whichever model wrote them."""
-        chains = list(self.read().summaries.values())  # a copy, since another thread may add one
-        return [summary for chain in chains for summary in chain]
+        return list(self.read().summaries)
 
     def add_summaries(self, summaries: Iterable[RollingSummary]) -> None:
         """Take over those of another copy of the conversation."""
@@ -74,10 +65,67 @@ class Log:
             self._current = Generation()
 
 
-def within(summaries: Sequence[RollingSummary], length: int) -> Sequence[RollingSummary]:
-    """Those that cover no more than the first `length` messages."""
-    return summaries[: bisect_right(summaries, length, key=_covers)]
+class ProcessHistory(Journal):
+    """A history that lasts as long as the process."""
+
+    def __init__(self, messages: Sequence[Message] = ()) -> None:
+        self._lock = threading.RLock()
+        self._restart(messages)
+
+    def _restart(self, messages: Sequence[Message] = ()) -> None:
+        self._generation = uuid.uuid4().hex
+        self._messages = list(messages)
+        self._summaries: list[RollingSummary] = []
+
+    def clear(self) -> None:
+        with self._lock:
+            self._restart()
+
+    def append(self, messages: Sequence[Message]) -> None:
+        with self._lock:
+            self._messages.extend(messages)
+
+    def read(self, cursor: Cursor) -> Changes:
+        with self._lock:
+            if cursor.generation != self._generation:
+                cursor = Cursor()
+            messages = self._messages[cursor.messages :]
+            return Changes(self._generation, messages, self._summaries[cursor.summaries :])
+
+    def add_summary(self, generation: str, summary: RollingSummary) -> None:
+        with self._lock:
+            if generation == self._generation:
+                self._summaries.append(summary)
 
 
-def _covers(summary: RollingSummary) -> int:
-    return summary.covers
+class MirroredHistory(ProcessHistory):
+    """A user's own history, which has only the three public methods, followed in the process.
+
+    It is read whole each turn, since nothing else tells what has changed in it.
+    """
+
+    def __init__(self, history: History) -> None:
+        super().__init__()
+        self._history = history
+
+    def clear(self) -> None:
+        with self._lock:
+            self._history.clear()
+            self._restart()
+
+    def append(self, messages: Sequence[Message]) -> None:
+        with self._lock:
+            for message in messages:
+                self._history.add_message(message)
+
+    def read(self, cursor: Cursor) -> Changes:
+        with self._lock:
+            now, known = list(self._history.messages), len(self._messages)
+            continues = now[:known] == self._messages
+            for item in now[known if continues else 0 :]:
+                require_type("Each of history.messages", item, Message)
+            if continues:
+                self._messages.extend(now[known:])
+            else:
+                self._restart(now)
+            return super().read(cursor)

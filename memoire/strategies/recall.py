@@ -42,7 +42,7 @@ class Recall:
         if fits and (
             room is None
             or not long_exchange(transcript)
-            or transcript.tokens(range(last, end)) <= room * last_share(turn.question)
+            or transcript.request_tokens(range(last, end)) <= room * last_share(turn.question)
         ):
             start = min(start, last)
         start = transcript.next_user(start)
@@ -83,7 +83,7 @@ def recall(turn: Turn, selection: Selection) -> Selection:
     if shortened:
         kept = {*kept, *(i for i in shortened if i < len(transcript))}
     if turn.room is not None:
-        spare = turn.room - transcript.tokens(kept) + _saved(transcript, shortened)
+        spare = turn.room - transcript.request_tokens(kept) + _saved(transcript, shortened)
         spare = max(0, spare - (turn.summary_room if selection.summarized else 0))
     index = transcript.derived.get("message index", MessageIndex)
     ranked = index.ranked(turn.question, transcript, matches=10 + spare // USUAL_MESSAGE)

@@ -49,7 +49,7 @@ class Window:
     def _select_with_options(self, turn: Turn) -> Selection:
         transcript = turn.transcript
         first = transcript.head(self.keep_first)
-        turn = turn.less(transcript.tokens(first))
+        turn = turn.less(transcript.request_tokens(first))
         if first and transcript.fits(first[-1] + 1, turn.room, self.k):
             return Selection(kept=range(len(transcript)))
         tail = transcript.tail(tokens=turn.room, messages=self.k)

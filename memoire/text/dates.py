@@ -8,9 +8,11 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from datetime import UTC, datetime, time, timedelta, timezone
-from functools import cache
+from datetime import UTC, datetime, timedelta
+from functools import cache, partial
 from typing import NamedTuple
+
+from dateutil import parser
 
 from memoire.errors import Note
 
@@ -19,23 +21,13 @@ _NAMES = """january jan janvier janv, february feb février fevrier févr fevr f
     august aug août aout, september sept sep septembre, october oct octobre,
     november nov novembre, december dec décembre decembre déc"""
 MONTHS = {name: n for n, names in enumerate(_NAMES.split(","), start=1) for name in names.split()}
-_FILLERS = frozenset(
-    """monday tuesday wednesday thursday friday saturday sunday mon tue tues wed thu thur thurs fri
-    sat sun lundi mardi mercredi jeudi vendredi samedi dimanche lun mar mer jeu ven sam dim
-    le a à at on of the t st nd rd th er""".split()
-)
-_ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "est": -5, "edt": -4, "pst": -8}
-_ZONES |= {"pdt": -7}
-_CLOCK = re.compile(
-    r"(?<!\d)(?P<hour>\d\d?)(?=:\d\d| ?h(?![a-z])| ?[ap]\.?m\b)"
-    r"(?:(?::| ?h ?)(?P<minute>\d\d)?(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?)?"
-    r" ?(?:(?P<half>[ap])\.?m\b\.?)?"
-    rf" ?(?:\(?(?P<zone>{'|'.join(_ZONES)})\b\)?)?"
-    r" ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?(?![\d/.-]))?"
-)
+_WEEKDAYS = "lundi lun, mardi, mercredi mer, jeudi jeu, vendredi ven, samedi sam, dimanche dim"
+_ZONES = {"CET": 1, "CEST": 2, "EST": -5, "EDT": -4, "PST": -8, "PDT": -7}
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
+_FRENCH_TUESDAY = re.compile(r"^mar\.? (?=\d\d?(?:er)?(?: [^\W\d]|/))", re.IGNORECASE)  # not March
 _LONGEST = 80
 
+_DAY_AND_MONTH = re.compile(r"(?<![\d:/.-])(\d\d?)[/. -](\d\d?)[/. -]\d")
 _IN_DIGITS = re.compile(
     r"""(?: \d{4}[-/]\d\d[-/]\d\d | \d\d?/\d\d?/(?:\d\d){1,2} | \d\d?[.-]\d\d?[.-]\d{4}
     | \d\d/\d\d ) (?:T|\b)""",
@@ -46,6 +38,22 @@ _DAYS = re.compile(rf"{_DAY}(?:(?: ?[-–] ?| (?:to|au|and|et) ){_DAY})?(?![.,:]
 _WORD_AFTER = re.compile(r"\s(?:of\s)?(\w{3,9})\b", re.IGNORECASE)
 _WORD_BEFORE = re.compile(r"\b(?!the )(\w{3,9})\.? (?:the )?$")
 _YEAR_AFTER = re.compile(r"\.?,? ?((?:19|20)\d\d)\b")
+
+
+class _FrenchToo(parser.parserinfo):
+    """dateutil's words, with the French ones."""
+
+    def __init__(self) -> None:
+        days = zip(self.WEEKDAYS, _WEEKDAYS.split(","), strict=True)
+        vars(self).update(
+            JUMP=[*self.JUMP, "le", "à", "er", "the", "(", ")"],
+            MONTHS=[tuple(names.split()) for names in _NAMES.split(",")],
+            WEEKDAYS=[(*english, *french.split()) for english, french in days],
+        )
+        super().__init__()
+
+
+_PARSER = parser.parser(_FrenchToo())
 
 
 class DateInText(NamedTuple):
@@ -117,13 +125,10 @@ def is_day_first(values: Iterable[str]) -> bool | None:
     """What a column's dates prove about their order: `None` if nothing, or both orders."""
     proved = set()
     for value in values:
-        fits = []
-        for order in (True, False):
-            with suppress(ValueError):
-                read_date(value, order)
-                fits.append(order)
-        if len(fits) == 1:
-            proved.add(fits[0])
+        if digits := _DAY_AND_MONTH.search(value[:_LONGEST]):
+            one, other = int(digits[1]), int(digits[2])
+            if min(one, other) <= 12 < max(one, other) <= 31:
+                proved.add(one > 12)
     return proved.pop() if len(proved) == 1 else None
 
 
@@ -141,10 +146,24 @@ def _from_text(value: str, day_first: bool | None) -> datetime:
         return _from_number(text)
     with suppress(ValueError):
         return datetime.fromisoformat(text)
-    text = unicodedata.normalize("NFKC", text).lower()
-    clock = _CLOCK.search(text)
-    rest = f"{text[: clock.start()]} {text[clock.end() :]}" if clock else text
-    return datetime.combine(_day(rest, day_first), _time(clock) if clock else time())
+    text = _FRENCH_TUESDAY.sub("", unicodedata.normalize("NFKC", text))
+    # dateutil reads "UTC+2" as POSIX does, which is the opposite of what people mean.
+    text = re.sub(r"\b(?:UTC|GMT) ?(?=[+-])", "", text)
+    digits = _DAY_AND_MONTH.search(text)
+    parse = partial(_PARSER.parse, text, dayfirst=bool(digits and day_first), tzinfos=_zone)
+    found = parse(default=datetime.min)
+    # dateutil takes what is missing from the default, and a date is never made up.
+    if found.year == 1 or (found.day == 1 and parse(default=datetime(1, 1, 2)).day != 1):
+        raise ValueError(value)
+    if digits and day_first is None and found.month != found.day <= 12:
+        raise AmbiguousDateError(value)
+    return found
+
+
+def _zone(name: str | None, offset: int | None) -> int | None:
+    if name and offset is None and name not in _ZONES:
+        raise ValueError(name)
+    return 3600 * _ZONES[name] if name and offset is None else offset
 
 
 def _from_number(text: str) -> datetime:
@@ -158,27 +177,6 @@ def _from_number(text: str) -> datetime:
     return _since_1970(count)
 
 
-def _day(text: str, day_first: bool | None) -> datetime:
-    numbers = re.findall(r"\d+", text)
-    words = re.findall(r"[^\W\d]+", text)
-    months = [month for word in words if (month := _month(word))]
-    if any(word not in _FILLERS and not _month(word) for word in words):
-        raise ValueError(text)
-    if months and len(numbers) == 2:
-        day, year = reversed(numbers) if len(numbers[0]) == 4 else numbers
-        # The last, since "mar." before it is a Tuesday.
-        return datetime(_year(year), months[-1], int(day))
-    if len(numbers) != 3:
-        raise ValueError(text)
-    year, readings = _readings(numbers)
-    if day_first is not None:
-        return datetime(year or 0, *readings[0 if day_first else -1])
-    possible = {(month, day) for month, day in readings if 0 < month <= 12 and day}
-    if len(possible) > 1:
-        raise AmbiguousDateError(text)
-    return datetime(year or 0, *min(possible or readings))
-
-
 def _readings(numbers: list[str]) -> tuple[int | None, list[tuple[int, int]]]:
     """The year of a date in digits, and each (month, day) that it may mean, day first."""
     if len(numbers[0]) == 4:
@@ -187,25 +185,8 @@ def _readings(numbers: list[str]) -> tuple[int | None, list[tuple[int, int]]]:
     return _year(numbers[2]) if numbers[2:] else None, [(second, first), (first, second)]
 
 
-def _month(word: str) -> int | None:
-    """From its name, or the first letters of it."""
-    fits = {month for name, month in MONTHS.items() if name.startswith(word)}
-    return fits.pop() if len(word) >= 3 and len(fits) == 1 else None
-
-
 def _year(digits: str) -> int:
     if len(digits) not in (2, 4):
         raise ValueError(digits)
     year = int(digits)
     return year if len(digits) == 4 else year + (2000 if year < 69 else 1900)
-
-
-def _time(clock: re.Match[str]) -> time:
-    hour, minute, second = (int(clock[part] or 0) for part in ("hour", "minute", "second"))
-    if clock["half"] and hour <= 12:
-        hour = hour % 12 + 12 * (clock["half"] == "p")
-    zone = timezone(timedelta(hours=_ZONES[clock["zone"]])) if clock["zone"] else None
-    if clock["sign"]:
-        offset = timedelta(hours=int(clock["hours"]), minutes=int(clock["minutes"] or 0))
-        zone = timezone(-offset if clock["sign"] == "-" else offset)
-    return time(hour, minute, second, int((clock["fraction"] or "").ljust(6, "0")[:6]), zone)

@@ -11,10 +11,10 @@ import tiktoken
 
 from memoire.errors import BadArgumentError, Note, require_text
 from memoire.messages import Message, call_parts, well_formed
+from memoire.shapes.reading import read_list
+from memoire.shapes.schemas import Schemas, as_schemas
 from memoire.text import vocabulary
 from memoire.text.estimate import estimate
-from memoire.text.items import plain_messages
-from memoire.text.schemas import Schemas, as_schemas
 
 DEFAULT_MODEL = "gpt-5.6-luna"
 """For the presets, the host, the reader's prices and all code shown. The docs repeat it."""
@@ -71,17 +71,11 @@ class Tokenizer:
         opening = 0 if has_system else self.framed("system", "")
         return opening + self.tools_preamble + _count_once(self, tools.text)
 
-    def chat(
-        self, messages: Iterable[Message | Mapping[str, Any]], tools: Schemas | None = None
-    ) -> int:
-        plain = plain_messages(messages)
-        has_system = bool(plain) and plain[0].role in ("system", "developer")
-        return (PER_REPLY + self.schemas(tools, has_system)) + sum(
-            self.message(m)
-            if isinstance(m, Message)
-            else self.framed(m.role, m.text, m.calls) + self.count(m.reasoning)
-            for m in plain
-        )
+    def chat(self, items: Iterable[Any], tools: Schemas | None = None) -> int:
+        """The tokens of a request, whose messages may have any API's shape."""
+        messages = [piece.message for piece in read_list(items)[1]]
+        has_system = any(message.role == "system" for message in messages)
+        return PER_REPLY + self.schemas(tools, has_system) + sum(map(self.message, messages))
 
     def fitting(self, text: str, tokens: int) -> int:
         """How many of the text's first characters fit in `tokens`."""
@@ -106,22 +100,31 @@ class Tokenizer:
 
 
 def count_tokens(
-    text_or_messages: str | Iterable[Message | Mapping[str, Any]],
+    text_or_messages: str | Iterable[Any],
     model: str = DEFAULT_MODEL,
-    tools: Sequence[Mapping[str, Any]] | None = None,
+    tools: Any = None,
 ) -> int:
     """The tokens of a text, or of a chat: 3 a message, its role and content, and 3 to reply.
 
-    With tool schemas, calls or results, it is an estimate.
+    It counts a list as `fit` does. With tools, images or reasoning, it is an estimate.
     """
     require_text("model", model)
     tokenizer = tokenizer_for(model)
     schemas = as_schemas(tools)
     if isinstance(text_or_messages, str):
         return tokenizer.schemas(schemas) + tokenizer.count(text_or_messages)
-    if not isinstance(text_or_messages, Iterable):
+    if isinstance(text_or_messages, Mapping) or not isinstance(text_or_messages, Iterable):
         raise BadArgumentError("bad_countable")
     return tokenizer.chat(text_or_messages, schemas)
+
+
+def priced_as(model: Any) -> str:
+    """The name whose tokenizer and prices apply to a `Model`."""
+    return str(getattr(model, "priced_as", None) or model.name)
+
+
+def tokenizer_of(model: Any) -> Tokenizer:
+    return tokenizer_for(priced_as(model))
 
 
 def tokenizer_for(model: str) -> Tokenizer:

@@ -2,16 +2,13 @@
 
 from memoire.errors import Note
 from memoire.formats.conversation import Conversation
-from memoire.lab.advice import Advice, advise
-from memoire.lab.bill import Tariff
+from memoire.lab.comparing import advise
 from memoire.lab.examples import LONG, TOPICS, example
-from memoire.lab.goal import Goal
+from memoire.lab.report import Report
 from memoire.lab.snippet import listed
-from memoire.lab.study import Case, Study
-from memoire.lab.sweep import search
-from memoire.models.base import is_simulated, priced_as
-from memoire.reader import Reader
+from memoire.models.base import is_simulated
 from memoire.strategies import name_of, settings_of, suited_to
+from memoire.text.tokens import priced_as
 from memoire.workshop.lesson import Knob, Lesson, Python, Result, Setup
 
 
@@ -34,27 +31,22 @@ def blanks(setup: Setup) -> dict[str, object]:
     }
 
 
-def run(setup: Setup) -> Result[Advice]:
+def run(setup: Setup) -> Result[Report]:
     whole, length = example(setup.knobs["topic"], setup.language), _length(setup)
     probes = [probe for probe in whole.probes if max(probe.evidence) < length]
     conversation = Conversation(whole.title, whole.messages[:length], probes)
-    study, cases = Study(setup.model), [Case.of(conversation)]
-    tariff = Tariff.of(priced_as(setup.model))
+    keep = setup.knobs["keep"] / 100
     # The lesson asks for the cheapest, however little it saves.
-    goal = Goal(setup.knobs["keep"] / 100, min_saving=0)
-    free = study if study.simulated else Study(Reader(priced_as=priced_as(setup.model)))
-    swept = search(free, cases, tariff, goal, setup.own)
-    study.run(cases, swept)
-    advice = advise(study, cases, swept, tariff, goal.keep, goal.min_saving)
-    against = sum(rule.agrees is False for rule in advice.rules)
-    best = (advice.best or advice.sweep[0]).strategy
+    report = advise(conversation, setup.own, keep=keep, min_saving=0, model=setup.model).report
+    against = sum(rule.agrees is False for rule in report.rules)
+    best = (report.verdict.best or report.full).strategy
     return Result(
         name_of(best),
-        Note("choosing_found", count=len(swept), against=against),
-        advice,
+        Note("choosing_found", count=len(report.rows), against=against),
+        report,
         conversation,
         settings_of(best) | {"strategy": name_of(best)},
-        printed=[advice.best and best],
+        printed=[report.verdict.best and best],
     )
 
 

@@ -1,19 +1,19 @@
 """Measure a model on longer and longer prompts: its wait, and whether it finds a planted fact."""
 
 import random
+import secrets
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle
 
-from memoire.errors import MemoireError
+from memoire.errors import MemoireError, ModelError
 from memoire.lab.examples import example
-from memoire.lab.kept import Keeping
 from memoire.messages import ChatMessage
-from memoire.models.base import Model, Request, priced_as
-from memoire.models.calls import Metered
+from memoire.models.base import Model, Request
+from memoire.models.client import Client
 from memoire.search import sentences
-from memoire.text.tokens import tokenizer_for
+from memoire.text.tokens import tokenizer_of
 from memoire.words import say
 
 SIZES = (250, 500, 1000, 2000, 3000)
@@ -50,10 +50,11 @@ class Survey:
 
 def survey(model: Model, language: str, sizes: Sequence[int]) -> Survey:
     """Sizes that overflow the model's window are left out."""
-    measures, keeping = [], Keeping.of(model)
+    measures, client = [], Client.of(model)
+    seed = client.cache.seed if client.cache else secrets.token_hex(8)
     for size in sizes:
         try:
-            measures += [_measure(keeping, language, size, depth) for depth in DEPTHS]
+            measures += [_measure(client, seed, language, size, depth) for depth in DEPTHS]
         except MemoireError as error:
             if error.code != "context_overflow":
                 raise
@@ -61,13 +62,13 @@ def survey(model: Model, language: str, sizes: Sequence[int]) -> Survey:
     return Survey(model.name, measures)
 
 
-def _measure(model: Keeping, language: str, size: int, depth: float) -> Measure:
+def _measure(model: Client, seed: str, language: str, size: int, depth: float) -> Measure:
     # Shuffled anew for each measure and each person, so that no server can answer from its cache.
-    chance = random.Random(f"{model.kept.seed} {size} {depth}")
+    chance = random.Random(f"{seed} {size} {depth}")
     code = str(chance.randrange(1000, 10_000))
     told = [s for m in example("trip", language).messages for s in sentences(m.text)]
     chance.shuffle(told)
-    count, filler = tokenizer_for(priced_as(model)).chat, cycle(told)
+    count, filler = tokenizer_of(model).chat, cycle(told)
     exchanges: list[list[ChatMessage]] = []
     while count(m for exchange in exchanges for m in exchange) < size - _EXCHANGE:
         exchanges.append(_exchange(next(filler), f"{next(filler)} {next(filler)}"))
@@ -76,9 +77,14 @@ def _measure(model: Keeping, language: str, size: int, depth: float) -> Measure:
     messages = [message for exchange in exchanges for message in exchange]
     messages.append({"role": "user", "content": say("planted_question", language)})
 
-    text = Metered(model, Request(messages)).finish()
-    assert model.last is not None
-    tokens, wait = model.last.usage.input_tokens, model.last.wait
+    calling = model.call(Request(messages))
+    try:
+        text = calling.finish()
+    except ModelError:
+        calling.forget()
+        raise
+    assert calling.call is not None
+    tokens, wait = calling.call.usage.input_tokens, calling.call.wait
     return Measure(size, depth, tokens, round(wait, 3), code in text)
 
 

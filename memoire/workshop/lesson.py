@@ -9,9 +9,9 @@ from typing import Any, Generic, TypeVar
 from memoire.errors import Note
 from memoire.formats.conversation import Conversation
 from memoire.messages import RollingSummary
-from memoire.models.base import Model, is_simulated, priced_as
+from memoire.models.base import Model, is_simulated
 from memoire.strategies.base import Strategy
-from memoire.text.tokens import DEFAULT_MODEL
+from memoire.text.tokens import DEFAULT_MODEL, priced_as
 from memoire.words import say
 
 T = TypeVar("T")

@@ -4,6 +4,7 @@ from memoire.assistant import Assistant, Reply
 from memoire.errors import Note
 from memoire.formats.conversation import Conversation
 from memoire.lab.probes.judge import holds
+from memoire.lab.round import Round
 from memoire.memory import Memory
 from memoire.strategies.full import Full
 from memoire.strategies.window import Window
@@ -19,9 +20,9 @@ def run(setup: Setup) -> Result[tuple[Reply, Reply]]:
     name, k, said = setup.knobs["name"], setup.knobs["sent"], texts(setup)
     memory = Memory(Window(k=k), model=setup.model)
     Assistant(memory).ask(said["introduction"])
-    aside = memory.as_of(2)
-    aside.strategy = Full()
-    without, whole = (Assistant(each).ask(said["question"]) for each in (memory, aside))
+    asked = Round(said["question"], len(memory.messages))
+    without = asked.ask_and_store("without", Assistant(memory)).job.wait()
+    whole = asked.ask("whole", Assistant(memory), Full()).job.wait()
     outcome = "knows" if holds(without.text, name) else "forgets"
     return Result(
         outcome,

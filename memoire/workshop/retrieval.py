@@ -4,6 +4,7 @@ from memoire.assistant import Assistant, Reply
 from memoire.documents import policy
 from memoire.errors import Note
 from memoire.formats.conversation import Conversation
+from memoire.lab.round import Round
 from memoire.memory import Memory
 from memoire.strategies.window import Window
 from memoire.workshop.lesson import Knob, Lesson, Result, Setup
@@ -21,8 +22,9 @@ def run(setup: Setup) -> Result[tuple[Reply, Reply]]:
     memory = Memory(Window(k=setup.knobs["k"]), model=setup.model)
     assistant = Assistant(memory, documents=documents)
     assistant.ask(said["question"])
-    as_typed = Assistant(memory.as_of(2), documents=documents, rewrite=False).ask(said["follow_up"])
-    rewritten = assistant.ask(said["follow_up"])
+    asked = Round(said["follow_up"], len(memory.messages))
+    as_typed = asked.ask("typed", Assistant(memory, documents=documents, rewrite=False)).job.wait()
+    rewritten = asked.ask_and_store("rewritten", assistant).job.wait()
     wanted = documents.search(setup.say("ask_city", city=setup.knobs["city"]))[:1]
     found = [reply.sources[:1] == wanted for reply in (rewritten, as_typed)]
     outcome = (

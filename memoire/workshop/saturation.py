@@ -1,6 +1,6 @@
 """The saturated context: thirty questions in a row, until the window overflows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle
 
 from memoire.assistant import Assistant
@@ -8,8 +8,10 @@ from memoire.documents import policy
 from memoire.errors import MemoireError, Note
 from memoire.formats.conversation import Conversation
 from memoire.memory import Memory
-from memoire.models.base import Usage, is_simulated
+from memoire.models.base import is_simulated
+from memoire.models.calls import Ledger
 from memoire.models.narrowed import Narrowed
+from memoire.models.prices import listed_price
 from memoire.strategies import create, settings_of
 from memoire.text.tokens import count_tokens
 from memoire.words import say
@@ -22,7 +24,7 @@ _PASTED_TOKENS = 110
 
 @dataclass(frozen=True)
 class Saturation:
-    turns: list[Usage]
+    turns: Ledger
     refused: int | None
     """The tokens of the request that overflowed."""
     window: int
@@ -46,11 +48,12 @@ def questions(language: str) -> list[str]:
 
 def run(setup: Setup) -> Result[Saturation]:
     window, name = setup.knobs["window"], setup.knobs["strategy"]
-    memory = Memory(create(name), model=Narrowed(setup.model, window))
-    turns, refused = [], None
+    model = Narrowed(setup.model, window)
+    memory = Memory(create(name), model=replace(model, price=model.price or listed_price(model)))
+    turns, refused = Ledger(), None
     for question in questions(setup.language):
         try:
-            turns.append(Assistant(memory).ask(question).usage)
+            turns.append(Assistant(memory).ask(question).calls[-1])
         except MemoireError as error:
             if error.code != "context_overflow":
                 raise
@@ -58,22 +61,20 @@ def run(setup: Setup) -> Result[Saturation]:
             break
     sizes = [size for size in SIZES if size < window]
     measured = None if is_simulated(setup.model) else survey(setup.model, setup.language, sizes)
-    turn, total = len(turns) + 1, sum(usage.input_tokens for usage in turns)
+    turn, total = len(turns) + 1, turns.input_tokens
+    outcome = "early" if turn <= 10 else "midway" if turn <= 20 else "late"
+    printed: list[object] = [call.usage.input_tokens for call in turns]
+    if refused:
+        printed.append(f"{refused}: too long")
     return Result(
-        "never"
-        if refused is None
-        else "early"
-        if turn <= 10
-        else "midway"
-        if turn <= 20
-        else "late",
+        outcome if refused else "never",
         Note("saturation_overflows", turn=turn, tokens=refused, total=total)
         if refused
         else Note("saturation_holds", total=total),
         Saturation(turns, refused, window, measured),
         Conversation("", memory.messages),
         settings_of(memory.strategy) | {"strategy": name, "window": window},
-        printed=[usage.input_tokens for usage in turns] + [f"{refused}: too long"] * bool(refused),
+        printed=printed,
     )
 
 
@@ -82,5 +83,10 @@ LESSON = Lesson(
     {"window": Knob((2048, 4096, 8192), 4096), "strategy": Knob(("full", "window"), "full")},
     ("early", "midway", "late", "never"),
     run,
-    lambda setup: {"chosen": create(setup.knobs["strategy"])},
+    lambda setup: {
+        "chosen": create(setup.knobs["strategy"]),
+        "questions": QUESTIONS,
+        "pasted_tokens": _PASTED_TOKENS,
+        "asking": say("ask_pasted", setup.language, topic="{}"),
+    },
 )

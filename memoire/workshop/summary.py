@@ -3,18 +3,20 @@
 from dataclasses import dataclass
 
 from memoire.errors import Note
-from memoire.lab.bill import tokens_of
 from memoire.lab.examples import TOPICS, example
+from memoire.lab.probes import Case
 from memoire.lab.probes.judge import holds
+from memoire.lab.replay import Setup as ReplaySetup
 from memoire.lab.replay import replay
-from memoire.memory import Memory
 from memoire.prompt.context import Context
 from memoire.strategies.summary import Summary
 from memoire.workshop.lesson import Knob, Lesson, Result, Setup
 
 
 @dataclass(frozen=True)
-class Round:
+class Fold:
+    """One time that older messages were folded into the summary."""
+
     turn: int
     summary: str
     tokens: int
@@ -23,12 +25,11 @@ class Round:
     """For each probe: in the summary, lost by it, or `None` while still word for word."""
 
 
-def run(setup: Setup) -> Result[list[Round]]:
+def run(setup: Setup) -> Result[list[Fold]]:
     conversation = example(setup.knobs["topic"], setup.language)
-    memory = Memory(Summary(max_tokens=setup.knobs["max_tokens"]), model=setup.model)
-    memory.extend(conversation.messages)
+    strategy = Summary(max_tokens=setup.knobs["max_tokens"])
     contexts: list[Context] = []
-    replay(memory, contexts.append)
+    played = replay(Case(conversation, []), strategy, ReplaySetup(setup.model), contexts.append)
     rounds = []
     for turn, context in enumerate(contexts, start=1):
         if context.calls and context.summary:
@@ -37,8 +38,7 @@ def run(setup: Setup) -> Result[list[Round]]:
                 holds(context.summary, probe.answer or "") if folded >= {*probe.evidence} else None
                 for probe in conversation.probes
             ]
-            cost = tokens_of(call.usage for call in context.calls)
-            rounds.append(Round(turn, context.summary, cost, facts))
+            rounds.append(Fold(turn, context.summary, context.calls.tokens, facts))
     last = rounds[-1].facts if rounds else []
     kept, lost = last.count(True), last.count(False)
     return Result(
@@ -54,7 +54,7 @@ def run(setup: Setup) -> Result[list[Round]]:
         conversation,
         {"strategy": "summary", "k": None, "max_tokens": setup.knobs["max_tokens"]},
         printed=[each.summary for each in rounds],
-        summaries=memory.log.summaries(),
+        summaries=played.summaries,
     )
 
 

@@ -10,7 +10,7 @@ from memoire.errors import Note
 from memoire.formats import native
 from memoire.lab.comparing import compare
 from memoire.lab.examples import example
-from memoire.lab.figures import Figures, ranked
+from memoire.lab.rows import Row, ranked
 from memoire.strategies import is_built_in, name_of, settings_of
 from memoire.workshop import starter
 from memoire.workshop.lesson import Knob, Lesson, Result, Setup
@@ -32,17 +32,17 @@ def command(python: str, budget: int) -> str:
     return f"{python} -m memoire compare {EXAMPLE_FILE} {options}"
 
 
-def to_beat(ranking: list[Figures]) -> Figures:
+def to_beat(ranking: list[Row]) -> Row:
     return next(row for row in ranking if is_built_in(row.strategy))
 
 
 @cache
-def _ranking(language: str, budget: int) -> list[Figures]:
+def _ranking(language: str, budget: int) -> list[Row]:
     """With the command's own model and prices, whatever the sidebar says, so that both agree."""
     return ranked(compare(example("trip", language), starter.Mine(budget), max_tokens=budget).rows)
 
 
-def run(setup: Setup) -> Result[list[Figures]]:
+def run(setup: Setup) -> Result[list[Row]]:
     ranking = _ranking(setup.language, setup.knobs["max_tokens"])
     mine = next(row for row in ranking if not is_built_in(row.strategy))
     kept, lost, best = mine.probes_kept, mine.probes - mine.probes_kept, to_beat(ranking).strategy

@@ -7,7 +7,7 @@ import pytest
 from memoire.cli import main
 from memoire.formats import native
 from memoire.formats.conversation import Conversation
-from memoire.lab.report import as_csv
+from memoire.lab.exports import as_csv
 from tests.fakes import chatter
 from tests.lab.test_html import TOOLS, Page, booking
 from tests.outside import ROOT, shared

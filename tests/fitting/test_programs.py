@@ -12,9 +12,9 @@ from langchain_openai import ChatOpenAI
 
 from memoire import Summary, Window, count_tokens
 from memoire.langchain import memory_middleware
-from tests.fitting.apis import check_anthropic, check_chat, check_responses
 from tests.outside import ROOT
 from tests.recording_server import RecordingServer, as_json
+from tests.shapes.apis import check_anthropic, check_chat, check_responses
 from tests.test_manual import code_of
 
 OPENAI, ANTHROPIC, LANGCHAIN, AGENTS, ASYNC = code_of(ROOT / "docs/agents.md")

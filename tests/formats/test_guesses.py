@@ -268,8 +268,8 @@ def test_too_many_lines_are_refused_even_if_none_is_a_message():
 @pytest.mark.parametrize("code", ["\x1b[2J", "\x9b2J", "\x1b]0;x\x07", "\u202e"])
 def test_control_codes_stay_text_in_errors_and_notes(code):
     notes = [
-        refusal(f"a{code},b\n1,2\n").note,
+        refusal(f"a{code},b\n" + "1,2\n" * 40).note,
         refusal([{"role": f"Zorg{code}", "content": "a"}]).note,
-        *read(f"role,text,x{code}\nuser,a,1\nbot,b,2")[0].notes,
+        *read(f"role,text,x{code}\n" + "user,a,1\nbot,b,2\n" * 9)[0].notes,
     ]
     assert all(note.isprintable() and code[0] not in note.translated("fr") for note in notes)

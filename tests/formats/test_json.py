@@ -97,8 +97,10 @@ def test_a_newer_format_is_refused():
 )
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_every_spelling_gives_the_same_conversation(document, encoding):
-    data = json.dumps(document, ensure_ascii=False, indent=1).replace("\n", "\r\n").encode(encoding)
-    assert [said(each) for each in read_data(data, "named.csv")] == [PAIR]
+    # Two accents alone don't tell Windows-1252 from Mac Roman.
+    text = json.dumps(document, ensure_ascii=False, indent=1).replace("Lyon", "Orléans, près d’ici")
+    [found] = read_data(text.replace("\n", "\r\n").encode(encoding), "named.csv")
+    assert said(found) == [PAIR[0], ("assistant", "À Orléans, près d’ici.")]
 
 
 def test_langchain_dicts_keep_their_tool_calls():

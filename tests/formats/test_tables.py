@@ -45,7 +45,6 @@ def test_a_mapped_role_wins_and_must_exist():
         "role,content\nuser,Salut\nassistant,Oui",
         "RÔLE ; Texte\nUtilisateur ; Salut\nConseiller ; Oui\n",
         "speaker\tmessage\nHuman\tSalut\nAI\tOui\n",
-        '"role" , "text" \n"user" , "Salut" \n"bot"  , "Oui"\n',
         "role|text\nuser|Salut\nbot|Oui\n",
         "# Chat\n\n| **Rôle** | Message |\n|:--|--:|\n| Client | Salut |\n| Agent | Oui |\n\nFin.",
         'sep=;\nrole;content\n"user"; "Salut"\nassistant;Oui\n',
@@ -81,12 +80,11 @@ def test_a_ticket_column_splits_interleaved_rows(encoding):
     ("cell", "text"),
     [
         ('"' + "a,\n" * 150_000 + 'b"', "a,\n" * 150_000 + "b"),
-        ('"Bonjour" dit-il', '"Bonjour" dit-il'),
+        ('"""Bonjour"" dit-il"', '"Bonjour" dit-il'),
         ('un écran 27"', 'un écran 27"'),
-        (r'"dis \"oui\", vite"', 'dis "oui", vite'),
         ('"Voici :\nUser: a\nAssistant: b"', "Voici :\nUser: a\nAssistant: b"),
     ],
-    ids=["huge", "quotation", "inches", "backslashes", "dialogue"],
+    ids=["huge", "quotation", "inches", "dialogue"],
 )
 def test_a_cell_comes_whole(cell, text):
     assert said(read(f"role,content\nuser,{cell}\nbot,Oui")[0]) == [("user", text), PAIR[1]]
@@ -131,6 +129,8 @@ def test_unknown_columns_then_roles_can_be_mapped():
         ("Titre\nrole,text,message\nuser,a,b\n", "table_two_columns", 2),
         ('role,text\nuser,"a\nb"\nbot,"c\nuser,d\n', "table_open_quote", 4),
         ('role,text\nuser,"a\nbot,"c, d"\n', "table_open_quote", 2),
+        ('role,text\nuser,"Bonjour" dit-il\nbot,Oui\n', "table_open_quote", 2),
+        ('role,text\nuser,a\nbot,"dis \\"oui\\", vite"\n', "table_open_quote", 3),
         ("role,text\nuser,a\nbot,oui, merci\n", "table_extra_cells", 3),
         ("role,text\nuser,a\nla suite\nbot,b\n", "table_short_row", 3),
         ("role,text\n,a\n,b\n", "table_no_role", 2),

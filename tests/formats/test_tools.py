@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from memoire.formats import read_tools
 from memoire.formats.conversation import FileError
 from memoire.formats.exports import EXPORTS
 from memoire.formats.reading import read_data
+from memoire.formats.tools import read_tools
 from tests.fakes import CITY, WEATHER
 
 SAID = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 
@@ -15,25 +16,36 @@ from memoire import (
     count_tokens,
 )
 from memoire.formats.conversation import Conversation, Probe
-from memoire.lab.advice import advise
 from memoire.lab.bill import Tariff
 from memoire.lab.examples import example
-from memoire.lab.figures import figures
-from memoire.lab.goal import Goal
+from memoire.lab.goal import Goal, saving
+from memoire.lab.probes import Case
+from memoire.lab.replay import Setup
+from memoire.lab.replayer import Replayer
+from memoire.lab.search import budgets, search
 from memoire.lab.snippet import program, snippet
-from memoire.lab.study import Case, Study
-from memoire.lab.sweep import budgets, search
 from tests.fakes import chatter, codes
 from tests.lab.probes.test_tool_calls import booking
 from tests.lab.test_replay import tariff
 from tests.recording_server import as_json
 
 
-def advised(conversations, keep=0.9, rates=None, min_saving=0.1, system=""):
-    study, cases = Study(Reader(), system), [*map(Case.of, conversations)]
+def reported(cases, strategies, rates, keep=0.9, min_saving=0.1, study=None):
+    study = study or Replayer(Setup(Reader()))
+    study.run(cases, strategies)
+    report = study.report("", cases, strategies, rates)
+    return replace(report, goal=Goal(keep, min_saving), searched=True)
+
+
+def searched(conversations, keep=0.9, rates=None, min_saving=0.1, system=""):
+    study, cases = Replayer(Setup(Reader(), system=system)), [*map(Case.of, conversations)]
     rates = rates or Tariff.of("gpt-4o-mini")
-    swept = search(study, cases, rates, Goal(keep, min_saving))
-    return advise(study, cases, swept, rates, keep, min_saving)
+    found = search(study, cases, rates, Goal(keep, min_saving))
+    return reported(cases, found, rates, keep, min_saving, study)
+
+
+def advised(*arguments, **options):
+    return searched(*arguments, **options).verdict
 
 
 def unfindable(count):
@@ -44,9 +56,11 @@ def unfindable(count):
 
 @pytest.mark.parametrize("keep", [0, 0.5, 1])
 def test_the_advice_is_the_cheapest_setting_that_keeps_the_share(keep):
-    advice = advised([example("support", "fr")], keep, min_saving=0)
-    assert advice.best.evidence_kept >= keep
-    assert all(row.evidence_kept < keep for row in advice.sweep if row.cost < advice.best.cost)
+    advice = searched([example("support", "fr")], keep, min_saving=0)
+    assert advice.verdict.best.evidence_kept >= keep
+    assert all(
+        row.evidence_kept < keep for row in advice.rows if row.cost < advice.verdict.best.cost
+    )
 
 
 def test_it_says_when_no_setting_will_do():
@@ -57,8 +71,8 @@ def test_it_says_when_no_setting_will_do():
 
 
 def test_a_bill_that_disagrees_with_a_rule_is_said_to():
-    advice = advised([unfindable(60)], rates=tariff(0.01, window=100_000))
-    assert advice.best.strategy == Full()
+    advice = searched([unfindable(60)], rates=tariff(0.01, window=100_000))
+    assert advice.verdict.best.strategy == Full()
     against = codes(rule.said for rule in advice.rules if rule.agrees is False)
     assert against == ["rule_full", "rule_summary"]
 
@@ -92,57 +106,60 @@ def test_the_python_runs_and_keeps_the_users_text_as_text(strategy, server):
 
 def test_over_many_a_rule_is_judged_on_the_conversations_that_it_applies_to():
     short = [Conversation("", chatter(8, seed=seed)) for seed in range(5)]
-    advice = advised([*short, example("trip", "en")], keep=0.5)
+    advice = searched([*short, example("trip", "en")], keep=0.5)
     rules = {rule.said.code: rule for rule in advice.rules}
     assert "over the one conversation that long" in rules["rule_full"].said
     assert rules["rule_summary"].agrees is None
-    assert "advice_where_it_cuts" in codes(advice.reasons)
+    assert "advice_where_it_cuts" in codes(advice.verdict.reasons)
 
 
 def test_a_rule_is_not_borne_out_by_a_setting_that_keeps_nothing_or_by_an_empty_window():
-    advice = advised([unfindable(60)], keep=0, rates=Tariff.of("gpt-4.1", cache=False))
-    assert advice.best.probes_kept == 0
+    advice = searched([unfindable(60)], keep=0, rates=Tariff.of("gpt-4.1", cache=False))
+    assert advice.verdict.best.probes_kept == 0
     assert [rule.agrees for rule in advice.rules] == [None, False, False]
-    short = advised([Conversation("", chatter(4, seed=seed)) for seed in range(3)])
+    short = searched([Conversation("", chatter(4, seed=seed)) for seed in range(3)])
     assert {rule.verdict for rule in short.rules} == {"rule_untested"}
 
 
 def test_budgets_are_round_and_start_above_the_system_prompt():
     system = "and " * 1255
-    advice = advised([example("trip", "en")], 0.5, Tariff.of("gpt-4o", cache=False), system=system)
-    tried = [row.strategy.max_tokens for row in advice.sweep[1:]]
+    advice = searched([example("trip", "en")], 0.5, Tariff.of("gpt-4o", cache=False), system=system)
+    tried = [row.strategy.max_tokens for row in advice.rows[1:]]
     assert min(tried) > count_tokens(system) + 200
     assert {budget % 100 for budget in tried} == {0}
-    assert all(row.probes_kept for row in advice.sweep if isinstance(row.strategy, Recall))
+    assert all(row.probes_kept for row in advice.rows if isinstance(row.strategy, Recall))
 
 
 @pytest.mark.parametrize("cache", [True, False])
 @pytest.mark.parametrize("keep", [0.5, 1])
 def test_the_search_finds_nearly_what_trying_every_budget_would(cache, keep):
     rates, goal = Tariff.of("gpt-4o-mini", cache), Goal(keep, 0)
-    study, cases = Study(Reader()), [Case.of(example("support", "en"))]
+    study, cases = Replayer(Setup(Reader())), [Case.of(example("support", "en"))]
     swept = search(study, cases, rates, goal)
-    ladder = budgets(study, cases, None)
+    ladder = budgets(study.row(cases, Full(), rates))
     every = [Full(), *(kind(max_tokens=b) for kind in (Window, Summary, Recall) for b in ladder)]
     study.run(cases, every)
-    found, best = (advise(study, cases, tried, rates, keep, 0).best for tried in (swept, every))
+    found, best = (
+        reported(cases, tried, rates, keep, 0, study).verdict.best for tried in (swept, every)
+    )
     assert found.cost <= 1.05 * best.cost
     assert len(swept) < len(every) * 0.7
 
 
 def test_a_setting_that_harms_more_than_two_conversations_in_a_hundred_is_never_advised():
     rates, cheap = Tariff.of("gpt-4o", cache=False), Window(max_tokens=300)
-    study = Study(Reader())
+    study = Replayer(Setup(Reader()))
     safe, harmed = [Case.of(booking(True)) for _ in range(49)], [Case.of(booking()) for _ in "ab"]
     study.run([*safe, *harmed], [Full(), cheap])
 
-    advice = advise(study, [*safe, harmed[0]], [Full(), cheap], rates, keep=0)
+    report = reported([*safe, harmed[0]], [Full(), cheap], rates, keep=0, study=study)
+    advice = report.verdict
     assert advice.best.strategy == cheap
-    assert f"{advice.saving:.0%} less" in advice.decision
+    assert f"{saving(advice.best, report.full):.0%} less" in advice.decision
     assert "in 1 of 50 conversations" in advice.decision
     assert "necessary for a right call, not sufficient" in " ".join(advice.reasons)
 
-    advice = advise(study, [*safe, *harmed], [Full(), cheap], rates, keep=0)
+    advice = reported([*safe, *harmed], [Full(), cheap], rates, keep=0, study=study).verdict
     assert (advice.best.strategy, advice.examined.strategy) == (Full(), cheap)
     assert "in 2 of 51 conversations" in " ".join(advice.reasons)
 
@@ -150,22 +167,22 @@ def test_a_setting_that_harms_more_than_two_conversations_in_a_hundred_is_never_
 def test_references_do_not_hide_the_loss_of_the_files_own_probes():
     talk = booking(late=True)
     case = Case.of(Conversation("", talk.messages, [Probe("How did I greet?", "Hello", [0])]))
-    study, cheap = Study(Reader()), Window(max_tokens=300)
+    study, cheap = Replayer(Setup(Reader())), Window(max_tokens=300)
     study.run([case], [Full(), cheap])
-    row = figures(study, [case], cheap, Tariff.of("gpt-4o"))
+    row = study.row([case], cheap, Tariff.of("gpt-4o"))
     assert row.evidence_kept >= 0.5
     assert not Goal(keep=0.5).keeps_enough(row)
 
 
 def test_forgetting_is_advised_only_if_it_saves_enough():
     trip = [example("trip", "en")]
-    advice = advised(trip, keep=0.75, min_saving=0)
-    assert advice.decision.startswith("Use Recall")
-    assert "advice_few_probes" in codes(advice.reasons)
-    assert "Choisissez Rappel" in advice.decision.translated("fr")
-    stricter = advised(trip, keep=0.75, min_saving=advice.saving + 0.01)
+    advice = searched(trip, keep=0.75, min_saving=0)
+    assert advice.verdict.decision.startswith("Use Recall")
+    assert "advice_few_probes" in codes(advice.verdict.reasons)
+    assert "Choisissez Rappel" in advice.verdict.decision.translated("fr")
+    stricter = advised(trip, keep=0.75, min_saving=saving(advice.verdict.best, advice.full) + 0.01)
     assert stricter.best.strategy == Full()
-    assert f"would save {advice.saving:.1%}" in stricter.decision
+    assert f"would save {saving(advice.verdict.best, advice.full):.1%}" in stricter.decision
 
 
 def test_the_cache_is_praised_only_when_it_makes_the_bill_cheap():
@@ -191,10 +208,10 @@ def test_when_everything_overflows_a_setting_that_fits_is_advised_whatever_it_sa
 
 
 def test_an_agent_that_should_keep_everything_is_told_what_a_cap_would_cost():
-    study, cases = Study(Reader()), [Case.of(example("agent", "en"))]
+    study, cases = Replayer(Setup(Reader())), [Case.of(example("agent", "en"))]
     swept = [Full(), Window(max_tokens=1000), Prune(max_tokens=1400), Prune(max_tokens=1200)]
     study.run(cases, swept)
-    advice = advise(study, cases, swept, Tariff.of("gpt-5.6-luna"))
+    advice = reported(cases, swept, Tariff.of("gpt-5.6-luna"), study=study).verdict
     assert (advice.best.strategy, advice.examined.strategy) == (Full(), swept[-1])
     (cap,) = [note for note in advice.reasons if note.code == "advice_cap"]
     assert f"{advice.examined.peak_tokens:,} tokens at most" in cap
@@ -202,7 +219,7 @@ def test_an_agent_that_should_keep_everything_is_told_what_a_cap_would_cost():
 
 @pytest.mark.parametrize("topic", ["trip", "agent"])
 def test_prune_is_searched_only_where_tools_are_called(topic):
-    kinds = {type(row.strategy) for row in advised([example(topic, "en")]).sweep}
+    kinds = {type(row.strategy) for row in searched([example(topic, "en")]).rows}
     assert (Prune in kinds) == (topic == "agent")
 
 
@@ -214,8 +231,8 @@ def test_the_python_for_an_agent_is_a_tool_loop_whose_replay_gives_its_requests(
 ):
     tools = [{"type": "function", "function": {"name": "book", "description": 'It\'s """ odd'}}]
     model = OpenAIModel("gpt-4o", base_url=server.url, api_key="sk-secret")
-    study = Study(model, "Be 'brief'.", tools=tools if schemas else None)
-    code, names = program(strategy, study, [Case.of(booking())]), {}
+    setup = Setup(model, None, "Be 'brief'.", tools=tools if schemas else None)
+    code, names = program(strategy, setup, [Case.of(booking())]), {}
     call = {"id": "c1", "type": "function", "function": {"name": "book", "arguments": "{}"}}
     message = {"role": "assistant", "content": None, "tool_calls": [call]}
     server.queue(as_json({"choices": [{"index": 0, "message": message}]}), "Booked.")
@@ -229,18 +246,20 @@ def test_the_python_for_an_agent_is_a_tool_loop_whose_replay_gives_its_requests(
     assert [tool["function"]["name"] for tool in bodies[0]["tools"]] == ["book"]
     sent = sum(count_tokens(b["messages"], model="gpt-4o", tools=b["tools"]) for b in bodies)
     talk = Conversation("", names["memory"].messages)
-    options = {"system": study.system, "tools": names["TOOLS"], "price_as": "gpt-4o"}
+    options = {"system": setup.system, "tools": names["TOOLS"], "price_as": "gpt-4o"}
     row = compare(talk, strategy, **options).rows[0]
     assert (row.requests, row.input_tokens) == (3, sent)
 
 
 def test_a_setting_that_cuts_nothing_is_not_said_to_lose_too_much():
-    study, cases = Study(Reader()), [Case.of(example("trip", "en"))]
+    study, cases = Replayer(Setup(Reader())), [Case.of(example("trip", "en"))]
     study.run(cases, swept := [Full(), Window(max_tokens=60_000)])
-    said = advise(study, cases, swept, Tariff.of("gpt-4o-mini")).decision.translated("en")
+    said = reported(
+        cases, swept, Tariff.of("gpt-4o-mini"), study=study
+    ).verdict.decision.translated("en")
     assert "too little to cut" in said
 
 
 def test_a_small_share_of_the_window_does_not_read_as_nothing():
-    advice = advised([example("move", "en")], rates=tariff(window=1_000_000))
+    advice = searched([example("move", "en")], rates=tariff(window=1_000_000))
     assert re.search(r"peaks at 0\.0*[1-9]%", advice.rules[0].said.translated("en"))

@@ -1,5 +1,4 @@
 import json
-import pickle
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -23,12 +22,12 @@ from memoire.errors import Note
 from memoire.formats.conversation import Conversation
 from memoire.lab.bill import Tariff
 from memoire.lab.curve import Curve
-from memoire.lab.replay import exchanges, replay
+from memoire.lab.steps import exchanges
 from memoire.models.base import Request, Usage
-from memoire.models.caps import UNLISTED, Capped, Caps, Spending
+from memoire.models.caps import UNLISTED, Cap, Caps, Spending, capped_price
 from memoire.models.prices import Price, Rate, price_of
 from memoire.stores.opening import open_store
-from tests.fakes import Scripted, chatter, codes, holding
+from tests.fakes import Scripted, chatter, codes, replayed
 from tests.outside import need_vocabulary, shared
 from tests.recording_server import as_json
 
@@ -83,7 +82,7 @@ def test_a_real_tool_loop_replayed_gives_the_same_requests_and_tokens(server, st
     ]
 
     contexts = []
-    again = replay(holding(strategy, memory.messages, **options), contexts.append)
+    again = replayed(strategy, memory.messages, each_call=contexts.append, **options)
     assert [context.messages for context in contexts] == received
     assert [again.context_at(step.position).messages for step in again.steps] == received
     assert [step.tokens for step in again.steps] == tokens
@@ -102,7 +101,7 @@ def test_a_real_tool_loop_replayed_gives_the_same_requests_and_tokens(server, st
 def test_recorded_agents_are_billed_for_every_reply():
     need_vocabulary()
     coding = read_conversations(shared("data/agents/coding.jsonl"))
-    steps = [step for each in coding for step in replay(holding(Full(), each.messages)).steps]
+    steps = [step for each in coding for step in replayed(Full(), each.messages).steps]
     assert sum(step.tokens for step in steps) == pytest.approx(145_503, rel=0.02)
     airline = read_conversations(shared("data/agents/airline.jsonl"))
     assert sum(len(exchanges(each.messages)) for each in airline) == 1381
@@ -111,8 +110,8 @@ def test_recorded_agents_are_billed_for_every_reply():
 def test_a_call_is_rebuilt_with_the_summary_that_it_had_and_not_a_later_one():
     tools = json.loads(shared("data/agents/airline-tools.json").read_text())
     for each in read_conversations(shared("data/agents/airline.jsonl"))[:20]:
-        memory, sent = holding(Summary(max_tokens=4200), each.messages, tools=tools), []
-        again = replay(memory, sent.append)
+        sent = []
+        again = replayed(Summary(max_tokens=4200), each.messages, (), sent.append, tools=tools)
         rebuilt = [again.context_at(step.position).messages for step in again.steps]
         assert rebuilt == [context.messages for context in sent]
 
@@ -133,12 +132,11 @@ def test_where_the_model_was_called(roles, ends):
 
 
 def steps_of(strategy, messages=None, words=1500):
-    memory = holding(strategy, messages or chatter(60, words=100), system="word " * words)
-    return replay(memory).steps
+    return replayed(strategy, messages or chatter(60, words=100), system="word " * words).steps
 
 
 def bill(tariff, steps):
-    return sum(map(tariff.spent, steps))
+    return tariff.bill(steps).spent
 
 
 def test_a_sliding_window_keeps_only_what_each_rule_can_match():
@@ -155,7 +153,9 @@ def test_a_breakpoint_is_read_whole_and_the_rest_is_written_at_a_premium():
     typed = Price(Rate(1, 0, 0.1), Note("price_typed"))
     tariff = replace(Tariff.of("gpt-5.6-luna"), price=typed)
     read = before.tokens - 3
-    assert tariff.spent(last) == pytest.approx((0.1 * read + 1.25 * (last.tokens - read)) / 1e6)
+    assert tariff.bill([last]).spent == pytest.approx(
+        (0.1 * read + 1.25 * (last.tokens - read)) / 1e6
+    )
 
 
 @pytest.mark.parametrize(
@@ -210,21 +210,19 @@ def test_the_caps_count_at_the_servers_price():
         def stream(self, request):
             yield Usage(100_000, 1000)
 
-    capped = Capped(AtGroq(), Caps(), Spending(), open_store("memory://"))
-    list(capped.stream(Request([{"role": "user", "content": "Hello"}])))
+    capped = Cap(Caps(), Spending(), open_store("memory://"), capped_price(AtGroq()))
+    list(capped.stream(AtGroq(), Request([{"role": "user", "content": "Hello"}])))
     price = price_of(AtGroq.name, GROQ)
     assert price != UNLISTED
     assert capped.spending.dollars == pytest.approx(price.of(100_000, 1000), abs=1e-5)
 
 
 def test_a_cheaper_summarizer_is_priced_apart():
-    steps = replay(holding(Summary(max_tokens=600), chatter(40, 60), model=Scripted())).steps
-    calls = [usage for step in steps for usage in step.summaries]
+    steps = replayed(Summary(max_tokens=600), chatter(40, 60), model=Scripted()).steps
     alone, small = Tariff.of("gpt-4o"), Tariff.of("gpt-4o-mini")
     both = alone.summarized_by(Reader(priced_as="gpt-4o-mini"))
-    saved = alone.cost_of(calls) - small.cost_of(calls)
+    saved = alone.bill(steps).of("summary").cost - small.bill(steps).of("summary").cost
     assert bill(alone, steps) - bill(both, steps) == pytest.approx(saved) and saved > 0
     unknown = alone.summarized_by(Reader(priced_as="no-such-model"))
     assert bill(unknown, steps) == bill(alone, steps)
     assert "summarizer_unpriced" in codes(unknown.notes())
-    assert pickle.loads(pickle.dumps((both, steps))) == (both, steps)

@@ -4,7 +4,7 @@ from html.parser import HTMLParser
 import pytest
 
 from memoire import Conversation, MemoireError, Message, Window, advise, compare
-from memoire.lab import wording
+from memoire.lab import display
 from memoire.lab.html.plot import Axis
 from tests.fakes import chatter
 
@@ -48,7 +48,7 @@ def test_the_report_gives_the_decision_first_then_each_lost_reference():
     assert f"cancel, message 44 ZX-44718 {lost['why']}" in page.text
     assert all(" ".join(note.split()) in page.text for note in found["assumptions"])
     for row in found["strategies"]:
-        assert wording.dollars(row["cost_per_1000"], "en") in page.text
+        assert display.dollars(row["cost_per_1000"], "en") in page.text
     assert {"svg", "polyline", "rect"} <= page.tags
 
 
@@ -74,7 +74,7 @@ def test_a_cache_that_is_opt_in_gives_two_bills():
     result = compare(Conversation("Long", chatter(300)), "full", price_as="claude-sonnet-4-5")
     [row] = result.to_json()["strategies"]
     assert row["cost_opted_in"] < row["cost"]
-    both = [wording.dollars(1000 * row[key], "en") for key in ("cost", "cost_opted_in")]
+    both = [display.dollars(1000 * row[key], "en") for key in ("cost", "cost_opted_in")]
     assert " ".join(both) in Page(result.to_html()).text
 
 
@@ -106,5 +106,5 @@ def test_an_axis_holds_its_values_and_its_labels_differ(largest):
 
 
 def test_nearly_all_never_reads_as_all():
-    shares = [wording.share(value, "en") for value in (0, 0.004, 0.5, 0.9993, 1)]
+    shares = [display.share(value, "en") for value in (0, 0.004, 0.5, 0.9993, 1)]
     assert shares == ["0%", "0.4%", "50%", "99.93%", "100%"]

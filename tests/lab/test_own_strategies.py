@@ -20,19 +20,21 @@ from memoire import (
     fold,
 )
 from memoire.lab.bill import Tariff
+from memoire.lab.caveats import caveats
 from memoire.lab.curve import Curve
+from memoire.lab.display import described, described_settings
 from memoire.lab.examples import example
-from memoire.lab.figures import caveats, figures
-from memoire.lab.forecast import expected_calls
 from memoire.lab.goal import Goal
-from memoire.lab.replay import replay
-from memoire.lab.study import Case, Study
-from memoire.lab.sweep import search
-from memoire.lab.wording import described, described_settings
+from memoire.lab.probes import Case
+from memoire.lab.replay import Setup
+from memoire.lab.replayer import Replayer
+from memoire.lab.search import search
+from memoire.models.call_cache import CallCache
+from memoire.models.client import Client
 from memoire.strategies import STRATEGIES, settings_of
 from memoire.workshop import LESSONS
-from memoire.workshop.lesson import Setup
-from tests.fakes import chatter, codes, holding
+from memoire.workshop.lesson import Setup as LessonSetup
+from tests.fakes import chatter, codes, replayed
 from tests.lab.test_replay import studied, tariff
 
 
@@ -64,9 +66,9 @@ class Folding:
 
 @pytest.mark.parametrize("strategy", [Ends(), Ends(0), Clipped(), Clipped(10_000), Folding()])
 def test_the_bill_is_that_of_the_real_requests(strategy):
-    requests = []
-    memory = holding(strategy, chatter(40, words=40), system="Be brief.")
-    steps = replay(memory, lambda context: requests.append(context.messages)).steps
+    contexts = []
+    steps = replayed(strategy, chatter(40, words=40), (), contexts.append, system="Be brief.").steps
+    requests = [context.messages for context in contexts]
     assert [step.tokens for step in steps] == [count_tokens(request) for request in requests]
     for step, before, now in zip(steps[1:], requests, requests[1:], strict=False):
         pairs = takewhile(lambda pair: pair[0] == pair[1], zip(before, now, strict=False))
@@ -76,7 +78,7 @@ def test_the_bill_is_that_of_the_real_requests(strategy):
 
 def test_a_turn_is_limited_once_something_is_left_out_or_cut():
     def limited(strategy):
-        return [step.limited for step in replay(holding(strategy, chatter(10))).steps]
+        return [step.limited for step in replayed(strategy, chatter(10)).steps]
 
     assert limited(Ends()) == [False, False, False, False, True]
     assert limited(Clipped()) == [False, False, True, True, True]
@@ -86,7 +88,7 @@ def test_a_turn_is_limited_once_something_is_left_out_or_cut():
 def test_a_message_leaves_when_it_is_last_sent_though_earlier_ones_stay():
     strategy, probes = Ends(), [Probe("What?", "x", [position]) for position in (0, 2, 5, 15)]
     study, case = studied(chatter(20), [strategy], probes)
-    assert [outcome.why for outcome in study.trial(case, strategy).outcomes.values()] == [
+    assert [outcome.why for outcome in study.get(case, strategy).outcomes.values()] == [
         "In the prompt, word for word.",
         "Message 3 left the window at turn 5.",
         "Message 6 left the window at turn 6.",
@@ -98,27 +100,29 @@ def test_a_shortened_message_counts_only_if_it_holds_the_answer():
     messages = [Message("user", "I am Alice, and I have long lived in Lyon."), *chatter(8)[1:]]
     strategy, probes = Clipped(), [Probe("Who?", "Alice", [0]), Probe("Where?", "Lyon", [0])]
     study, case = studied(messages, [strategy], probes)
-    found = [(each.kept, each.why.code) for each in study.trial(case, strategy).outcomes.values()]
+    found = [(each.kept, each.why.code) for each in study.get(case, strategy).outcomes.values()]
     assert found == [(True, "hit_shortened"), (False, "miss_shortened")]
 
 
 def test_each_strategy_that_folds_is_forecast_and_is_billed_for_its_own_summaries(server):
     server.reply = lambda body: "and " * 300
-    study = Study(OpenAIModel("gpt-4o-mini", base_url=server.url))
+    study = Replayer(
+        Setup(Client(OpenAIModel("gpt-4o-mini", base_url=server.url), cache=CallCache()))
+    )
     cases, both = [Case.of(example("trip", "en"))], [Folding(), Folding()]
-    expected = expected_calls(study, cases, both, ask=False)
+    expected = study.forecast(cases, both, ask=False)
     study.run(cases, [Full(), *both])
-    first, second = (figures(study, cases, each, tariff()).summary_calls for each in both)
+    first, second = (study.row(cases, each, tariff()).summary_calls for each in both)
     assert first == second > 0
     assert len(expected) == len(server.requests) < first + second  # the same requests, made once
-    logs = [study.trial(cases[0], each).replay.memory.log for each in (Full(), *both)]
-    assert [bool(log.summaries()) for log in logs] == [False, True, True]
+    written = [study.get(cases[0], each).summaries for each in (Full(), *both)]
+    assert list(map(bool, written)) == [False, True, True]
 
 
 @pytest.mark.parametrize("strategy", [Ends(), Clipped(), Folding()])
 def test_the_sampled_curve_is_the_replays(strategy):
     messages = chatter(260, words=20)
-    steps = replay(holding(strategy, messages)).steps
+    steps = replayed(strategy, messages).steps
     points = Curve(strategy, "", Reader()).points(messages)
     assert len(points) < len(steps)
     assert points == [(turn, steps[turn - 1].tokens) for turn, _ in points]
@@ -131,7 +135,7 @@ def test_the_sweep_reads_budgets_and_values_from_the_strategy():
 
     own = [Ends(), Clipped(5), Folding(), Budgeted(tail=2)]
     cases = [Case.of(Conversation("", chatter(20, words=40)))]
-    swept = search(Study(Reader()), cases, Tariff(None, None), Goal(), own)
+    swept = search(Replayer(Setup(Reader())), cases, Tariff(None, None), Goal(), own)
     assert [each for each in swept if type(each) in (Clipped, Folding)] == own[1:3]
     assert [each.tail for each in swept if type(each) is Ends] == [4, 8]
     tried = [(each.max_tokens, each.tail) for each in swept if type(each) is Budgeted]
@@ -145,8 +149,8 @@ def test_a_strategy_that_passes_its_budget_is_not_taken_for_a_long_question():
 
     strategy = Careless(20)
     study, case = studied(chatter(20), [strategy], [Probe("What?", "x", [0])])
-    row = figures(study, [case], strategy, tariff())
-    assert codes(caveats(study, [case], [row])) == ["kept_too_much"]
+    row = study.row([case], strategy, tariff())
+    assert codes(caveats(row, [row])) == ["kept_too_much"]
 
 
 def test_a_strategy_is_described_by_what_is_not_at_its_default():
@@ -165,9 +169,11 @@ def test_the_choosing_lesson_can_choose_a_fifth_strategy(built_in, monkeypatch):
         monkeypatch.setitem(STRATEGIES, "ends", Ends)
     lesson = LESSONS["choosing"]
     own = () if built_in else (Ends(0),)
-    setup = Setup("en", Reader(), lesson.defaults() | {"keep": 0}, own)
+    setup = LessonSetup("en", Reader(), lesson.defaults() | {"keep": 0}, own)
     result = lesson.run(setup)
     assert lesson.predictions_for(setup)[-1] == "ends"
-    assert any(type(row.strategy) is Ends for row in result.data.sweep)
-    assert result.settings == settings_of(result.data.best.strategy) | {"strategy": result.outcome}
+    assert any(type(row.strategy) is Ends for row in result.data.rows)
+    assert result.settings == settings_of(result.data.verdict.best.strategy) | {
+        "strategy": result.outcome
+    }
     assert built_in or result.outcome == "ends"

@@ -21,12 +21,13 @@ from memoire.errors import Note
 from memoire.formats.conversation import Conversation, Probe
 from memoire.lab.bill import Tariff
 from memoire.lab.examples import example
-from memoire.lab.figures import against_full, figures
-from memoire.lab.forecast import expected_calls
-from memoire.lab.replay import replay
-from memoire.lab.study import Case, Study
+from memoire.lab.probes import Case
+from memoire.lab.replay import Setup
+from memoire.lab.replayer import Replayer
+from memoire.models.call_cache import CallCache
+from memoire.models.client import Client
 from memoire.models.prices import Price, Rate, price_of
-from tests.fakes import Scripted, chatter, codes, holding
+from tests.fakes import Scripted, chatter, codes, replayed
 from tests.prompt.test_rules import strategies, transcripts
 from tests.recording_server import error
 
@@ -38,7 +39,9 @@ def tariff(cache_read=None, window=None, cache=True):
 
 
 def studied(messages, strategies, probes=(), model=None, **options):
-    study, case = Study(model or Reader()), Case.of(Conversation("", messages, list(probes)))
+    paid = model and Client(model, retries=True, cache=CallCache())
+    study = Replayer(Setup(paid or Reader()))
+    case = Case.of(Conversation("", messages, list(probes)))
     study.run([case], [Full(), *strategies], **options)
     return study, case
 
@@ -63,7 +66,7 @@ def test_the_replayed_bill_is_what_a_server_receives_in_a_real_chat(server, stra
     received, answers = list(sent), [m for m, text in sent if text in replies.values()]
 
     study, case = studied(memory.messages, [strategy], model=model)
-    bill = figures(study, [case], strategy, tariff(cache=False))
+    bill = study.row([case], strategy, tariff(cache=False))
     assert bill.input_tokens == sum(count_tokens(request) for request, _ in received)
     assert bill.output_tokens == sum(count_tokens(text) for _, text in received)
     assert bill.peak_tokens == max(map(count_tokens, answers))
@@ -78,9 +81,9 @@ def test_the_repeated_start_is_that_of_the_real_requests(stored, strategy):
         for i, m in enumerate(stored)
     ]
     requests = []
-    memory = holding(strategy, marked, system="Be brief.", model=Scripted())
-    steps = replay(memory, lambda context: requests.append(context.messages)).steps
-    count = partial(count_tokens, model=memory.model.name)
+    model, note = Scripted(), lambda context: requests.append(context.messages)
+    steps = replayed(strategy, marked, each_call=note, model=model, system="Be brief.").steps
+    count = partial(count_tokens, model=model.name)
     assert [step.tokens for step in steps] == list(map(count, requests))
     for step, before, now in zip(steps[1:], requests, requests[1:], strict=False):
         pairs = takewhile(lambda pair: pair[0] == pair[1], zip(before, now, strict=False))
@@ -90,19 +93,20 @@ def test_the_repeated_start_is_that_of_the_real_requests(stored, strategy):
 
 def test_the_cache_puts_off_the_turn_at_which_a_window_is_cheaper():
     study, case = studied(chatter(120, words=60), [Window()])
-    replays = [study.trial(case, strategy).replay for strategy in (Window(), Full())]
+    replays = [study.get(case, strategy) for strategy in (Window(), Full())]
     first_cut = next(n for n, step in enumerate(replays[0].steps, 1) if step.limited)
     assert tariff(cache=False).cheaper_from(*replays) == first_cut
     assert tariff(0.5).cheaper_from(*replays) > first_cut
-    assert codes(against_full(study, case, Window(), tariff(0.01))) == ["never_cheaper"]
+    report = study.report("", [case], [Window()], tariff(0.01))
+    assert codes(report.against_full(report.rows[0])) == ["never_cheaper"]
     assert all(tariff(0.5).cached(step) % 128 == 0 for step in replays[1].steps)
-    assert figures(study, [case], Full(), tariff(cache=False)).cached_share == 0
+    assert study.row([case], Full(), tariff(cache=False)).cached_share == 0
 
 
 def test_the_replay_goes_on_past_an_overflow():
     study, case = studied(chatter(80), [])
-    steps = study.trial(case, Full()).replay.steps
-    turn = tariff(window=500).overflow_turn(study.trial(case, Full()).replay)
+    steps = study.get(case, Full()).steps
+    turn = tariff(window=500).overflow_turn(study.get(case, Full()))
     assert steps[turn - 2].tokens <= 500 < steps[turn - 1].tokens
     assert len(steps) == 40
 
@@ -110,8 +114,8 @@ def test_the_replay_goes_on_past_an_overflow():
 def test_an_unknown_price_is_unknown_and_not_zero():
     study, case = studied(chatter(6), [])
     assert price_of("no-such-model") is None
-    assert figures(study, [case], Full(), Tariff.of("no-such-model")).cost is None
-    assert figures(study, [case], Full(), Tariff.of("gpt-4o-mini")).cost > 0
+    assert study.row([case], Full(), Tariff.of("no-such-model")).cost is None
+    assert study.row([case], Full(), Tariff.of("gpt-4o-mini")).cost > 0
 
 
 def test_a_dearer_tier_and_cache_writes_are_billed():
@@ -127,7 +131,7 @@ def test_each_miss_says_why():
         model = Scripted(reply=lambda _, text=summary: text)
         study, case = studied(messages, [Window(k=4), Summary(k=4)], [name], model)
         [lost], [folded] = (
-            study.trial(case, s).outcomes.values() for s in (Window(k=4), Summary(k=4))
+            study.get(case, s).outcomes.values() for s in (Window(k=4), Summary(k=4))
         )
         assert lost.why == "Message 1 left the window at turn 4."
         assert (folded.why.code, folded.kept) == (code, code == "hit_summary")
@@ -136,9 +140,9 @@ def test_each_miss_says_why():
 def test_being_in_the_prompt_is_not_being_answered():
     messages, probe = [Message("user", "I am Alice.")], Probe("Who am I?", "Alice", [0])
     study, case = studied(messages, [], [probe], Scripted())
-    assert figures(study, [case], Full(), tariff()).answered is None
+    assert study.row([case], Full(), tariff()).answered is None
     study.run([case], [Full()], ask=True)
-    row = figures(study, [case], Full(), tariff())
+    row = study.row([case], Full(), tariff())
     assert (row.evidence_kept, row.answered) == (1, 0)
 
 
@@ -148,19 +152,21 @@ def test_an_automatic_probe_is_the_users_own_question_at_its_turn():
     study, case = studied(messages, [Window(k=2)])
     [probe] = [probe for probe in case.probes if probe.answer == "ZX-4471"]
     assert (probe.question, probe.origin, probe.asked_at) == ("Any news?", "automatic", 8)
-    assert not study.trial(case, Window(k=2)).outcomes[probe].kept
-    assert study.trial(case, Full()).outcomes[probe].kept
+    assert not study.get(case, Window(k=2)).outcomes[probe].kept
+    assert study.get(case, Full()).outcomes[probe].kept
 
 
 def test_the_forecast_calls_no_server_and_is_near_the_run(server):
     server.reply = lambda body: "and " * 150
-    study = Study(OpenAIModel("gpt-4o-mini", base_url=server.url))
+    study = Replayer(
+        Setup(Client(OpenAIModel("gpt-4o-mini", base_url=server.url), cache=CallCache()))
+    )
     cases = [Case.of(example("trip", "fr"))]
-    expected = expected_calls(study, cases, FOUR, ask=True)
+    expected = study.forecast(cases, FOUR, ask=True)
     assert server.requests == []
     study.run(cases, FOUR, ask=True)
-    assert len(server.requests) == len(study.spent) == pytest.approx(len(expected), abs=1)
-    assert expected_calls(study, cases, FOUR, ask=True) == []
+    assert len(server.requests) == len(study.setup.ledger) == pytest.approx(len(expected), abs=1)
+    assert study.forecast(cases, FOUR, ask=True) == []
 
 
 def test_a_failed_summary_stops_the_run_at_once(server):
@@ -171,11 +177,11 @@ def test_a_failed_summary_stops_the_run_at_once(server):
 
 
 def test_a_passing_refusal_does_not_cost_a_paid_run(server, monkeypatch):
-    monkeypatch.setattr("memoire.models.retrying.PAUSES", (0, 0))
+    monkeypatch.setattr("memoire.models.client.PAUSES", (0, 0))
     server.queue("A summary.", error(429), error(503))
     model = OpenAIModel("gpt-4o-mini", base_url=server.url)
     study, _ = studied(chatter(200), [Summary()], model=model)
-    assert len(study.spent) == len(server.requests) - 2
+    assert len(study.setup.ledger) == len(server.requests) - 2
 
 
 def test_an_assistants_stock_phrases_are_no_probes():

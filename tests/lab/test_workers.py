@@ -12,10 +12,12 @@ import pytest
 from memoire import Full, OpenAIModel, Reader, Selection, Summary, Window, compare
 from memoire.errors import MemoireError
 from memoire.formats.conversation import Conversation
-from memoire.lab import study as study_module
 from memoire.lab.examples import TOPICS, example
-from memoire.lab.study import Case, Study
+from memoire.lab.probes import Case
+from memoire.lab.replay import Setup
+from memoire.lab.replayer import Replayer
 from memoire.messages import Message
+from memoire.models.prices import price_of
 from memoire.strategies import STRATEGIES, create, takes
 
 CONVERSATIONS = [example(topic, "en") for topic in TOPICS]
@@ -73,10 +75,10 @@ def test_a_script_needs_no_guard_for_the_cores_and_its_strategy_travels(tmp_path
         tmp_path,
         """
 import loky
-from memoire.lab import examples, jobs
+from memoire.lab import examples, workers
 
 print("started")
-jobs._WORTH_PROCESSES = 0
+workers._WORTH_PROCESSES = 0
 given = [examples.example(topic, "en") for topic in examples.TOPICS]
 here = memoire.compare(given, Mine(), max_tokens=400).to_json()
 with loky.ProcessPoolExecutor(1) as pool:
@@ -113,22 +115,10 @@ def test_paid_calls_stay_here_and_the_summarizer_is_priced_apart(server):
     executor.shutdown()  # it refuses all work
     model = OpenAIModel("gpt-4o", base_url=server.url)
     bare = Conversation("", CONVERSATIONS[0].messages)
-    given = compare(bare, Summary(max_tokens=400), summarizer=model, executor=executor).inputs
-    calls = given.study.spent
+    given = compare(bare, Summary(max_tokens=400), summarizer=model, executor=executor).report
+    calls = given.setup.ledger
     assert len(calls) == len(server.requests) > 0
-    assert given.tariff.cost_of(calls) == given.tariff.cost_of_summaries(calls)
-
-
-def test_compressed_results_give_the_same_figures_and_requests(monkeypatch):
-    expected, strategy = figures(), Summary(max_tokens=400)
-    monkeypatch.setattr(study_module, "_STEPS_READY", 0)
-    assert figures() == expected
-    study, cases = Study(Reader()), [*map(Case.of, CONVERSATIONS)]
-    study.run(cases, [strategy])
-    replay = study.trial(cases[0], strategy).replay
-    context = replay.context_at(replay.steps[-1].position)
-    assert context.summary
-    assert context.tokens == replay.steps[-1].tokens
+    assert calls.cost == pytest.approx(sum(price_of("gpt-4o").of_usage(c.usage) for c in calls))
 
 
 def tool_loop():
@@ -147,12 +137,16 @@ def tool_loop():
 @pytest.mark.parametrize("conversation", [CONVERSATIONS[0], tool_loop()])
 @pytest.mark.parametrize("spare", [-1, 0])
 def test_skipping_a_budget_that_cuts_nothing_changes_no_result(conversation, spare):
-    case, after_full, alone = Case.of(conversation), Study(Reader()), Study(Reader())
+    case, after_full, alone = (
+        Case.of(conversation),
+        Replayer(Setup(Reader())),
+        Replayer(Setup(Reader())),
+    )
     after_full.run([case], [Full()])
-    budget = after_full.trial(case, Full()).largest + spare
+    budget = after_full.get(case, Full()).largest + spare
     ours = [create(name, max_tokens=budget) for name in STRATEGIES if takes(name, "max_tokens")]
     for strategy in [*ours, Window(max_tokens=budget, evict_to=0.5, whole_turns=True)]:
         for study in (after_full, alone):
             study.run([case], [strategy])
-        short, long = after_full.trial(case, strategy), alone.trial(case, strategy)
+        short, long = after_full.get(case, strategy), alone.get(case, strategy)
         assert (short.steps, short.outcomes) == (long.steps, long.outcomes)

@@ -18,8 +18,8 @@ from langchain_openai import ChatOpenAI
 
 from memoire import Full, MemoireError, Memory, OpenAIModel, Recall, Summary, Window, count_tokens
 from memoire.langchain import ChatHistory, memory_step
+from memoire.stores.log import ProcessHistory
 from memoire.stores.opening import open_store
-from memoire.stores.process import ProcessHistory
 from tests.outside import ROOT
 from tests.recording_server import error
 

@@ -49,7 +49,7 @@ def test_cancelling_hangs_up_and_stores_nothing(name, strategy, server):
 
     asyncio.run(cancel())
     assert server.requests[0].hung_up.wait(30)
-    assert len(memory.messages) == 6 and not any(memory.log.read().summaries.values())
+    assert len(memory.messages) == 6 and not memory.log.summaries()
 
 
 def test_aask_stores_its_exchange_or_raises_the_servers_error(server):

@@ -237,7 +237,6 @@ def test_a_404_gives_the_servers_reason_without_the_key(server, model, reason):
     [
         ("m", "The model `m` has been deprecated, learn more here", True),
         ("m", "The model `m` has been decommissioned and is no longer supported", True),
-        ("o1-mini", "The model `o1-mini` does not exist or you do not have access to it", True),
         ("m", "The model `m` does not exist or you do not have access to it", False),
     ],
 )

@@ -10,8 +10,7 @@ import pytest
 
 from memoire import Assistant, Full, MemoireError, OpenAIModel, Summary
 from memoire.models.base import Request
-from memoire.models.calls import Metered
-from memoire.models.retrying import Retrying
+from memoire.models.client import Client
 from memoire.models.stopping import Stop
 from tests.fakes import chatter, holding
 from tests.recording_server import RecordingServer, error, hanging, mute
@@ -94,18 +93,18 @@ def test_a_retry_waits_as_long_as_asked_says_so_and_can_be_stopped(server, start
         return answer
 
     server.queue(refusal)
-    metered = Metered(Retrying(OpenAIModel("m", base_url=server.url)), HELLO)
-    stop, call = start(metered.finish)
+    calling = Client(OpenAIModel("m", base_url=server.url), retries=True).call(HELLO)
+    stop, call = start(calling.finish)
     until(lambda: stop.waiting)
     assert 60 < stop.waiting.details["seconds"] <= 90 and "Rate limit" in stop.waiting
     stop.set()
-    assert call.exception(30).code == metered.end == "stopped"
-    assert (stop.waiting, metered.call, len(server.requests)) == (None, None, 1)
+    assert call.exception(30).code == calling.end == "stopped"
+    assert (stop.waiting, calling.call, len(server.requests)) == (None, None, 1)
 
 
 def test_a_days_quota_is_not_waited_for(server):
     server.queue(error(429, "Please try again in 2h3m4s."))
-    metered = Metered(Retrying(OpenAIModel("m", base_url=server.url)), HELLO)
+    calling = Client(OpenAIModel("m", base_url=server.url), retries=True).call(HELLO)
     with suppress(MemoireError):
-        metered.finish()
-    assert (metered.end, len(server.requests)) == ("limited", 1)
+        calling.finish()
+    assert (calling.end, len(server.requests)) == ("limited", 1)

@@ -7,11 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as some
 
 from memoire import Assistant, Memory, Message, Reader, Recall, Selection, count_tokens, recall
-from memoire.formats.conversation import Conversation, Probe
-from memoire.lab import probes
-from memoire.lab.replay import replay
+from memoire.formats.conversation import Probe
 from memoire.prompt.record import Record
-from tests.fakes import call, chatter, holding
+from tests.fakes import call, chatter, holding, replayed
 
 FILLER = "Plan ahead and keep some slack in the schedule. Comfort matters on a long day. "
 PLACES = ["Kyoto temples", "Nara deer", "Osaka markets", "Kobe harbour"]
@@ -125,9 +123,7 @@ def test_the_reader_answers_from_an_excerpt_and_the_record_keeps_it():
 def test_an_excerpt_is_evidence_only_if_it_holds_the_answer(answer, kept, why):
     messages = hiding(f"{FACT} {FILLER * 30}Zanzibar.")
     question = Probe(question="What is the locker code?", answer=answer, evidence=[21])
-    probe = probes.given(Conversation(title="t", messages=messages), question)
-    replayed = replay(holding(Recall(), messages))
-    outcome = probes.outcome(probe, probes.request_for(probe, replayed), replayed)
+    [outcome] = replayed(Recall(), messages, [question]).outcomes.values()
     assert (outcome.kept, outcome.why.code) == (kept, why)
 
 

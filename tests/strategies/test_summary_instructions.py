@@ -26,7 +26,7 @@ def test_the_summarizer_writes_only_summaries_and_is_named_on_the_bill():
     reply = Assistant(memory.detached()).ask("And?")
     billed = [(call.purpose, call.model) for call in reply.calls]
     assert billed == [("summary", "gpt-5-nano"), ("answer", "gpt-4o-mini")]
-    assert reply.record.calls[0]["model"] == "gpt-5-nano"
+    assert reply.record.to_json()["calls"][0]["model"] == "gpt-5-nano"
 
 
 def test_the_reader_does_not_take_instructions_for_something_said():

@@ -35,3 +35,8 @@ def test_binary_data_is_refused_by_name():
 def test_unicode_is_never_taken_for_something_else(odd, encoding):
     text = f"role;texte\nclient;À d{odd}emain{odd}!!\n"
     assert decoded(text.encode(encoding), "a.csv") == text
+
+
+def test_a_terminals_colours_are_not_binary_data():
+    text = "\x1b[1mUser:\x1b[0m Hi\n\x1b[32mAssistant:\x1b[0m Hello\n"
+    assert decoded(text.encode(), "a.txt") == text

@@ -89,7 +89,8 @@ def test_anthropic_blocks_and_responses_items_count_as_the_same_chat():
         {"type": "function_call_output", "output": LONG},
         {"type": "function_call_output", "output": [{"type": "input_text", "text": LONG}]},
     ]
-    assert count_tokens(chat) == count_tokens(anthropic) == count_tokens(responses) > 3600
+    assert count_tokens(chat) == count_tokens(responses) > 3600
+    assert count_tokens(anthropic) == count_tokens(chat) + 1000  # its image
 
 
 @pytest.mark.parametrize("evict_to", [1.0, 0.5])

@@ -162,7 +162,7 @@ def test_the_workshop_ranks_it_and_goes_on_past_one_that_fails(launched):
     assert "KeepFirst" in app.main.radio[0].options
     press(app, "Run")
     assert "Raises failed (test_any_strategy.py, line" in words(app)
-    swept = app.session_state["visit"].workshop.attempt.result.data.sweep
+    swept = app.session_state["visit"].workshop.attempt.result.data.rows
     assert KeepFirst() in [row.strategy for row in swept]
 
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from memoire import Reader
-from memoire.lab import wording
+from memoire.lab import display
 from memoire.words import LANGUAGES
 from memoire.workshop import LESSONS, your_own
 from memoire.workshop.lesson import Setup
@@ -49,7 +49,7 @@ def test_the_command_ranks_the_starter_as_the_page_does_and_the_hint_wins(langua
         (
             type(row.strategy).__name__,
             str(row.probes_kept),
-            wording.dollars(row.cost_per_1000, "en"),
+            display.dollars(row.cost_per_1000, "en"),
         )
         for row in run("your-own", language).data
     ]

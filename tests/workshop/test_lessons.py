@@ -1,12 +1,16 @@
+import ast
+import sys
 from dataclasses import replace
 
 import pytest
 
+import memoire
 from memoire import OpenAIModel, Reader
+from memoire.lab.round import Round
 from memoire.prompt.record import Record
 from memoire.strategies import name_of, settings_of
 from memoire.words import LANGUAGES, say
-from memoire.workshop import LESSONS
+from memoire.workshop import LESSONS, starter
 from memoire.workshop.lesson import Setup
 from tests.browser import App, Tab, expect
 from tests.fakes import Scripted
@@ -68,7 +72,8 @@ def in_the_chat(app, language="en"):
 
 
 @pytest.mark.parametrize(("name", "language", "changes"), list(each_setting()))
-def test_the_page_the_code_and_the_chat_agree(name, language, changes):
+def test_the_page_the_code_and_the_chat_agree(name, language, changes, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mine", starter)  # the file that the lesson gives to download
     app = after_a_run(name, language, **changes)
     result, printed = attempt_of(app).result, []
     [code] = [each.value for each in app.code if each.value == shown_code(app, name)]
@@ -84,9 +89,17 @@ def test_the_page_the_code_and_the_chat_agree(name, language, changes):
     assistant = app.session_state["visit"].assistant()
     for position, message in enumerate(memory.messages):
         if message.record:
-            again = assistant.stream_again(position - 1)
-            assert "".join(again) == message.text
-            assert again.reply.usage == Record.after(memory.messages, position - 1).usage()
+            asked = Round(memory.messages[position - 1].text, position - 1)
+            again = asked.ask("again", assistant).job.wait()
+            assert (again.text, again.usage) == (message.text, Record.read(message).usage)
+
+
+@pytest.mark.parametrize("name", LESSONS)
+def test_a_lessons_code_imports_public_names_only(name):
+    tree = ast.parse(LESSONS[name].code(setup_of(name)))
+    ours = [n for n in ast.walk(tree) if isinstance(n, ast.ImportFrom) and "memoire" in n.module]
+    assert {node.module for node in ours} == {"memoire"}
+    assert {alias.name for node in ours for alias in node.names} <= set(memoire.__all__)
 
 
 def shown_code(app, name):
@@ -126,7 +139,7 @@ def test_the_choosing_lessons_code_tries_the_users_strategy_too():
     result, printed = LESSONS["choosing"].run(setup), []
     exec(LESSONS["choosing"].code(setup), {"print": printed.append})
     assert result.outcome == "ends"
-    assert printed == [result.data.best.strategy]
+    assert printed == [result.data.verdict.best.strategy]
 
 
 def test_a_prediction_is_judged_once():
@@ -160,6 +173,7 @@ def test_each_lessons_code_runs_on_a_server(name, language, server, monkeypatch,
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     monkeypatch.setenv("OPENAI_API_KEY", "test")
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "mine", starter)
     setup = setup_of(name, language, OpenAIModel("gpt-4o-mini"))
     for library in ("memoire", "langchain"):
         if code := LESSONS[name].code(setup, library):

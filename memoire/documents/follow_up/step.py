@@ -10,7 +10,8 @@ from memoire.documents.follow_up import checks, rules
 from memoire.errors import Note
 from memoire.messages import Message
 from memoire.models.base import Model, Request, is_simulated
-from memoire.models.calls import Call, Metered
+from memoire.models.calls import Call
+from memoire.models.client import Client
 from memoire.models.stopping import waiting_for
 from memoire.prompt.context import Context
 from memoire.text import blocks, escaping
@@ -60,12 +61,13 @@ def _by_rules(
 def _written(model: Model, request: Request, calls: list[Call]) -> str:
     """Blank if the model fails or is stopped: the answering call then meets the same end."""
     for limit in (request.max_tokens, (request.max_tokens or 0) + _ROOM_TO_REASON):
-        metered = Metered(model, replace(request, max_tokens=limit))
+        calling = Client.of(model).call(replace(request, max_tokens=limit))
         with suppress(Exception), waiting_for(Note("waiting_rewrite")):
-            metered.finish()
-        calls += [metered.call] if metered.call else []
-        if metered.end != "cut":
-            return metered.text
+            calling.finish()
+        if calling.call:
+            calls.append(calling.call)
+        if calling.end != "cut":
+            return calling.text
     return ""
 
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from memoire.formats.dialogue.people import is_person
 from memoire.formats.markdown import unescaped
 from memoire.formats.progress import Check
-from memoire.formats.roles import folded, role_of
+from memoire.formats.roles import role_of
+from memoire.shapes.fields import folded
 
 # Patterns see only the start of a line, which bounds their work.
 _HEAD = 600

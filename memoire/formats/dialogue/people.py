@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from memoire.errors import Note
-from memoire.formats.roles import folded, listed
+from memoire.formats.roles import listed
+from memoire.shapes.fields import folded
 
 OTHER_SIDE = {"user": "assistant", "assistant": "user"}
 HEADINGS = frozenset(

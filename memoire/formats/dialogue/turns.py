@@ -15,7 +15,8 @@ from memoire.formats.dialogue.people import (
     side_notes,
     talk_together,
 )
-from memoire.formats.roles import folded, unknown_roles
+from memoire.formats.roles import unknown_roles
+from memoire.shapes.fields import folded
 
 _SIDES = set(OTHER_SIDE)
 # Speakers in some texts, but in others the start of a line in a message: "Modèle : X200".

@@ -1,32 +1,30 @@
 """Build one conversation from another program's messages, and count what it leaves out."""
 
-import json
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from memoire.errors import Note
 from memoire.formats.conversation import Conversation, FileError, Probe
-from memoire.formats.json.fields import Fields, fields, first, string
 from memoire.formats.roles import role_of, unknown_roles
-from memoire.messages import Message, call_parts, well_formed
+from memoire.messages import Message, well_formed
+from memoire.shapes.base import Part, as_text
+from memoire.shapes.fields import fields, first, string, type_of
+from memoire.shapes.items import all_parts, read_blocks
+from memoire.shapes.reading import OpenCalls, as_message, joined, split
 from memoire.text.dates import read_date
 
-# What the kind of a part of a message contains, and the note that counts it.
-_KINDS = (
-    ("image", "left_out_images"),
-    ("thinking", "left_out_reasoning"),
-    ("reasoning", "left_out_reasoning"),
-    ("thought", "left_out_reasoning"),
-    ("audio", "left_out_recordings"),
-    ("video", "left_out_recordings"),
-    ("tool", "left_out_tool_steps"),
-    ("file", "left_out_attachments"),
-    ("document", "left_out_attachments"),
-)
-_BOOKKEEPING = ("token_budget", "cache_point", "step-start")
+_LEFT_OUT = {
+    "image": "left_out_images",
+    "reasoning": "left_out_reasoning",
+    "recording": "left_out_recordings",
+    "tool_step": "left_out_tool_steps",
+    "attachment": "left_out_attachments",
+    "unknown": "left_out_parts",
+}
+"""The note that counts each kind of part that a conversation doesn't keep."""
 
 
 class ConversationBuilder:
@@ -37,7 +35,7 @@ class ConversationBuilder:
         self.left_out: Counter[str] = Counter()
         self.day_first: bool | None = None
         self._unknown: dict[str, None] = {}
-        self._awaited: dict[str, str] = {}
+        self._open_calls = OpenCalls()
         self._reply: object = None
 
     def role(self, word: str) -> str | None:
@@ -56,26 +54,28 @@ class ConversationBuilder:
             self.left_out["left_out_dates"] += 1
             return None
 
-    def text(self, content: Any) -> str:
-        """The words of a content, be it a string or parts. The other parts are counted."""
-        if content is None or isinstance(content, str):
-            return content or ""
-        if isinstance(content, list):
-            return "\n".join(filter(None, map(self.text, content)))
-        if not isinstance(content, dict):
-            return json.dumps(content)
-        part = fields(content)
-        kind = string(first(part, ("type", "contenttype"))).lower()
-        if part.get("thought") is True:
-            kind = "thought"
-        note = next((note for word, note in _KINDS if word in kind), None)
-        if note is None or "transcription" in kind:
-            words = first(part, ("text", "parts", "refusal", "value", "content"), str | list | dict)
-            if words is not None:
-                return self.text(words)
-        if kind not in _BOOKKEEPING:
-            self.left_out[note or "left_out_parts"] += 1
-        return ""
+    def text(self, content: Any, reply: bool = False) -> str:
+        """The words of a content, be it a string or blocks. The other parts are counted."""
+        parts = self._kept(read_blocks(content))
+        self.left_out["left_out_tool_steps"] += sum(part.kind != "text" for part in parts)
+        return joined((part.value for part in parts if part.kind == "text"), reply)
+
+    def _kept(self, parts: Iterable[Part]) -> list[Part]:
+        """The texts, the calls and the results. What else they hold is counted."""
+        kept = []
+        for part in parts:
+            if part.kind in ("unknown", "recording") and (inner := _words_in(part)) is not None:
+                kept += self._kept(read_blocks(inner))
+            elif part.kind == "result":
+                inside = self._kept(list(all_parts([part]))[1:])
+                kept.append(
+                    part._replace(value=joined(p.value for p in inside if p.kind == "text"))
+                )
+            elif part.kind in ("text", "call") or part.name in ("reasoning_content", "step"):
+                kept.append(part)
+            elif part.kind != "mark":
+                self.left_out[_LEFT_OUT[part.kind]] += 1
+        return kept
 
     def count_attachments(self, files: Sequence[Any]) -> None:
         for file in map(fields, files):
@@ -89,29 +89,19 @@ class ConversationBuilder:
         if text.strip() and (role := self.role(word)):
             self.messages.append(Message(role, text, at=self.date(at)))
 
-    def resume(self, reply: object) -> Message | None:
-        """Take back the last message, if it began the reply that has this id."""
-        same, self._reply = reply is not None and reply == self._reply, reply
-        begun = same and self.messages and self.messages[-1].role == "assistant"
-        return self.messages.pop() if begun else None
-
-    def add_calls(self, text: str | None, calls: Sequence[Any], **labels: Any) -> None:
-        """Add a reply that calls tools. A call without an id gets one, for its result to name."""
-        position = len(self.messages)
-        made = [_call(call, f"call_{position}_{n}") for n, call in enumerate(calls)]
-        if not self.messages or not self.messages[-1].tool_calls:
-            self._awaited = {}
-        self.messages.append(Message("assistant", text, tool_calls=made, **labels))
-        self._awaited |= {call["id"]: call_parts(call)[0] for call in made}
-
-    def add_result(self, text: str, call_id: Any, **labels: Any) -> None:
-        """Add a tool's result. Without an id, it answers the first open call of that name."""
-        if call_id is None:
-            named = (key for key, name in self._awaited.items() if name == labels.get("name"))
-            call_id = next(named, next(iter(self._awaited), None))
-        call_id = None if call_id is None else str(call_id)
-        self._awaited.pop(call_id or "", None)
-        self.messages.append(Message("tool", text, tool_call_id=call_id, **labels))
+    def add(self, role: str, parts: Sequence[Part], reply_id: object = None, **labels: Any) -> None:
+        """Add the messages of one record. Records with the same `reply_id` are one reply."""
+        for each, held in split(role, self._kept(parts)):
+            if not any(part.kind != "mark" for part in held):
+                self.left_out["left_out_empty"] += not parts
+                continue
+            own = labels if each == role else {"at": labels.get("at")}
+            message = as_message(each, held, self._open_calls, len(self.messages), **own)
+            goes_on = reply_id is not None and reply_id == self._reply
+            if goes_on and each == self.messages[-1].role == "assistant":
+                message = replace(_one_reply([self.messages.pop(), message]), at=message.at)
+            self._reply = reply_id
+            self.messages.append(message)
 
     def pair_tools(self) -> None:
         """Put each result after the call that it names, and calls made together in one message."""
@@ -135,7 +125,7 @@ class ConversationBuilder:
                 replies.append([n])
         paired = []
         for reply in replies:
-            paired.append(_joined([self.messages[n] for n in reply]))
+            paired.append(_one_reply([self.messages[n] for n in reply]))
             paired += [self.messages[i] for i in sorted(i for n in reply for i in results[n])]
         self.messages = paired
 
@@ -154,25 +144,21 @@ class ConversationBuilder:
         return conversation
 
 
-def _joined(pieces: list[Message]) -> Message:
+def _one_reply(pieces: list[Message]) -> Message:
     if len(pieces) == 1:
         return pieces[0]
-    text = "\n".join(piece.content for piece in pieces if piece.content)
+    text = joined(piece.content or "" for piece in pieces)
     calls = [call for piece in pieces for call in piece.tool_calls or ()]
-    return replace(pieces[0], content=text or None, tool_calls=calls)
+    return replace(pieces[0], content=text or (None if calls else ""), tool_calls=calls)
 
 
-def _call(call: Any, spare_id: str) -> Fields:
-    """In OpenAI's shape, from that of LangChain, Anthropic, Ollama or the old function calls."""
-    outer = fields(call)
-    call_id = str(first(outer, ("callid", "id")) or spare_id)
-    if isinstance(outer.get("custom"), dict):
-        return {"id": call_id, "type": "custom", "custom": outer["custom"]}
-    function = fields(outer.get("function")) or outer
-    if not isinstance(function.get("name"), str):
-        raise ValueError(call)
-    arguments = first(function, ("arguments", "args", "input", "parameters"))
-    if not isinstance(arguments, str):
-        arguments = json.dumps(arguments or {}, ensure_ascii=False)
-    named = {"name": function["name"], "arguments": arguments}
-    return {"id": call_id, "type": "function", "function": named}
+def _words_in(part: Part) -> Any:
+    """Exports have blocks of their own with words in them, such as a transcription."""
+    if not isinstance(part.value, dict):
+        return None if part.value is None or part.kind != "unknown" else as_text(part.value)
+    block = fields(part.value)
+    if "contenttype" in block and "type" not in block:
+        return [part.value | {"type": block["contenttype"]}]
+    if part.kind == "recording" and "transcription" not in type_of(block):
+        return None
+    return first(block, ("text", "parts", "refusal", "value", "content"), str | list | dict)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from memoire.formats.conversation import Conversation
 from memoire.formats.json.branches import Node, shown
 from memoire.formats.json.builder import ConversationBuilder
-from memoire.formats.json.fields import Fields, fields, first, items, string
+from memoire.shapes.fields import Fields, fields, first, items, string
 
 # The page draws these as source chips and cards; as text they are noise.
 _MARKUP = re.compile(
@@ -47,7 +47,9 @@ def _add(message: Fields, builder: ConversationBuilder) -> None:
             builder.left_out[note] += 1
         return
     pictures = builder.left_out["left_out_images"]
-    text = builder.text(first(fields(content), ("parts", "text")) or content)
+    text = builder.text(
+        first(fields(content), ("parts", "text")) or content, reply=_speaker(message) == "assistant"
+    )
     files = items(fields(message.get("metadata")).get("attachments"))
     if builder.left_out["left_out_images"] > pictures:  # a picture is both a part and an attachment
         files = [file for file in files if "width" not in fields(file) and not _is_picture(file)]

@@ -3,7 +3,7 @@
 from memoire.formats.conversation import Conversation
 from memoire.formats.json.branches import Node, shown
 from memoire.formats.json.builder import ConversationBuilder
-from memoire.formats.json.fields import Fields, fields, first, items, string
+from memoire.shapes.fields import Fields, fields, first, items, string
 
 
 def recognizes(document: Fields) -> bool:
@@ -32,7 +32,8 @@ def read(document: Fields, builder: ConversationBuilder) -> Conversation:
 def _add(message: Fields, builder: ConversationBuilder) -> None:
     # `text` repeats the blocks, with the reasoning and a placeholder for each tool.
     blocks = message.get("content")
-    text = builder.text(blocks)
+    sender = string(first(message, ("sender", "role")))
+    text = builder.text(blocks, reply=sender == "assistant")
     if all(fields(block).get("type") == "text" for block in items(blocks)):
         text = text or string(message.get("text"))
     attachments = items(message.get("attachments"))
@@ -41,4 +42,4 @@ def _add(message: Fields, builder: ConversationBuilder) -> None:
     builder.count_attachments(
         attachments + [f for f in files if string(fields(f).get("filename")) not in names]
     )
-    builder.add_visible(string(first(message, ("sender", "role"))), text, message.get("createdat"))
+    builder.add_visible(sender, text, message.get("createdat"))

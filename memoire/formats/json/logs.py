@@ -3,9 +3,9 @@
 from collections import defaultdict
 
 from memoire.formats.json.builder import ConversationBuilder
-from memoire.formats.json.fields import Fields, first
 from memoire.formats.json.records import is_message, is_result, is_step, role_word
 from memoire.formats.roles import role_of
+from memoire.shapes.fields import Fields, first
 
 _IDS = ("uuid", "messageid", "id")
 _PARENTS = ("parentuuid", "logicalparentuuid", "parentmessageuuid", "parentmessageid", "parentid")

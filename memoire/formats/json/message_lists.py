@@ -1,4 +1,4 @@
-"""Read a JSON list of messages: OpenAI's, Anthropic's, ShareGPT's, LangChain's and the like."""
+"""Read a JSON list of messages, in any API's shape or under keys of the file's own."""
 
 import json
 from collections.abc import Sequence
@@ -9,15 +9,15 @@ from memoire.errors import MemoireError
 from memoire.formats.conversation import FileError
 from memoire.formats.json import logs
 from memoire.formats.json.builder import ConversationBuilder
-from memoire.formats.json.fields import Fields, fields, first, items, string
-from memoire.formats.json.records import CALLS, CONTENT, is_message, is_step, role_word, unwrapped
-from memoire.formats.roles import folded, role_of
+from memoire.formats.json.records import CONTENT, is_message, is_step, role_word, unwrapped
+from memoire.formats.roles import role_of
 from memoire.messages import Message
+from memoire.shapes.fields import Fields, fields, first
+from memoire.shapes.items import read_item
 from memoire.text.dates import is_day_first, read_date
 
 _DATE = ("at", "timestamp", "createdat", "createtime", "datetime", "date", "time", "horodatage")
-_CALL_ID = ("toolcallid", "callid", "tooluseid")
-_CALLING = ("functioncall", "toolcall", "tooluse")
+_NAME = ("name", "nom", "toolname")
 
 
 def add_all(
@@ -61,101 +61,43 @@ def _add_as_written(item: Any, builder: ConversationBuilder) -> bool:
 
 
 def _add(record: Fields, number: int, builder: ConversationBuilder) -> None:
+    """Find the record's role and content, under whatever keys. Its shape tells the rest."""
     if not is_message(record):
         raise ValueError(record)
     word, content = role_word(record) or "", first(record, CONTENT)
-    extras = fields(record.get("additionalkwargs"))
-    name = first(record, ("name", "nom", "toolname"), str)
-    labels = {"name": name, "at": _date(record, number, builder)}
-    builder.left_out["left_out_images"] += len(items(record.get("images")))
-    reasoning = first(extras | record, ("reasoningcontent",), str)
-    if reasoning is not None and first(extras | record, CALLS) and not is_step(word):
-        labels["reasoning_content"] = reasoning  # beside a call, it is sent back and billed
-    else:
-        builder.left_out["left_out_reasoning"] += word == "reasoning" or any(
-            each.get(key) for each in (record, extras) for key in ("reasoningcontent", "thinking")
+    labels: Fields = {"at": _date(record, number, builder)}
+    if is_step(word):
+        role, item = "assistant", _step(word, record, content)
+        if word.endswith(("_output", "_result")):
+            role, labels["name"] = "tool", first(record, _NAME, str)
+    elif role := builder.role(word) or "":
+        item = (
+            record
+            | {"role": role}
+            | ({} if content is record.get("parts") else {"content": content})
         )
-    if word == "reasoning":
-        return
-    if is_step(word) and word.endswith(("_output", "_result")):
-        output = _output(record.get("output", content), builder)
-        builder.add_result(output, first(record, _CALL_ID), **labels)
-    elif is_step(word):
-        _add_call(record, content, builder, labels["at"])
-    elif role := builder.role(word):
-        _add_spoken(role, content, extras | {k: v for k, v in record.items() if v}, builder, labels)
-
-
-def _add_call(record: Fields, content: Any, builder: ConversationBuilder, at: Any) -> None:
-    """A call that stands alone: ShareGPT writes it as JSON text, the Responses API as fields."""
-    calls = record if content is None else content
-    with suppress(ValueError, RecursionError):
-        calls = json.loads(calls) if isinstance(calls, str) else calls
-    calls = calls if isinstance(calls, list) else [calls]
-    if calls and all("name" in fields(call) or "function" in fields(call) for call in calls):
-        builder.add_calls(None, calls, at=at)
-    elif content is None:  # a tool that the provider runs, such as a web search
-        builder.left_out["left_out_tool_steps"] += 1
+        labels |= {"name": first(record, _NAME, str), "record": first(record, ("record",), dict)}
     else:
-        builder.messages.append(Message("assistant", builder.text(content), at=at))
-
-
-def _add_spoken(
-    role: str, content: Any, record: Fields, builder: ConversationBuilder, labels: Fields
-) -> None:
-    if role == "tool":
-        builder.add_result(_output(content, builder), first(record, _CALL_ID), **labels)
         return
-    calls = first(record, CALLS) or []
-    calls = calls if isinstance(calls, list) else [calls]
-    before = len(builder.messages)
-    if isinstance(content, list):
-        content, blocks = _without_tools(content, builder, labels["at"])
-        calls = calls or blocks
-    text = builder.text(content) or string(record.get("refusal"))
     # A coding agent logs each block of one reply on a line of its own.
-    reply = record.get("id") if role == "assistant" and record.get("type") == "message" else None
-    if (text or calls) and (begun := builder.resume(reply)):
-        text = "\n".join(filter(None, (begun.content, text)))
-        calls = [*(begun.tool_calls or ()), *calls]
-    if calls:
-        if role != "assistant":
-            raise MemoireError("bad_tool_calls")
-        builder.add_calls(text if isinstance(content, str) else text or None, calls, **labels)
-    elif text or isinstance(content, str):
-        saved = first(record, ("record",), dict)
-        builder.messages.append(Message(role, text, record=saved, **labels))
-    elif not content and len(builder.messages) == before:
-        builder.left_out["left_out_empty"] += 1
+    reply_id = record.get("id") if record.get("type") == "message" else None
+    builder.add(role, read_item(item).parts, reply_id, **labels)
 
 
-def _without_tools(
-    parts: list[Any], builder: ConversationBuilder, at: Any
-) -> tuple[list[Any], list[Any]]:
-    """Anthropic puts calls and results among the parts. Adds the results, returns the calls."""
-    rest, calls = [], []
-    for part in parts:
-        block = fields(part)
-        if block.get("type") == "tool_result":
-            builder.add_result(
-                _output(block.get("content"), builder), block.get("tooluseid"), at=at
-            )
-        elif folded(string(block.get("type"))) in _CALLING:
-            calls.append(part)
-        else:
-            rest.append(part)
-    return rest, calls
-
-
-def _output(content: Any, builder: ConversationBuilder) -> str:
-    """A tool may return data where a person would write text."""
-    parts = isinstance(content, list) and all(
-        any(kind in string(fields(part).get("type")) for kind in ("text", "image"))
-        for part in content
-    )
-    if parts or not isinstance(content, dict | list):
-        return builder.text(content)
-    return json.dumps(content, ensure_ascii=False)
+def _step(word: str, record: Fields, content: Any) -> Fields:
+    """A call, a result or reasoning that is a record of its own, as an item of some API."""
+    if word.endswith("_result"):
+        return record | {"role": "tool", "content": record.get("output", content)}
+    if word == "reasoning" or word.endswith("_output"):
+        return {key: value for key, value in record.items() if key != "role"} | {"type": word}
+    if content is None:
+        return {"role": "assistant", "content": [record | {"type": word}]}
+    with suppress(ValueError, RecursionError):  # ShareGPT writes its calls as JSON in a text
+        calls = json.loads(content) if isinstance(content, str) else content
+        calls = calls if isinstance(calls, list) else [calls]
+        if calls and all(fields(call).keys() & {"name", "function"} for call in calls):
+            return {"role": "assistant", "toolcalls": calls}
+    return {"role": "assistant", "content": content}
 
 
 def _date(record: Fields, number: int, builder: ConversationBuilder) -> Any:

@@ -5,7 +5,7 @@ import re
 from memoire.formats.conversation import Conversation
 from memoire.formats.json.branches import Node, shown
 from memoire.formats.json.builder import ConversationBuilder
-from memoire.formats.json.fields import Fields, fields, items, string
+from memoire.shapes.fields import Fields, fields, items, string
 
 _FOLDED = re.compile(
     r'<details\s+type="(reasoning|tool_calls|code_interpreter)".*?(?:</details>\s*|\Z)'
@@ -47,7 +47,7 @@ def _add(message: Fields, builder: ConversationBuilder) -> None:
         return ""
 
     role = string(message.get("role"))
-    text = builder.text(message.get("content") or message.get("output"))
+    text = builder.text(message.get("content") or message.get("output"), reply=role == "assistant")
     if role.lower() == "assistant":
         text = _FOLDED.sub(count, text)
     builder.count_attachments(items(message.get("files")))

@@ -3,8 +3,9 @@
 import re
 from typing import Any
 
-from memoire.formats.json.fields import Fields, fields, first, items, string
 from memoire.formats.roles import role_of
+from memoire.shapes.fields import Fields, fields, first, items, string
+from memoire.shapes.items import content_of, read_blocks
 
 CONTENT = ("content", "contenu", "value", "text", "texte", "message", "parts", "body", "utterance")
 CALLS = ("toolcalls", "functioncall")
@@ -53,5 +54,5 @@ def is_step(word: str) -> bool:
 
 
 def is_result(record: Fields, word: str) -> bool:
-    kinds = (string(fields(part).get("type")) for part in items(record.get("content")))
-    return word == "tool" or word.endswith(_RESULTS) or "tool_result" in kinds
+    parts = read_blocks(content_of(record))
+    return word == "tool" or word.endswith(_RESULTS) or any(p.kind == "result" for p in parts)

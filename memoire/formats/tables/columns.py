@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from memoire.formats.conversation import FileError
 from memoire.formats.dialogue.labels import role_and_name
-from memoire.formats.roles import folded, listed, role_of
+from memoire.formats.roles import listed, role_of
 from memoire.formats.tables import tickets
 from memoire.formats.tables.rows import Row
+from memoire.shapes.fields import folded
 
 FIELDS = ("role", "content", "question", "answer", "conversation", "name", "at")
 OUR_HEADER = ["role", "content", "name", "at", "tool_calls", "tool_call_id"]

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
 
 from memoire.formats.conversation import FileError
 from memoire.formats.dialogue.labels import Label, label_of, marked_label_of
@@ -136,40 +135,12 @@ def _markdown_rows(text: str, layout: Layout) -> Iterator[Row]:
 
 
 def _delimited_rows(text: str, layout: Layout, file: str) -> Iterator[Row]:
-    start, line = layout.start, text.count("\n", 0, layout.start) + 1
-    while start < len(text):
-        cells, end = _csv_row(text, start, delimiter=layout.delimiter, strict=True)
-        if cells is None and (quoting := _other_quoting(text[start:end], layout.delimiter)):
-            cells, end = _csv_row(text, start, delimiter=layout.delimiter, **quoting)
-        if cells is None:
-            raise FileError("table_open_quote", file=file, line=line)
-        yield line, cells
-        start, line = end, line + text.count("\n", start, end)
-
-
-def _other_quoting(row: str, delimiter: str) -> dict[str, Any] | None:
-    """The `csv` options for a row that isn't standard CSV, or `None` if a quote is left open."""
-    if '\\"' in row:
-        return {"escapechar": "\\", "strict": True}
-    if row.count('"') % 2:
-        return None
-    if re.search(rf'" +(?:{re.escape(delimiter)}|$)', row):  # spaces that align the columns
-        return {"strict": False}
-    # The quotes belong to the text: "Bonjour" is all that he said.
-    return None if "\n" in row.rstrip() else {"quoting": csv.QUOTE_NONE}
-
-
-def _csv_row(text: str, start: int, **options: Any) -> tuple[list[str] | None, int]:
-    """The row at `start`, or `None` if `csv` refuses it, and where the reading stopped."""
-    end = start
-
-    def lines() -> Iterator[str]:
-        nonlocal end
-        for line in _ANY_LINE.finditer(text, start):
-            end = line.end()
-            yield line[0]
-
+    line = first = text.count("\n", 0, layout.start) + 1
+    lines = (found[0] for found in _ANY_LINE.finditer(text, layout.start))
+    reader = csv.reader(lines, delimiter=layout.delimiter, skipinitialspace=True, strict=True)
     try:
-        return next(csv.reader(lines(), skipinitialspace=True, **options)), end
+        for cells in reader:
+            yield line, cells
+            line = first + reader.line_num
     except csv.Error:
-        return None, end
+        raise FileError("table_open_quote", file=file, line=line) from None

@@ -12,12 +12,13 @@ from memoire.formats.dialogue.labels import role_and_name
 from memoire.formats.dialogue.people import OTHER_SIDE, is_person, side_notes, talk_together
 from memoire.formats.invisible import visible
 from memoire.formats.progress import Check
-from memoire.formats.roles import folded, listed, role_of, unknown_roles
+from memoire.formats.roles import listed, role_of, unknown_roles
 from memoire.formats.sides import with_system_as_bot
 from memoire.formats.tables.cells import unguarded
 from memoire.formats.tables.columns import OUR_HEADER, Table, is_header
 from memoire.formats.tables.rows import Row, find_layout, rows_of
 from memoire.messages import Message
+from memoire.shapes.fields import folded
 from memoire.text.dates import read_dates
 
 _TEXTS = {"content", "question", "answer"}

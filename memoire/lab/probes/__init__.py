@@ -1,29 +1,28 @@
-"""Probes: ask a question, and see whether the messages that answer it are still in the prompt."""
+"""Probes: questions that test what a strategy keeps. A `Case` is a conversation with its probes."""
 
 import math
 import re
 from bisect import bisect_left
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
 from itertools import pairwise
 from typing import Literal
 
 from memoire.errors import Note
 from memoire.formats.conversation import Conversation, Probe
-from memoire.lab.probes.automatic import reuses
-from memoire.lab.probes.judge import gist, holds
+from memoire.lab.probes.judge import gist
+from memoire.lab.probes.judge import holds as holds
+from memoire.lab.probes.reuses import reuses
 from memoire.lab.probes.tool_calls import uses
-from memoire.lab.replay import Replay
 from memoire.messages import turn_bounds
-from memoire.prompt.context import Context
-from memoire.search import sentences
-from memoire.text.references import mentions, searchable
+from memoire.prompt.context import Context as Context
+from memoire.search import sentences as sentences
+from memoire.text.references import mentions as mentions
+from memoire.text.references import searchable as searchable
 
 Origin = Literal["file", "user", "automatic", "reference"]
 FEW = 100
 """Under so many probes, a share is shown with its interval."""
 _LIKE_AN_ID = re.compile(r"[0-9]{5}|[A-Z#]-?[0-9]{3}|[A-Z][0-9]+[A-Z]")
-_SENT = ("kept", "shortened", "recalled")
 
 
 @dataclass(frozen=True)
@@ -50,8 +49,21 @@ class ReadyProbe:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
+    """Whether a probe's evidence was in the prompt."""
+
     kept: bool
     why: Note
+
+
+@dataclass(frozen=True)
+class ProbeAnswer:
+    """What a model replied to a probe."""
+
+    text: str
+    right: bool
+    """Whether the expected answer is in its text."""
+    failure: str | None = None
+    """Why there is no text: `context_overflow`, or one of `NO_ANSWER`."""
 
 
 def given(conversation: Conversation, probe: Probe, origin: Origin = "file") -> ReadyProbe:
@@ -103,92 +115,39 @@ def interval(kept: int, total: int) -> tuple[float, float]:
     return max(0.0, low), min(1.0, high)
 
 
-def request_for(probe: ReadyProbe, replay: Replay) -> Context:
-    if probe.asked_at is None:
-        return replay.memory.context(probe.question)
-    if probe.is_reference:
-        return replay.context_at(_step_of(probe.asked_at, replay))
-    return replay.context_at(probe.asked_at)
+@dataclass(eq=False)
+class Case:
+    """A conversation and its probes: the file's or else automatic ones, and its references."""
 
+    conversation: Conversation
+    probes: list[ReadyProbe]
+    example: tuple[str, str] | None = None
+    """The topic and the language, if its messages are those of one of our examples."""
 
-def _step_of(call: int, replay: Replay) -> int:
-    """Where the request ends that the model answered with the call at this position."""
-    return replay.steps[bisect_left(replay.steps, call, key=lambda s: s.position) - 1].position
+    @classmethod
+    def of(cls, conversation: Conversation) -> "Case":
+        asked = from_file(conversation) or automatic(conversation)
+        return cls(conversation, asked + references(conversation))
 
+    @property
+    def calls_tools(self) -> bool:
+        return any(message.tool_calls for message in self.conversation.messages)
 
-def is_in_prompt(probe: ReadyProbe, position: int, context: Context) -> bool:
-    """Whether this message is sent: whole, or as a part that holds the probe's answer."""
-    text = context.shortened.get(position)
-    whole = text is None or text == context.transcript[position].text
-    return context.fates[position] in _SENT and (whole or holds(text or "", probe.answer))
+    @property
+    def left_out(self) -> list[Note]:
+        """The notes on its file, but for those on a silent side, which a report gives apart."""
+        return [
+            n for n in self.conversation.notes if n.code not in ("read_empty", "read_one_sided")
+        ]
 
-
-def outcome(probe: ReadyProbe, context: Context, replay: Replay) -> Outcome:
-    if probe.is_reference:
-        return _reference_outcome(probe, context, replay)
-    fates, counts = context.fates, partial(is_in_prompt, probe, context=context)
-    for enough in (probe.evidence, *([position] for position in probe.also)):
-        if all(map(counts, enough)):
-            changed = {fates[i] for i in enough if i in context.shortened}
-            why = _SHORTENED if "shortened" in changed else _EXCERPT if changed else _WHOLE
-            return Outcome(True, why)
-    missing = [i for i in probe.evidence if not counts(i)]
-    dropped = [i for i in missing if fates[i] == "dropped"]
-    if not dropped:
-        if cut := [i for i in missing if fates[i] in _SENT]:
-            code = "miss_excerpt" if fates[cut[0]] == "recalled" else "miss_shortened"
-            return Outcome(False, Note(code, number=cut[0] + 1))
-        summary = context.summary or ""
-        if all(_quotes(summary, context.transcript[i].text) for i in missing):
-            return Outcome(True, _QUOTED)
-        if holds(summary, probe.answer):
-            return Outcome(True, _IN_SUMMARY)
-        return Outcome(False, Note("miss_summary_guessed") if probe.guessed else _LEFT_OUT)
-    lost, past = dropped[0], context.past
-    if lost not in past.group(lost)[1]:
-        return Outcome(False, Note("miss_unsendable", number=lost + 1, cause=context.reasons[lost]))
-    code = "miss_not_recalled" if context.parts["recalled"] else "miss_left_window"
-    return Outcome(False, Note(code, number=lost + 1, turn=replay.turn_leaving(lost, len(past))))
-
-
-def _reference_outcome(probe: ReadyProbe, context: Context, replay: Replay) -> Outcome:
-    """Kept if the value is anywhere in the request."""
-    fates, value, cut = context.fates, probe.answer, None
-    holders = [i for i in probe.also if i < len(fates)]
-    for position in reversed(holders):
-        if fates[position] in _SENT:
-            if position not in context.shortened:
-                return Outcome(True, _WHOLE)
-            cut = cut or position
-    if mentions(searchable(context.summary or ""), value):
-        return Outcome(True, _IN_SUMMARY)
-    if mentions(searchable(context.system), value):
-        return Outcome(True, _WHOLE)
-    shortened = (text for i, text in context.shortened.items() if fates[i] in _SENT)
-    if any(mentions(searchable(text), value) for text in shortened) or any(
-        mentions(searchable(context.sent(i).text), value) for i in holders if fates[i] in _SENT
-    ):
-        return Outcome(True, _SHORTENED)
-    if cut is not None:
-        return Outcome(False, Note("miss_reference_cut", number=cut + 1))
-    last = max(holders, default=probe.evidence[0])
-    if last >= len(fates) or last not in context.transcript.group(last)[1]:
-        return Outcome(False, Note("miss_reference_unsendable", number=last + 1))
-    step = replay.step_leaving(last, len(fates))
-    code = "miss_reference_summary" if fates[last] == "summarized" else "miss_reference"
-    return Outcome(False, Note(code, number=last + 1, turn=step.turn if step else 1))
-
-
-def _quotes(summary: str, message: str) -> bool:
-    """Whether each sentence of the message is in the summary, word for word."""
-    parts = [part.rstrip(" .!?") for part in sentences(_plain(message))]
-    return bool(parts) and all(part and mentions(_plain(summary), part) for part in parts)
-
-
-@lru_cache(maxsize=8)  # one probe after another reads the same summary
-def _plain(text: str) -> str:
-    return " ".join(text.casefold().split())
-
-
-_WHOLE, _IN_SUMMARY, _LEFT_OUT = Note("hit_whole"), Note("hit_summary"), Note("miss_summary")
-_SHORTENED, _QUOTED, _EXCERPT = Note("hit_shortened"), Note("hit_quoted"), Note("hit_excerpt")
+    def grown(self, conversation: Conversation) -> "Case":
+        """The case of a chat that has changed. If it only went on, its probes stay as they are."""
+        held = self.conversation
+        if conversation.probes != held.probes or not held.probes:
+            return Case.of(conversation)
+        if conversation.messages[: len(held.messages)] != held.messages:
+            return Case.of(conversation)
+        stay = [probe for probe in self.probes if probe.origin in ("file", "user")]
+        had_automatic = any(probe.origin == "automatic" for probe in self.probes)
+        found = automatic(conversation) if had_automatic else []
+        return Case(conversation, found + stay + references(conversation))

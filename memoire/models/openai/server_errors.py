@@ -6,7 +6,6 @@ import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from datetime import date
 from email.utils import parsedate_to_datetime
 from typing import Any
 
@@ -14,7 +13,6 @@ from memoire.errors import ModelError, Note
 from memoire.messages import well_formed
 from memoire.models.base import overflow
 from memoire.models.openai.endpoint import Endpoint
-from memoire.models.openai.retired import shutdown_dates
 
 _SEARCHED_CHARACTERS = 4000
 _SHOWN_CHARACTERS = 200
@@ -152,9 +150,7 @@ def explain(failure: RawError, endpoint: Endpoint, model: str) -> ModelError:
         case "wrong_key" if not endpoint.has_key:
             return ModelError("no_key", address=address)
         case "unknown_model":
-            ends = shutdown_dates().get(model.removeprefix("openai/"), date.max)
-            retired = _RETIRED.search(failure.text) or ends <= date.today()
-            why = Note("model_retired" if retired else "model_misnamed")
+            why = Note("model_retired" if _RETIRED.search(failure.text) else "model_misnamed")
             return ModelError(code, address=address, model=endpoint.redact(model), why=why)
         case "rate_limit":
             wait = failure.retry_after

@@ -46,9 +46,8 @@ def conversation(chat: Chat, preview: Preview, live: Live, searching: bool) -> N
     if len(messages) > PAGE:
         _pager(chat, shown, len(messages), lines)
 
-    tries_after = (
-        _end_of_exchange(messages, chat.asked_again[0].position) if chat.asked_again else None
-    )
+    again = chat.asked_again
+    tries_after = _end_of_exchange(messages, again.position) if again else None
     # What is recalled depends on the question, and the next one is not typed yet.
     fates = {i: context.fates[i] for i in shown}
     fates |= {i: "recalled" for i in preview.last.recalled if fates.get(i) == "dropped"}
@@ -62,8 +61,8 @@ def conversation(chat: Chat, preview: Preview, live: Live, searching: bool) -> N
                 _message(chat, messages, position, preview, fate, used)
                 if searching and position == len(messages) - 1 > 2 and position != tries_after:
                     _offer_both_ways(chat, messages)
-                if position == tries_after:
-                    asked_again(chat, live)
+                if again and position == tries_after:
+                    asked_again(again, live)
     if lines and (last := max(lines)) >= len(messages) == end:
         _reading_line("reads_no_more" if lines[last] else "reads_nothing", lines[last])
     if end < len(messages):
@@ -146,7 +145,7 @@ def _message(
             notes.append(usage_line(record))
             if record.cut:
                 st.warning(t("reply_cut"), icon=":material/content_cut:")
-            stored_miss(messages, position, record)
+            stored_miss(preview.next.transcript.derived, messages, position, record)
             searched(record, messages[position - 1].text)
         if fate != "kept":
             badge = palette.fate_badge(fate, t(f"fate_{fate}"))

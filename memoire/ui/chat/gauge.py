@@ -6,7 +6,7 @@ from itertools import islice
 import streamlit as st
 
 from memoire.assistant import Reply
-from memoire.lab import wording
+from memoire.lab import display
 from memoire.lab.rules_of_thumb import BAND, FULL_TURNS
 from memoire.memory import Memory
 from memoire.models.base import context_window
@@ -54,7 +54,7 @@ def _window_bar(memory: Memory, context: Context) -> str:
         return f'<div class="gauge-note">{escape(t("window_unknown"))}</div>'
     share = sum(shown_parts(context).values()) / window
     key = "share_of_simulated" if has_simulated_window(memory.model) else "share_of_window"
-    sentence = t(key, share=wording.share(share, language()), window=window)
+    sentence = t(key, share=display.share(share, language()), window=window)
     sentence += f" {t('will_overflow')}" if share > 1 else ""
     colour = palette.RED if share > 1 else palette.SLATE
     fill = f'<span style="width:{100 * min(share, 1):.2f}%;background:{colour}"></span>'

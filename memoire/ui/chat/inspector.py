@@ -6,13 +6,13 @@ import streamlit as st
 
 from memoire.errors import MemoireError
 from memoire.lab.curve import Curve
-from memoire.lab.forecast import DryRun
-from memoire.lab.wording import described_settings
+from memoire.lab.display import described_settings
 from memoire.messages import Message
 from memoire.models.base import context_window, is_simulated
 from memoire.prompt.record import Record
 from memoire.strategies import BASELINE, key_of, name_of
 from memoire.strategies.checks import strategy_errors
+from memoire.text.tokens import priced_as
 from memoire.ui.chat.gauge import gauge, hint, last_search
 from memoire.ui.hosting import host
 from memoire.ui.state.chat import Chat
@@ -82,7 +82,8 @@ def _tokens_per_turn(chat: Chat, estimated: bool) -> None:
             memory.system,
             memory.tools,
             memory.model.name,
-            DryRun.of(memory.model),
+            priced_as(memory.model),
+            context_window(memory.model),
             estimated,
             cleared,
         )

@@ -45,10 +45,7 @@ def advance(visit: Visit) -> Preview:
     if visit.choice.provider == READER:
         chat.give_to_reader()
     patience = _READER_SECONDS * is_simulated(chat.memory.model)
-    # Comparing this conversation asks again for calls that the chat has paid for.
-    keep = visit.comparison.keeping(chat.memory.model).note
-    price = visit.price() if visit.settings.side_by_side else None
-    chat.advance(visit.assistant(), patience, partial(saved.describe, chat), keep, price)
+    chat.advance(visit.assistant(), patience, partial(saved.describe, chat))
     return Preview.of(chat.memory)
 
 
@@ -68,7 +65,7 @@ def chat_panel(visit: Visit, preview: Preview) -> Live:
         st.caption(f"**{escaped(chat.title[:80])}** · {who}" if chat.title.strip() else who)
     for notice in chat.notices:
         st.caption(f":material/info: {told(notice)}")
-    started = bool(preview.next.fates or chat.current or chat.pending() or chat.refusal)
+    started = bool(preview.next.fates or chat.current or chat.pending() or chat.outbox.refusal)
     if in_columns:
         box = st.container(key="sides", gap="xsmall")
     else:
@@ -91,10 +88,10 @@ def chat_panel(visit: Visit, preview: Preview) -> Live:
             conversation(chat, preview, live, searching=visit.documents() is not None)
             current_turn(visit, live)
             demo_step(visit)
-        if chat.refusal:
-            st.error(told(chat.refusal))
-    if chat.returned:
-        st.session_state[INPUT], chat.returned = chat.returned, ""
+        if chat.outbox.refusal:
+            st.error(told(chat.outbox.refusal))
+    if chat.outbox.returned:
+        st.session_state[INPUT], chat.outbox.returned = chat.outbox.returned, ""
     st.chat_input(t("your_message"), key=INPUT, on_submit=_submitted, args=(visit,))
     return live
 
@@ -107,8 +104,8 @@ def _send(chat: Chat, text: str) -> None:
     try:
         sent = chat.send(text)
     except MemoireError as error:  # its store is down
-        sent, chat.refusal = False, error.note
+        sent, chat.outbox.refusal = False, error.note
     if sent:
-        chat.typed_in, chat.editing = True, None
+        chat.typed_in, chat.outbox.editing = True, None
     else:
-        chat.returned = text
+        chat.outbox.returned = text

@@ -6,22 +6,26 @@ from html import escape
 import streamlit as st
 
 from memoire.errors import MemoireError
-from memoire.lab import wording
+from memoire.lab import display
+from memoire.lab.round import Answer
 from memoire.messages import Message
 from memoire.models.base import is_simulated
+from memoire.models.calls import Ledger
 from memoire.prompt.context import Context
 from memoire.prompt.record import Record
 from memoire.strategies import unsuited_to
 from memoire.strategies.checks import strategy_errors
+from memoire.transcript import Derived
 from memoire.ui.chat.gauge import reading
-from memoire.ui.chat.turn import job_reply, stop_button
+from memoire.ui.chat.turn import stop_button
 from memoire.ui.chat.welcome import demo_side_by_side
 from memoire.ui.excerpts import excerpt
 from memoire.ui.hosting.host import offered_strategies
-from memoire.ui.state.columns import SHOWN, Answer, Column
+from memoire.ui.state.columns import SHOWN
 from memoire.ui.state.preview import Preview
 from memoire.ui.state.visit import Visit, tied
 from memoire.ui.widgets import palette
+from memoire.ui.widgets.answer import show_answer
 from memoire.ui.widgets.live import Live
 from memoire.ui.widgets.markdown import unmarked
 from memoire.ui.widgets.misses import stored_miss
@@ -66,8 +70,9 @@ def above_the_columns(visit: Visit) -> None:
             if not is_simulated(chat.memory.model):
                 rewrites = settings.rewrite and visit.documents() is not None
                 calls = t("side_calls", count=len(settings.columns()))
-                st.markdown(f":material/payments: {calls}" + f" {t('side_rewrites')}" * rewrites)
-        if chat.current or chat.running_columns():
+                more = f" {t('side_rewrites')}" if rewrites else ""
+                st.markdown(f":material/payments: {calls}{more}")
+        if chat.current or chat.columns.running():
             stop_button("stop", chat.stop)
 
 
@@ -81,48 +86,53 @@ def columns(visit: Visit, preview: Preview, live: Live, started: bool) -> None:
         row = zip(names[start:], st.columns(per_row, gap="xsmall"), strict=False)
         for name, place in row:
             with place.container(border=True, gap="xsmall", key=f"side_{name}"):
-                column = chat.column(name)
-                context = _heading(visit, name, column, preview)
+                context = _heading(visit, name, preview)
                 if started:
                     with st.container(
                         height=300, border=False, autoscroll=True, gap="xsmall", key=f"said_{name}"
                     ):
-                        _exchanges(visit, name, messages, context, live)
+                        _exchanges(
+                            visit, name, messages, context, preview.next.transcript.derived, live
+                        )
 
 
-def _heading(visit: Visit, name: str, column: Column, preview: Preview) -> Context | None:
+def _heading(visit: Visit, name: str, preview: Preview) -> Context | None:
     """Its name, its gauge and its cost. Gives its next request, unless the strategy fails."""
     memory, strategy = visit.chat.memory, visit.settings.built(name)
     stored = name == visit.settings.strategy
     if stored:
         context, failure = preview.next, preview.failure
     else:
-        memory, failure = column.view(memory, strategy, len(preview.next.fates)), None
+        memory, failure = memory.as_of(len(preview.next.fates)), None
+        memory.strategy, memory.unbilled = strategy, visit.chat.columns.unbilled[name]
         try:
             with strategy_errors():
                 context = memory.context("") if is_simulated(memory.model) else memory.preview()
         except MemoireError as error:
             context, failure = preview.next, error.note
     memory.unbilled += [] if failure else context.calls  # the reader's summary, just written
-    settings = wording.described(strategy, language()).partition(" · ")[2]
+    settings = display.described(strategy, language()).partition(" · ")[2]
     title = (
         f'<i style="background:{palette.strategy_colour(name)}"></i>'
         f"<b>{escape(strategy_word(name))}</b> <small>{escape(settings)}</small>"
-    ) + f"<mark>{escape(t('side_stored'))}</mark>" * stored
+    )
+    if stored:
+        title += f"<mark>{escape(t('side_stored'))}</mark>"
     if failure:
         st.html(f'<div class="side-title">{title}</div>')
         st.error(told(failure), icon=":material/error:")
         return None
-    bill = column.bill().plus(list(memory.unbilled), visit.price())
-    cost = t("n_tokens", count=bill.tokens)
-    if bill.dollars is not None:
-        cost = wording.dollars(bill.dollars, language())
+    ledger = Ledger([*visit.chat.columns.ledger(name), *memory.unbilled])
+    replies = sum(call.end in ("whole", "cut") for call in ledger.of("answer"))
+    cost = t("n_tokens", count=ledger.tokens)
+    if ledger.cost is not None:
+        cost = display.dollars(ledger.cost, language())
     spent = t("side_spent_simulated" if is_simulated(memory.model) else "side_spent")
     st.html(
         f'<div class="side-title">{title}</div>'
         + _figure(t("side_next"), reading(context))
         + parts_bar(context, scale=visit.settings.max_tokens)
-        + _figure(f"{spent} · {t('side_replies', count=bill.replies)}", cost)
+        + _figure(f"{spent} · {t('side_replies', count=replies)}", cost)
     )
     if context.summary:
         with st.expander(t("the_summary"), icon=":material/compress:", type="compact"):
@@ -135,11 +145,16 @@ def _figure(label: str, value: str) -> str:
 
 
 def _exchanges(
-    visit: Visit, name: str, messages: Sequence[Message], context: Context | None, live: Live
+    visit: Visit,
+    name: str,
+    messages: Sequence[Message],
+    context: Context | None,
+    derived: Derived,
+    live: Live,
 ) -> None:
     """The latest messages, with this strategy's replies in the place of the stored ones."""
     chat, first = visit.chat, max(0, len(messages) - SHOWN)
-    answers = dict(chat.column(name).answers)
+    answers = chat.columns.answers(name)
     lines = [f"<small>{escape(t('side_earlier', count=first))}</small>"] if first else []
 
     def flush() -> None:
@@ -152,16 +167,18 @@ def _exchanges(
         if answer and answer.question == messages[position - 1].text:
             flush()
             _answer(visit, answer, live)
-            reply = answer.job.reply
+            reply = answer.reply
             if name == visit.settings.strategy and reply and reply.text != message.text:
                 st.caption(t("side_not_stored", reply=escaped(excerpt(message.text, 90))))
         elif record and record.strategy == name:
             flush()
             reply_text(message.text)
-            stored_miss(messages, position, record)
+            stored_miss(derived, messages, position, record)
         else:
             fate = context.fates[position] if context and position < len(context.fates) else "kept"
-            notes = [t(f"fate_{fate}")] * (fate != "kept") + [t("side_stored")] * bool(record)
+            notes = [] if fate == "kept" else [t(f"fate_{fate}")]
+            if record:
+                notes.append(t("side_stored"))
             lines.append(_line(message, fate, notes))
     if answer := answers.get(len(messages)):
         lines.append(_line(Message("user", answer.question), "kept", []))
@@ -179,7 +196,7 @@ def _line(message: Message, fate: str, notes: Sequence[str]) -> str:
 
 def _answer(visit: Visit, answer: Answer, live: Live) -> None:
     turn = visit.chat.current
-    if turn and turn.job is answer.job:  # the run that follows its end settles the turn
+    if turn and turn.stored is answer:  # the run that follows its end settles the turn
         live.stream_here(answer.job)
     else:
-        job_reply(answer.job, answer.question, live)
+        show_answer(answer, live)

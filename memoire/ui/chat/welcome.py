@@ -40,7 +40,7 @@ def demo_step(visit: Visit) -> None:
         return
     if chat.last and chat.last.context.reading_lines:  # it was played side by side
         return
-    step = len(chat.asked_again)
+    step = len(chat.asked_again.answers) if chat.asked_again else 0
     with st.container(border=True):
         st.markdown(f":material/lightbulb: {t(f'demo_said_{min(step, 2)}')}")
         if step < 2:

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from memoire.lab.figures import against_full
 from memoire.strategies import name_of
 from memoire.ui.compare.view import View
-from memoire.ui.state.providers import has_simulated_window
 from memoire.ui.widgets import charts, palette
 from memoire.ui.widgets.text import escaped, t, told
 
@@ -16,12 +14,12 @@ _POINTS = 400
 
 
 def cost_charts(view: View) -> None:
-    case, tariff = view.cases[0], view.tariff
-    replays = [view.study.trial(case, strategy).replay for strategy in view.strategies]
+    report, replays = view.report, view.replays
+    rows, tariff = report.rows, report.tariff
     loops = replays[0].loops
     cached = tariff.opted_in()
     if cached and st.toggle(t("chart_with_cache", parameter=f"`{tariff.rule.opt_in}`")):
-        tariff = cached
+        rows, tariff = [row.opted_in or row for row in rows], cached
     scale, title = (
         (1000, t("chart_cost_per_1000")) if tariff.price else (1, t("chart_total_tokens"))
     )
@@ -57,11 +55,11 @@ def cost_charts(view: View) -> None:
         charts.by_turn(totals, alt=title, key="cost", height=320, calls=loops)
     lines = [
         f"- **{escaped(label)}** · {' '.join(map(told, notes))}"
-        for strategy, label in zip(view.strategies, view.labels, strict=True)
-        if (notes := against_full(view.study, case, strategy, tariff))
+        for row, label in zip(rows, view.labels, strict=True)
+        if (notes := report.against_full(row))
     ]
     st.markdown("\n".join(lines))
-    simulated = f" {t('window_is_simulated')}" * has_simulated_window(view.visit.chat.memory.model)
+    simulated = f" {t('window_is_simulated')}" if view.visit.settings.window else ""
     st.caption(t("bill_with_cache" if tariff.caches else "bill_without_cache") + simulated)
 
 

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from memoire.messages import Message
-from memoire.prompt.context import Context
-from memoire.prompt.fates import FATES, Fate
+from memoire.prompt.context import FATES, Context, Fate
 from memoire.ui.compare.view import View
 from memoire.ui.excerpts import excerpt
 from memoire.ui.widgets.tables import table
@@ -27,9 +26,7 @@ _ROW_HEIGHT = 44
 
 
 def replayed_map(view: View) -> None:
-    case = view.cases[0]
-    messages = case.conversation.messages
-    replays = [view.study.trial(case, strategy).replay for strategy in view.strategies]
+    messages, replays = view.cases[0].conversation.messages, view.replays
     steps, loops = replays[0].steps, replays[0].loops
     label = t("replay_call" if loops else "replay_turn")
     call = st.slider(label, 1, len(steps), len(steps)) if steps[1:] else 1

@@ -6,7 +6,7 @@ import streamlit as st
 
 from memoire.errors import MemoireError
 from memoire.formats.tools import read_tools
-from memoire.lab import wording
+from memoire.lab import display
 from memoire.lab.examples import EXAMPLES, example
 from memoire.strategies import DEFAULT
 from memoire.text.tokens import DEFAULT_MODEL
@@ -96,7 +96,7 @@ def column_controls(visit: Visit) -> None:
     columns = comparison.columns
     with st.expander(t("columns"), icon=":material/view_column:"):
         for number, column in enumerate(columns):
-            label = wording.described(column.built(visit.settings), language())
+            label = display.described(column.built(visit.settings), language())
             with st.expander(escaped(label), key=f"column_{number}", type="compact"):
                 _column(visit.settings, column, number)
                 st.button(

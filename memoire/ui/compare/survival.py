@@ -9,9 +9,9 @@ from memoire.errors import MemoireError
 from memoire.formats import native
 from memoire.formats.conversation import Probe
 from memoire.lab import probes
-from memoire.lab.probes import ReadyProbe
-from memoire.lab.study import Case
-from memoire.lab.trial import Trial
+from memoire.lab.probes import Case, ReadyProbe
+from memoire.lab.replay import Replay
+from memoire.models.base import is_simulated
 from memoire.ui.compare.view import View
 from memoire.ui.excerpts import excerpt, file_stem
 from memoire.ui.state import saved
@@ -25,8 +25,7 @@ _PER_PAGE = 25
 
 
 def survival(view: View) -> None:
-    case = view.cases[0]
-    trials = [view.study.trial(case, strategy) for strategy in view.strategies]
+    case, replays = view.cases[0], view.replays
     st.markdown(t("survival_help"))
     with st.container(horizontal=True, vertical_alignment="center"):
         st.session_state["automatic"] = any(probe.origin == "automatic" for probe in case.probes)
@@ -36,7 +35,7 @@ def survival(view: View) -> None:
     shown = [
         probe
         for probe in sorted(case.probes, key=lambda probe: probe.origin != "user")
-        if not (misses_only and all(trial.outcomes[probe].kept for trial in trials))
+        if not (misses_only and all(replay.outcomes[probe].kept for replay in replays))
     ]
     if len(shown) > _PER_PAGE:
         starts = range(0, len(shown), _PER_PAGE)
@@ -47,7 +46,9 @@ def survival(view: View) -> None:
         start = st.selectbox(t("probes"), starts, format_func=spans.__getitem__, width=260)
         shown = shown[start : start + _PER_PAGE]
     if shown:
-        rows = [[_probe(probe), *(_outcome(probe, trial) for trial in trials)] for probe in shown]
+        rows = [
+            [_probe(probe), *(_outcome(probe, replay) for replay in replays)] for probe in shown
+        ]
         table([[t("probe"), *view.labels], *rows], figures=False)
     else:
         st.caption(t("no_miss" if case.probes else "no_probes"))
@@ -55,11 +56,13 @@ def survival(view: View) -> None:
 
 
 def ask_reader(view: View) -> None:
-    study = view.study
-    unanswered = study.simulated and not study.has(view.cases, view.strategies, ask=True)
+    replayer = view.replayer
+    unanswered = is_simulated(replayer.setup.model) and not replayer.has(
+        view.cases, view.strategies, ask=True
+    )
     if unanswered and st.button(t("ask_reader"), icon=":material/quiz:"):
         with view.visit.comparison.lock:
-            with_progress(lambda p: study.run(view.cases, view.strategies, ask=True, progress=p))
+            with_progress(lambda p: replayer.run(view.cases, view.strategies, ask=True, progress=p))
         st.rerun()
 
 
@@ -78,10 +81,10 @@ def _probe(probe: ReadyProbe) -> str:
     return f"{excerpt(question)}\n→ {excerpt(probe.answer, 60)} ({numbers}) · {origin}"
 
 
-def _outcome(probe: ReadyProbe, trial: Trial) -> str:
-    outcome = trial.outcomes[probe]
+def _outcome(probe: ReadyProbe, replay: Replay) -> str:
+    outcome = replay.outcomes[probe]
     text = f"{'✓' if outcome.kept else '✗'} {outcome.why.translated(language())}"
-    if answer := trial.answers.get(probe):
+    if answer := replay.answers.get(probe):
         verdict = "answer_right" if answer.right else "answer_wrong"
         failure = "answer_overflow" if answer.failure == "context_overflow" else "answer_declined"
         said = t(failure) if answer.failure else t(verdict, text=excerpt(answer.text, 120))

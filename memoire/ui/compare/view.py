@@ -1,27 +1,32 @@
 """Replay the conversations with the reader, and offer the same run on the visitor's model."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import partial
 
 import streamlit as st
 
 from memoire.errors import MemoireError, Note
-from memoire.lab import wording
+from memoire.lab import display
 from memoire.lab.bill import Tariff
-from memoire.lab.figures import Figures, figures, incomplete
-from memoire.lab.forecast import expected_calls
-from memoire.lab.kept import kept_only
-from memoire.lab.replay import exchanges
-from memoire.lab.study import Case, Study
-from memoire.models.base import context_window, is_simulated, priced_as
+from memoire.lab.caveats import incomplete
+from memoire.lab.goal import Goal
+from memoire.lab.job import Job
+from memoire.lab.probes import Case
+from memoire.lab.replay import Replay
+from memoire.lab.replayer import Replayer
+from memoire.lab.report import Report, not_replayed
+from memoire.lab.steps import exchanges
+from memoire.models.base import context_window, is_simulated
+from memoire.models.client import Client
 from memoire.models.prices import window_of
+from memoire.reader import Reader
 from memoire.strategies import BASELINE, key_of, name_of
 from memoire.strategies.base import Strategy
 from memoire.strategies.checks import strategy_errors
+from memoire.text.tokens import priced_as
 from memoire.ui.state.comparison import CHAT
-from memoire.ui.state.runs import RunJob
 from memoire.ui.state.visit import Visit
 from memoire.ui.widgets import palette
 from memoire.ui.widgets.loading import unread_warning
@@ -31,32 +36,31 @@ from memoire.ui.widgets.text import escaped, language, strategy_left_out, strate
 
 @dataclass(frozen=True)
 class View:
+    """A report, and the visitor who is looking at it."""
+
     visit: Visit
-    study: Study
-    cases: list[Case]
-    strategies: list[Strategy]
-    tariff: Tariff
+    replayer: Replayer
+    report: Report
 
     @property
-    def many(self) -> bool:
-        return len(self.cases) > 1
+    def cases(self) -> list[Case]:
+        return self.report.cases
 
     @property
-    def title(self) -> str:
-        if self.many:
-            return t("n_conversations", count=len(self.cases))
-        return self.cases[0].conversation.title or t("source_chat")
+    def strategies(self) -> list[Strategy]:
+        return [row.strategy for row in self.report.rows]
 
-    @cached_property
-    def rows(self) -> list[Figures]:
-        return [figures(self.study, self.cases, each, self.tariff) for each in self.strategies]
+    @property
+    def replays(self) -> list[Replay]:
+        """Each column's, of the first conversation."""
+        return [row.replays[0] for row in self.report.rows]
 
     @property
     def labels(self) -> list[str]:
         """A strategy's name alone, unless another column has it too."""
         names = [name_of(strategy) for strategy in self.strategies]
         return [
-            wording.described(strategy, language())
+            display.described(strategy, language())
             if names.count(name) > 1
             else strategy_word(name)
             for name, strategy in zip(names, self.strategies, strict=True)
@@ -97,10 +101,8 @@ def open_cases(visit: Visit, page: str) -> list[Case]:
                 on_click=setattr,
                 args=(comparison, "source", CHAT),
             )
-    noted = [notes for case in cases if (notes := case.left_out)]
-    if noted:
-        said = t("left_out_in", count=len(noted)) if cases[1:] else " ".join(map(told, noted[0]))
-        st.caption(f":material/info: {said}")
+    if notes := not_replayed(cases):
+        st.caption(f":material/info: {' '.join(map(told, notes))}")
     if lacking := incomplete(cases):
         st.warning(" ".join(map(told, lacking)), icon=":material/warning:")
     return cases
@@ -119,66 +121,76 @@ def in_tabs(view: View, parts: Mapping[str, Callable[[View], None]]) -> None:
                 part(view)
 
 
-def free_study(visit: Visit) -> Study:
-    return visit.comparison.free_study(visit.chat.memory.model, visit.settings.system)
+def free_replayer(visit: Visit) -> Replayer:
+    """The reader's, with no window: a replay goes on past an overflow."""
+    reader = Reader(priced_as=priced_as(visit.chat.memory.model))
+    return visit.comparison.replayer(reader, visit.settings.system)
+
+
+def _paid_replayer(visit: Visit) -> Replayer | None:
+    """With no simulated window either: a window only marks where it overflows."""
+    model, writer = visit.choice.model(None), visit.choice.beside(visit.comparison.summarizer)
+    if is_simulated(model):
+        return None
+    return visit.comparison.replayer(model, visit.settings.system, writer)
+
+
+def tariff_of(visit: Visit) -> Tariff:
+    """A verdict needs the priced model's window, not the reader's small one."""
+    model = visit.chat.memory.model
+    window = window_of(priced_as(model)) if is_simulated(model) else context_window(model)
+    return visit.comparison.tariff(model, visit.settings.window or window)
 
 
 def viewed(
-    visit: Visit, cases: list[Case], strategies: list[Strategy], advising: bool = False
+    visit: Visit, cases: list[Case], strategies: list[Strategy], goal: Goal | None = None
 ) -> View:
-    """On the visitor's model if that run has been paid for, and else on the reader."""
+    """On the visitor's model if that run has been paid for, and else on the reader.
+
+    With a `goal`, the strategies are those that advice has searched for it.
+    """
     comparison = visit.comparison
-    study, paid = free_study(visit), _paid_study(visit)
+    replayer, paid = free_replayer(visit), _paid_replayer(visit)
     with comparison.lock:
-        strategies = _run(study, cases, strategies)
-        if paid and paid.spent:
-            _restore(visit, paid, cases, strategies, ask=not advising)
-            study = paid if paid.can_show(cases, [BASELINE, *strategies]) else study
-    free_study(visit).forget_old()
-    if not strategies:
-        st.stop()
-    return View(visit, study, cases, strategies, tariff_of(visit, advising or len(cases) > 1))
+        strategies = _run(replayer, cases, strategies)
+        if not strategies:
+            st.stop()
+        if paid and paid.setup.ledger:
+            _restore(visit, paid, cases, strategies, ask=goal is None)
+            replayer = paid if paid.can_show(cases, [BASELINE, *strategies]) else replayer
+        title = t("n_conversations", count=len(cases)) if cases[1:] else cases[0].conversation.title
+        report = replayer.report(title or t("source_chat"), cases, strategies, tariff_of(visit))
+        free_replayer(visit).forget_old()
+    problems = [note for upload in comparison.uploads for note in upload.problems]
+    report = replace(report, goal=goal or Goal(), searched=goal is not None, problems=problems)
+    return View(visit, replayer, report)
 
 
-def tariff_of(visit: Visit, deciding: bool) -> Tariff:
-    model = visit.chat.memory.model
-    window = context_window(model)
-    if is_simulated(model) and deciding:
-        # The reader's small window is for demonstrations. A decision needs the real one.
-        window = visit.settings.window or window_of(priced_as(model))
-    return visit.comparison.tariff(model, window)
-
-
-def _paid_study(visit: Visit) -> Study | None:
-    """With no simulated window, like the reader's: a window only marks where it overflows."""
-    writer = visit.choice.beside(visit.comparison.summarizer)
-    return visit.comparison.paid_study(visit.choice.model(None), visit.settings.system, writer)
-
-
-def _state(study: Study, cases: list[Case], strategies: list[Strategy], ask: bool) -> object:
+def _state(replayer: Replayer, cases: list[Case], strategies: list[Strategy], ask: bool) -> object:
     """All that the work left to do depends on."""
     probes = ((case, *case.probes) for case in cases)
-    return study, len(study.spent), ask, *map(key_of, strategies), *probes
+    return replayer, len(replayer.setup.ledger), ask, *map(key_of, strategies), *probes
 
 
 def _restore(
-    visit: Visit, paid: Study, cases: list[Case], strategies: list[Strategy], ask: bool
+    visit: Visit, paid: Replayer, cases: list[Case], strategies: list[Strategy], ask: bool
 ) -> None:
-    """Take the paid study as far as the kept calls go."""
+    """Take the paid replays as far as the cached calls go."""
     comparison, state = visit.comparison, _state(paid, cases, strategies, ask)
     if comparison.restored != state and not comparison.running:
-        with kept_only(), suppress(MemoireError):  # a summary is missing
-            with_progress(lambda p: paid.run(cases, [BASELINE, *strategies], ask=ask, progress=p))
+        run = partial(paid.run, cases, [BASELINE, *strategies], ask=ask, cached_only=True)
+        with suppress(MemoireError):  # a summary is missing
+            with_progress(lambda progress: run(progress=progress))
         comparison.restored = state
 
 
-def _run(study: Study, cases: list[Case], strategies: list[Strategy]) -> list[Strategy]:
+def _run(replayer: Replayer, cases: list[Case], strategies: list[Strategy]) -> list[Strategy]:
     """Replay them all, and give those that work. Each that fails is said so on the page."""
 
     def failure(these: list[Strategy]) -> Note | None:
         try:
             with strategy_errors():
-                with_progress(lambda p: study.run(cases, [BASELINE, *these], progress=p))
+                with_progress(lambda p: replayer.run(cases, [BASELINE, *these], progress=p))
         except MemoireError as error:
             return error.note
         return None
@@ -193,50 +205,47 @@ def _run(study: Study, cases: list[Case], strategies: list[Strategy]) -> list[St
             working.append(strategy)
     for name, (strategy, cause) in failed.items():
         partly = name in map(name_of, working)
-        title = wording.described(strategy, language()) if partly else strategy_word(name)
+        title = display.described(strategy, language()) if partly else strategy_word(name)
         strategy_left_out(title, cause)
-    failure(working)  # the study never forgets its latest run
+    failure(working)  # the replayer never forgets its latest run
     return working
 
 
 def paid_run(view: View, *, ask: bool) -> None:
     """No call is made before the click, and the click comes after the forecast."""
-    visit, comparison = view.visit, view.visit.comparison
+    comparison, cases, strategies = view.visit.comparison, view.cases, view.strategies
     if job := comparison.running:
         watch(job)
         return
-    if comparison.job_of == (view.cases, ask):
+    if comparison.job_of == (cases, ask):
         how_it_ended(comparison.job)
-    if (study := _paid_study(visit)) is None:
+    if (paid := _paid_replayer(view.visit)) is None:
         return
-    name = escaped(study.model.name)
-    key = _state(study, view.cases, view.strategies, ask), comparison.job
+
+    def start() -> None:
+        if not comparison.running:
+            comparison.job_of = cases, ask
+            comparison.job = Job(
+                lambda job: paid.run(cases, strategies, ask=ask, progress=job.progress),
+                watched=True,
+            )
+
+    client, tariff = Client.of(paid.setup.model), view.report.tariff
+    key = _state(paid, cases, strategies, ask), comparison.job, tariff.price
     if key not in comparison.forecasts:
-        comparison.forecasts = {key: expected_calls(study, view.cases, view.strategies, ask=ask)}
+        comparison.forecasts = {key: paid.forecast(cases, strategies, ask)}
     if calls := comparison.forecasts[key]:
-        too_dear = over_cap(study.model, calls)
+        too_dear, name = over_cap(client, calls), escaped(client.name)
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            forecast = escaped(wording.forecast(calls, view.tariff, language()))
+            forecast = escaped(display.forecast(calls, language()))
             st.markdown(f"{t('run_asks' if ask else 'run_summarizes', model=name)} {forecast}")
             st.button(
                 t("run_on", model=name),
                 icon=":material/play_arrow:",
                 type="primary",
                 disabled=bool(too_dear),
-                on_click=_start,
-                args=(visit, study, view.cases, view.strategies, ask),
+                on_click=start,
             )
         if too_dear:
             st.warning(too_dear)
-    spending(study.keeping, view.tariff)
-
-
-def _start(
-    visit: Visit, study: Study, cases: Sequence[Case], strategies: Sequence[Strategy], ask: bool
-) -> None:
-    comparison = visit.comparison
-    if not comparison.running:
-        comparison.job_of = cases, ask
-        comparison.job = RunJob(
-            lambda progress: study.run(cases, strategies, ask=ask, progress=progress)
-        )
+    spending(client)

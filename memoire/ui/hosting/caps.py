@@ -9,7 +9,8 @@ from functools import cache, lru_cache
 
 from memoire.errors import MemoireError, Note
 from memoire.models.base import Model
-from memoire.models.caps import Capped, Caps, Spending
+from memoire.models.caps import Cap, Caps, Spending, capped_price
+from memoire.models.client import Client
 from memoire.models.openai import OpenAIModel
 from memoire.models.prices import window_of
 from memoire.stores.opening import open_store
@@ -57,7 +58,8 @@ class Access:
         limits = caps(server)
         if limits is None:
             return _shared(server)
-        return Capped(_shared(server), limits, self.spending, host.store() or _in_process())
+        model, counters = _shared(server), host.store() or _in_process()
+        return Client(model, cap=Cap(limits, self.spending, counters, capped_price(model)))
 
 
 def caps(server: host.Server) -> Caps | None:

@@ -1,63 +1,29 @@
-"""One conversation in the app: its settings, the turn under way, and the messages not yet sent."""
+"""One conversation in the app: its settings, its outbox, and the rounds under way."""
 
-import secrets
 import threading
-import time
-from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
 
-from memoire.assistant import Assistant, Reply, ReplyStream
+from memoire.assistant import Assistant, Reply
 from memoire.documents import Documents
 from memoire.errors import Note
 from memoire.formats.conversation import Conversation, Probe
 from memoire.lab.curve import Curve
+from memoire.lab.round import Answer, Round
 from memoire.memory import Memory
 from memoire.messages import Passage
-from memoire.models.base import context_window, is_simulated, priced_as
-from memoire.models.calls import Call
-from memoire.models.prices import Price
+from memoire.models.base import is_simulated
 from memoire.prompt.record import Record
 from memoire.stores.store import Store
 from memoire.strategies.base import Strategy
 from memoire.ui.hosting.limits import allowance
-from memoire.ui.state.columns import Answer, Column
-from memoire.ui.state.jobs import ReplyJob
+from memoire.ui.state.columns import Columns
+from memoire.ui.state.outbox import Outbox, Pending, new_token
 from memoire.ui.state.settings import Settings
 
+WITH_AND_WITHOUT = ("rewriting_on", "rewriting_off")
 _RETRIES_SHOWN = 3
 _MOST_PENDING = 20
-
-
-def new_token() -> str:
-    return secrets.token_urlsafe(24)
-
-
-@dataclass(frozen=True)
-class Asking:
-    question: str
-    position: int
-    """Where the question is, or will be, in the transcript."""
-    strategy: Strategy
-    job: ReplyJob
-    rewrite: bool | None = None
-    """Set when it is one of a pair, asked with rewriting and without."""
-    simulated: bool = False
-    """Whether the reader answers it."""
-
-
-@dataclass(frozen=True, eq=False)
-class Pending:
-    """A typed message that is not in the transcript."""
-
-    text: str
-    cause: Note | None = None
-    """Why it was not sent. `None` while it waits for its turn."""
-    position: int | None = None
-    """Where it goes in the transcript, if another process may still be answering it."""
-    key: str = field(default_factory=new_token)
-    """What its buttons go by."""
 
 
 @dataclass(eq=False)
@@ -84,24 +50,17 @@ class Chat:
     """Why the store doesn't hold it, when there is a store."""
     notices: list[Note] = field(default_factory=list)
     """Said above the conversation, such as what its file held that was left out."""
-    refusal: Note | None = None
-    returned: str = ""
-    """A message that was refused, until the page has put it back in the box."""
-    waiting: deque[Pending] = field(default_factory=deque)
-    current: Asking | None = None
+
+    outbox: Outbox = field(default_factory=Outbox)
+    current: Round | None = None
     """The turn under way."""
-    unsent: list[Pending] = field(default_factory=list)
-    """Each stays until the visitor sends it or discards it."""
-    editing: Pending | None = None
-    """The one that was put back in the box. The next typed message takes its place."""
-    last: Reply | None = None
-    last_job: ReplyJob | None = None
-    """That of the latest turn. It may still be writing the next summary."""
+    latest: Answer | None = None
+    """The stored answer of the latest turn. Its job may still be writing the next summary."""
     to_ask_again: tuple[int, bool] | None = None
     """A question's position, and whether to ask it both with and without rewriting."""
-    asked_again: list[Asking] = field(default_factory=list)
-    columns: dict[str, Column] = field(default_factory=dict)
-    """Side by side, by the strategy's name."""
+    asked_again: Round | None = None
+    """An earlier question: its latest tries, or a pair of answers named `WITH_AND_WITHOUT`."""
+    columns: Columns = field(default_factory=Columns)
     view_end: int | None = None
     """The end of the messages in view. `None` follows the latest."""
     in_demo: bool = False
@@ -114,217 +73,152 @@ class Chat:
         """Whether it has a message, stored or not."""
         return bool(self.pending() or self.memory.messages)
 
+    @property
+    def last(self) -> Reply | None:
+        """The reply of the latest turn, once that is settled."""
+        return self.latest.reply if self.latest and not self.current else None
+
     def pending(self) -> list[Pending]:
         """Every typed message that the transcript doesn't hold."""
         with self.lock:
-            turn = self.current
-            asked = turn and not turn.job.reply and Pending(turn.question, position=turn.position)
-            return [each for each in (*self.unsent, self.editing, asked, *self.waiting) if each]
+            turn, outbox, asked = self.current, self.outbox, None
+            if turn and not (turn.stored and turn.stored.reply):
+                asked = Pending(turn.question, position=turn.position)
+            return [
+                each for each in (*outbox.unsent, outbox.editing, asked, *outbox.waiting) if each
+            ]
 
     def conversation(self) -> Conversation:
         tools = [dict(tool) for tool in self.memory.tools or ()]
         return Conversation(self.title, self.memory.messages, self.probes, tools=tools or None)
-
-    def column(self, name: str) -> Column:
-        return self.columns.setdefault(name, Column())
 
     def keep_documents(self, files: dict[str, tuple[Passage, ...]]) -> None:
         self.document_files = files
         self.uploaded = Documents(p for held in files.values() for p in held) if files else None
 
     def send(self, question: str) -> bool:
-        """False if it is past a limit. `refusal` then says which."""
-        limits = allowance()
+        """False if it is past a limit. The outbox's `refusal` then says which."""
+        limits, outbox = allowance(), self.outbox
         with self.lock:
-            self.refusal = limits.too_long(question) or limits.too_many(self.memory.messages)
+            outbox.refusal = limits.too_long(question) or limits.too_many(self.memory.messages)
             if len(self.pending()) >= _MOST_PENDING:
-                self.refusal = Note("too_many_waiting")
-            if question.strip() and not self.refusal:
-                self.waiting.append(Pending(question))
+                outbox.refusal = Note("too_many_waiting")
+            if question.strip() and not outbox.refusal:
+                outbox.waiting.append(Pending(question))
                 self.view_end, self.notices = None, []
-            return self.refusal is None
-
-    def discard(self, message: Pending) -> bool:
-        """False if it has gone already, as after a double click."""
-        with self.lock:
-            held = self.unsent if message in self.unsent else self.waiting
-            if found := message in held:
-                held.remove(message)
-            return found
+            return outbox.refusal is None
 
     def resend(self, message: Pending) -> None:
         with self.lock:
-            if self.discard(message) and not self.send(message.text):
-                self.unsent.append(message)
-
-    def edit(self, message: Pending) -> None:
-        with self.lock:
-            if self.discard(message):
-                self.end_edit()
-                self.editing, self.returned = message, message.text
-
-    def end_edit(self) -> None:
-        """The box is about to lose the message that was put in it, so it goes back on offer."""
-        with self.lock:
-            self.unsent += [self.editing] if self.editing else []
-            self.editing = None
+            if self.outbox.discard(message) and not self.send(message.text):
+                self.outbox.unsent.append(message)
 
     def ask_again(self, position: int, both_ways: bool = False) -> None:
         self.to_ask_again = position, both_ways
 
-    def advance(
-        self,
-        assistant: Assistant,
-        patience: float,
-        on_stored: Callable[[], None],
-        on_call: Callable[[Call], None],
-        price: Price | None = None,
-    ) -> None:
+    def advance(self, assistant: Assistant, patience: float, on_stored: Callable[[], None]) -> None:
         """Start what was asked for. A reply that ends within `patience` needs no second run."""
         with self.lock:
             shown = self.settings.columns()
-            for name in self.columns.keys() - shown.keys():  # their Stop leaves the page
-                for job in self.columns[name].running():
-                    job.stop()
+            for name, answer in self.columns.running():
+                if name not in shown:  # its Stop leaves the page
+                    answer.job.stop()
             if self.to_ask_again is not None:
                 (position, both_ways), self.to_ask_again = self.to_ask_again, None
-                self._ask_again(assistant, position, both_ways)
-                for asking in self.asked_again:
-                    asking.job.done.wait(patience)
-            if self.current is None and self.waiting:
-                position, simulated = len(self.memory.messages), is_simulated(self.memory.model)
-                question = self.waiting.popleft().text
-                # The reader summarizes at once, so it has nothing to gain from a head start.
-                stream = assistant.stream(question)
-                ahead = partial(_look_ahead, self.memory, stream, on_call)
-                afterwards = (on_stored,) if simulated else (on_stored, ahead)
-                self.last, self.last_job = None, ReplyJob(stream, afterwards)
-                strategy = self.memory.strategy
-                self.current = Asking(question, position, strategy, self.last_job, None, simulated)
-                if shown:
-                    kept = Answer(question, strategy, _setup(assistant), self.last_job, price, True)
-                    self.column(self.settings.strategy).add(position, kept)
-                    self._ask_columns(assistant, position, question, price, on_call)
-                self.last_job.done.wait(patience)
+                self._ask_again(assistant, position, both_ways).wait(patience)
+            if self.current is None and self.outbox.waiting:
+                self._start_turn(assistant, shown, on_stored).wait(patience)
                 self.settle()
             elif shown and self.current is None and is_simulated(self.memory.model):
-                self._redo_columns(assistant, price)
-            deadline = time.monotonic() + patience
-            for job in self.running_columns():
-                job.done.wait(max(0, deadline - time.monotonic()))
+                self._redo_columns(assistant, shown, patience)
 
     def settle(self) -> None:
         """Take note of a turn that has ended."""
         with self.lock:
-            turn = self.current
-            if turn and turn.job.done.is_set():
-                error = turn.job.error
-                if turn.job.reply:
-                    self.last, self.current = turn.job.reply, None
-                elif error and error.code.startswith("cap_") and not turn.simulated:
-                    self._requeue(turn)  # the reader takes over
+            answer = self.current and self.current.stored
+            if answer and not answer.job.running:
+                error = answer.job.error
+                if answer.reply:
+                    self.current = None
+                elif error and error.code.startswith("cap_") and not answer.simulated:
+                    self._requeue()  # the reader takes over
                 else:
                     self.hold_back(error or Note("stopped"))
 
     def hold_back(self, cause: Note) -> None:
-        """Put on offer the turn under way, and the messages behind it, which may depend on it."""
+        """Put on offer the turn under way, and the messages behind it."""
         with self.lock:
-            texts = [self.current.question] if self.current else []
-            texts += [each.text for each in self.waiting]
-            self.unsent += [
-                Pending(text, Note("held_back") if n else cause) for n, text in enumerate(texts)
-            ]
-            self.current = None
-            self.waiting.clear()
+            self._requeue()
+            self.outbox.hold_back(cause)
 
     def stop(self) -> None:
         """End every call of this conversation."""
-        again = [asking.job for asking in self.asked_again]
-        for job in [self.last_job, *again, *self.running_columns()]:
-            if job:
-                job.stop()
+        for answer in [self.latest, *(answer for _, answer in self.columns.running())]:
+            if answer:
+                answer.job.stop()
+        if self.asked_again:
+            self.asked_again.stop()
 
     def give_to_reader(self) -> None:
         """The visitor has chosen the reader: it takes the question that a server left waiting."""
         with self.lock:
-            turn = self.current
-            if turn and not (turn.simulated or turn.job.text or turn.job.done.is_set()):
-                turn.job.stop()
-                if not turn.job.reply:
-                    self._requeue(turn)
+            answer = self.current and self.current.stored
+            if answer and answer.job.running and not (answer.simulated or answer.job.text):
+                answer.job.stop()
+                if not answer.reply:
+                    self._requeue()
 
-    def _requeue(self, turn: Asking) -> None:
+    def _requeue(self) -> None:
+        if self.current:
+            self.outbox.waiting.appendleft(Pending(self.current.question))
         self.current = None
-        self.waiting.appendleft(Pending(turn.question))
 
-    def running_columns(self) -> list[ReplyJob]:
-        return [job for column in list(self.columns.values()) for job in column.running()]
+    def _start_turn(
+        self, assistant: Assistant, shown: dict[str, Strategy], on_stored: Callable[[], None]
+    ) -> Round:
+        memory, name = self.memory, self.settings.strategy
+        position, question = len(memory.messages), self.outbox.waiting.popleft().text
+        turn = self.columns.round_for(question, position) if shown else Round(question, position)
+        # The reader summarizes at once, so it has nothing to gain from a head start.
+        looks_ahead = not is_simulated(memory.model)
 
-    def _ask_columns(
-        self,
-        assistant: Assistant,
-        position: int,
-        question: str,
-        price: Price | None,
-        on_call: Callable[[Call], None] | None = None,
+        def afterwards() -> None:
+            try:
+                on_stored()
+            finally:
+                if looks_ahead:
+                    memory.prepare()
+
+        self.columns.retire(turn, name)
+        self.latest, self.current = turn.ask_and_store(name, assistant, afterwards), turn
+        self.columns.ask(turn, assistant, shown, redo=False)
+        return turn
+
+    def _redo_columns(
+        self, assistant: Assistant, shown: dict[str, Strategy], patience: float
     ) -> None:
-        """Ask each column that lacks this answer. With no `on_call`, it is the reader's redo."""
-        setup, redo = _setup(assistant), on_call is None
-        for name, strategy in self.settings.columns().items():
-            column = self.column(name)
-            held = column.answers.get(position)
-            # When a failed message is sent again, the columns that answered it don't pay twice.
-            stands = held and (redo or not held.job.error or held.job is self.last_job)
-            if held and stands and held.fits(question, strategy, setup):
-                continue
-            view = column.view(self.memory, strategy, position)
-            asker = Assistant(view, documents=assistant.documents, rewrite=assistant.rewrite)
-            stream = asker.stream(question)
-            job = ReplyJob(stream, [partial(_report, stream, on_call)] if on_call else ())
-            column.add(position, Answer(question, strategy, setup, job, price), redo=redo)
-
-    def _redo_columns(self, assistant: Assistant, price: Price | None) -> None:
         """The reader is free, so its answers to the last question follow the settings."""
         messages = self.memory.messages
         position = len(messages) - 2
         record = Record.after(messages, position) if position >= 0 else None
         if record and record.model == self.memory.model.name and messages[position].text.strip():
-            self._ask_columns(assistant, position, messages[position].text, price)
+            asked = self.columns.round_for(messages[position].text, position)
+            self.columns.ask(asked, assistant, shown, redo=True)
+            asked.wait(patience)
 
-    def _ask_again(self, assistant: Assistant, position: int, both_ways: bool) -> None:
-        earlier = [a for a in self.asked_again if a.position == position and a.rewrite is None]
-        kept = [] if both_ways else earlier[1 - _RETRIES_SHOWN :]
-        for asking in self.asked_again:
-            if asking not in kept:  # its Stop leaves the page
-                asking.job.stop()
-        self.asked_again = kept
-        for rewrite in (True, False) if both_ways else (None,):
-            asker = Assistant(
-                assistant.memory,
-                documents=assistant.documents,
-                rewrite=assistant.rewrite if rewrite is None else rewrite,
-            )
-            job = ReplyJob(asker.stream_again(position))
-            question = self.memory.messages[position].text
-            self.asked_again.append(Asking(question, position, self.memory.strategy, job, rewrite))
-
-
-def _setup(assistant: Assistant) -> tuple[object, ...]:
-    memory, documents = assistant.memory, assistant.documents
-    model = memory.model.name, priced_as(memory.model), context_window(memory.model)
-    return *model, memory.system, documents, assistant.rewrite
-
-
-def _report(stream: ReplyStream, on_call: Callable[[Call], None]) -> None:
-    for call in stream.reply.calls if stream.reply else ():
-        on_call(call)
-
-
-def _look_ahead(memory: Memory, stream: ReplyStream, on_call: Callable[[Call], None]) -> None:
-    """After a reply: report its calls, then write the next summary and report that too."""
-    _report(stream, on_call)
-    try:
-        memory.prepare()
-    finally:
-        for call in list(memory.unbilled):
-            on_call(call)
+    def _ask_again(self, assistant: Assistant, position: int, both_ways: bool) -> Round:
+        old, asked = self.asked_again, Round(self.memory.messages[position].text, position)
+        if old and old.position == position and not both_ways:
+            tries = [name for name in old.answers if name not in WITH_AND_WITHOUT]
+            asked.answers = {name: old.answers.pop(name) for name in tries[1 - _RETRIES_SHOWN :]}
+        if old:
+            old.stop()  # their Stop leaves the page
+        if both_ways:
+            for name, rewrite in zip(WITH_AND_WITHOUT, (True, False), strict=True):
+                asked.ask(
+                    name, Assistant(self.memory, documents=assistant.documents, rewrite=rewrite)
+                )
+        else:
+            asked.ask(new_token(), assistant)
+        self.asked_again = asked
+        return asked

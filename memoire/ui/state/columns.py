@@ -1,94 +1,73 @@
-"""Side by side: what one strategy has answered in a conversation, and what that has cost."""
+"""Side by side: the latest rounds of a conversation, and what each strategy has cost."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
 
-from memoire.memory import Memory
-from memoire.models.calls import Call
-from memoire.models.prices import Price
-from memoire.strategies import key_of
+from memoire.assistant import Assistant
+from memoire.lab.round import Answer, Round
+from memoire.models.calls import Ledger
 from memoire.strategies.base import Strategy
-from memoire.ui.state.jobs import ReplyJob
 
 SHOWN = 10
-"""How many of the latest messages a column shows. Of older answers it keeps only the cost."""
+"""How many of the latest messages a column shows. Of older answers it keeps only the calls."""
 
 
-@dataclass(frozen=True)
-class Bill:
-    replies: int = 0
-    tokens: int = 0
-    dollars: float | None = 0
-    """`None` once a call has no known price."""
+class Columns:
+    """In each round, a column's answer is under its strategy's name."""
 
-    def plus(self, calls: Iterable[Call], price: Price | None) -> "Bill":
-        tokens, dollars = self.tokens, self.dollars
-        for usage in (call.usage for call in calls):
-            tokens += usage.input_tokens + usage.output_tokens
-            if price is None or dollars is None:
-                dollars = None
-            else:
-                dollars += price.of(usage.input_tokens, usage.output_tokens, usage.cached_tokens)
-        return Bill(self.replies, tokens, dollars)
+    def __init__(self) -> None:
+        self.rounds: dict[int, Round] = {}
+        """By the position of their question."""
+        self.unbilled: dict[str, Ledger] = defaultdict(Ledger)
+        """Each column's calls that no reply has accounted for yet."""
+        self._earlier: dict[str, Ledger] = defaultdict(Ledger)
 
-    def with_answer(self, answer: "Answer") -> "Bill":
-        if (reply := answer.job.reply) is None:
-            return self
-        return Bill(self.replies + 1, self.tokens, self.dollars).plus(reply.calls, answer.price)
+    def round_for(self, question: str, position: int) -> Round:
+        """The one that was begun for this question, if it is sent again, or else a new one."""
+        for at, old in list(self.rounds.items()):
+            replaced = at == position and old.question != question
+            if replaced or (at < position - SHOWN and not old.running):
+                for name in list(self.rounds.pop(at).answers):
+                    self.retire(old, str(name))
+        return self.rounds.setdefault(position, Round(question, position))
 
+    def ask(
+        self, asked: Round, assistant: Assistant, strategies: Mapping[str, Strategy], redo: bool
+    ) -> None:
+        """Ask each column that lacks this answer. A `redo` replaces the old one in the bill."""
+        for name, strategy in strategies.items():
+            held = asked.answers.get(name)
+            # When a failed message is sent again, the columns that answered it don't pay twice.
+            stands = held and (redo or not held.job.error or held is asked.stored)
+            if not (stands and asked.holds(name, assistant, strategy)):
+                self.retire(asked, name, summaries_only=redo)
+                asked.ask(name, assistant, strategy, self.unbilled[name])
 
-@dataclass(frozen=True)
-class Answer:
-    question: str
-    strategy: Strategy
-    setup: tuple[object, ...]
-    """All else that the reply depends on, such as the model and the system prompt."""
-    job: ReplyJob
-    price: Price | None
-    stored: bool = False
-    """Whether it is the one that goes into the transcript."""
+    def retire(self, asked: Round, name: str, summaries_only: bool = False) -> None:
+        """Take an answer off the page. Its calls stay in the column's bill."""
+        if old := asked.answers.pop(name, None):
+            if old.job.running:
+                old.job.stop()
+            calls = old.reply.calls if old.reply else Ledger()
+            kept = calls.of("summary") if summaries_only else calls
+            self._earlier[name] += (replace(call, request=None) for call in kept)
 
-    def fits(self, question: str, strategy: Strategy, setup: tuple[object, ...]) -> bool:
-        same = key_of(strategy) == key_of(self.strategy)
-        return same and (question, setup) == (self.question, self.setup)
+    def answers(self, name: str) -> dict[int, Answer]:
+        """A column's, by the position of their question."""
+        rounds = list(self.rounds.items())
+        return {at: answer for at, each in rounds if (answer := each.answers.get(name))}
 
+    def ledger(self, name: str) -> Ledger:
+        """A column's calls, but for those that are `unbilled`."""
+        replies = filter(None, (answer.reply for answer in self.answers(name).values()))
+        return Ledger([*self._earlier[name], *(call for reply in replies for call in reply.calls)])
 
-@dataclass
-class Column:
-    answers: dict[int, Answer] = field(default_factory=dict)
-    """By the position of their question."""
-    unbilled: list[Call] = field(default_factory=list)
-    """Calls that no reply has accounted for yet."""
-    _earlier: Bill = Bill()
-
-    def view(self, memory: Memory, strategy: Strategy, position: int) -> Memory:
-        """The first `position` messages, read only. All columns share their summaries."""
-        view = memory.as_of(position)
-        view.strategy, view.unbilled = strategy, self.unbilled
-        return view
-
-    def add(self, position: int, answer: Answer, *, redo: bool = False) -> None:
-        """A `redo` takes the place of the answer before it in the bill too, summaries apart."""
-        if old := self.answers.pop(position, None):
-            old.job.stop()
-            if not redo:
-                self._earlier = self._earlier.with_answer(old)
-            elif old.job.reply:
-                summaries = [call for call in old.job.reply.calls if call.purpose == "summary"]
-                self._earlier = self._earlier.plus(summaries, old.price)
-        self.answers[position] = answer
-        for at, each in list(self.answers.items()):
-            if at < position - SHOWN and each.job.done.is_set():
-                self._earlier = self._earlier.with_answer(self.answers.pop(at))
-
-    def bill(self) -> Bill:
-        """Without the `unbilled` calls."""
-        total = self._earlier
-        for answer in list(self.answers.values()):
-            total = total.with_answer(answer)
-        return total
-
-    def running(self) -> list[ReplyJob]:
-        """The replies under way that will not be stored."""
-        answers = list(self.answers.values())
-        return [each.job for each in answers if not (each.stored or each.job.done.is_set())]
+    def running(self) -> list[tuple[object, Answer]]:
+        """The replies under way that will not be stored, with their columns' names."""
+        return [
+            (name, answer)
+            for each in list(self.rounds.values())
+            for name, answer in list(each.answers.items())
+            if answer.job.running and answer is not each.stored
+        ]

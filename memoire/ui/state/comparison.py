@@ -9,20 +9,26 @@ from memoire.formats.conversation import Conversation
 from memoire.lab.bill import Tariff
 from memoire.lab.examples import LONG, example
 from memoire.lab.goal import DEFAULT_KEEP
-from memoire.lab.kept import Keeping, KeptCalls, source_of
-from memoire.lab.study import Case, Study, Tools
+from memoire.lab.job import Job
+from memoire.lab.probes import Case
+from memoire.lab.replay import Setup
+from memoire.lab.replayer import Replayer
+from memoire.lab.round import Round
 from memoire.memory import Memory
-from memoire.models.base import Model, Usage, is_simulated, priced_as
+from memoire.models.base import Model, is_simulated
+from memoire.models.call_cache import CallCache, source_of
+from memoire.models.calls import Ledger
+from memoire.models.client import Client
 from memoire.models.prices import Price, Rate, price_of, server_of
 from memoire.reader import Reader
+from memoire.shapes.schemas import Tool
 from memoire.strategies import unsuited_to
 from memoire.strategies.base import Strategy
 from memoire.strategies.settings import Value
-from memoire.text.tokens import count_tokens
+from memoire.text.tokens import count_tokens, priced_as
 from memoire.ui.excerpts import excerpt
 from memoire.ui.hosting.host import offered_strategies
-from memoire.ui.state.chat import Asking, Chat
-from memoire.ui.state.runs import RunJob
+from memoire.ui.state.chat import Chat
 from memoire.ui.state.settings import Settings
 from memoire.ui.state.strategies import is_shared, settings_in
 from memoire.ui.state.uploads import Upload
@@ -92,7 +98,7 @@ class ComparisonState:
     keep: int = round(100 * DEFAULT_KEEP)
     min_saving: int = 10
     """In percent, as `keep` is."""
-    tools: Tools | None = None
+    tools: list[Tool] | None = None
     """Uploaded schemas. They take the place of the conversations' own."""
     tools_name: str = ""
     summarizer: str = ""
@@ -101,29 +107,29 @@ class ComparisonState:
     examined: str = ""
     """The setting whose worst conversations are shown, described in English."""
     tab: int = 0
-    job: RunJob | None = None
+    job: Job[None] | None = None
     job_of: object = None
     """Its conversations and its page: how it ended is shown only there."""
-    asked: list[Asking] = field(default_factory=list)
+    asked: Round | None = None
     """The one question put to each column."""
-    asked_models: list[Model] = field(default_factory=list)
     asked_of: tuple[Case, Memory] | None = None
-    forecasts: dict[object, list[Usage]] = field(default_factory=dict)
+    forecasts: dict[object, Ledger] = field(default_factory=dict)
     restored: object = None
-    """What the paid study was last brought up to date for."""
+    """What the paid replayer was last brought up to date for."""
     lock: threading.RLock = field(default_factory=threading.RLock)
     _joined: dict[str, Column] = field(default_factory=dict)
     """The columns that came with the conversations, and leave with them."""
     _held: dict[object, Case] = field(default_factory=dict)
     """The chat's, and each example's."""
     _cases: dict[int, Case] = field(default_factory=dict)
-    _free: Study | None = None
-    _paid: Study | None = None
-    _kept: KeptCalls = field(default_factory=KeptCalls)
-    _spent: dict[object, list[Usage]] = field(default_factory=dict)
+    _replayers: dict[bool, Replayer] = field(default_factory=dict)
+    """The reader's and the paid one, by whether it is free."""
+    _cache: CallCache = field(default_factory=CallCache)
+    _ledgers: dict[object, Ledger] = field(default_factory=dict)
+    """What Compare, Advice and the lessons have paid to each model."""
 
     @property
-    def running(self) -> RunJob | None:
+    def running(self) -> Job[None] | None:
         return self.job if self.job and self.job.running else None
 
     def load(self, files: list[Conversation], compared: bool) -> None:
@@ -193,29 +199,29 @@ class ComparisonState:
         sold = priced_as(model), server_of(model)
         return self.rates.setdefault(sold, Rates.of(price_of(*sold)))
 
-    def free_study(self, model: Model, system: str) -> Study:
-        """The reader's, with no window: a replay goes on past an overflow."""
-        reader = Reader(priced_as=priced_as(model))
-        writer = Reader(priced_as=self.summarizer) if self.summarizer else None
-        if not self._is_of(self._free, reader, system, writer):
-            self._free = Study(reader, system, tools=self.tools, summarizer=writer)
-        assert self._free is not None
-        return self._free
+    def client(self, model: Model) -> Client:
+        """The model at this visitor's rates, with their cache and their ledger if it is paid."""
+        client = replace(Client.of(model), price=self.tariff(model, None).price)
+        if client.simulated:
+            return client
+        ledger = self._ledgers.setdefault(source_of(model), Ledger())
+        return replace(client, cache=self._cache, ledger=ledger)
 
-    def paid_study(self, model: Model, system: str, writer: Model | None = None) -> Study | None:
+    def replayer(self, model: Model, system: str, writer: Model | None = None) -> Replayer:
+        """The same one for as long as its setup is, so that its replays are found again."""
         if is_simulated(model):
-            return None
-        if not self._is_of(self._paid, model, system, writer):
-            self._paid = Study(self.keeping(model), system, tools=self.tools, summarizer=writer)
-        return self._paid
-
-    def keeping(self, model: Model) -> Keeping:
-        """Compare, Advice and the lessons share this visitor's calls, and one count of them."""
-        return Keeping(model, self._kept, self._spent.setdefault(source_of(model), []))
-
-    def _is_of(self, study: Study | None, model: Model, system: str, writer: Model | None) -> bool:
-        held = study and (study.model, study.system, study.tools, study.summarizer)
-        return held == (model, system, self.tools, writer)
+            writer = Reader(priced_as=self.summarizer) if self.summarizer else None
+        else:
+            paid = replace(self.client(model), retries=True)
+            price = self.tariff(model, None).summary_price
+            model, writer = paid, writer and replace(paid, model=writer, price=price)
+        setup = Setup(model, writer, system, self.tools)
+        held = self._replayers.get(setup.is_free)
+        if held is None or held.setup != setup:
+            held = self._replayers[setup.is_free] = Replayer(setup)
+        # The rates may have changed, which changes no replay.
+        held.setup = replace(held.setup, model=setup.model, summarizer=setup.summarizer)
+        return held
 
 
 def _passes_the_budget(chat: Chat) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from memoire.errors import MemoireError, Note
 from memoire.models.base import Model, is_simulated
+from memoire.models.client import Client
 from memoire.models.narrowed import Narrowed
 from memoire.models.openai import OpenAIModel
 from memoire.models.openai.endpoint import OPENAI_URL, Endpoint
@@ -180,4 +181,4 @@ class ModelChoice:
 
 def has_simulated_window(model: Model) -> bool:
     """Whether the model's window is one that the app makes up."""
-    return is_simulated(model) or isinstance(model, Narrowed)
+    return is_simulated(model) or Client.of(model).window is not None

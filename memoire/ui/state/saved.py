@@ -11,13 +11,15 @@ from memoire.errors import MemoireError, Note
 from memoire.formats.conversation import Conversation, Probe
 from memoire.memory import Memory
 from memoire.messages import Passage
-from memoire.stores.log import Log
+from memoire.stores.base import History
 from memoire.stores.store import Listing, Store
 from memoire.strategies import BASELINE
 from memoire.ui.excerpts import excerpt
 from memoire.ui.hosting import host
 from memoire.ui.state import address
-from memoire.ui.state.chat import Chat, Pending, new_token
+from memoire.ui.state.chat import Chat
+from memoire.ui.state.columns import Columns
+from memoire.ui.state.outbox import Pending, new_token
 from memoire.ui.state.settings import Settings
 from memoire.ui.state.strategies import settings_in
 
@@ -46,8 +48,8 @@ def resumed(token: str, usual: Settings) -> Chat | None:
     store = host.store()
     if not store or not _TOKEN.fullmatch(token):
         return None
-    chat = Chat(Memory(BASELINE), usual.copy(), token=token, store=store)
-    chat.memory.log = _log(store, token)
+    memory = Memory(BASELINE, history=_history(store, token))
+    chat = Chat(memory, usual.copy(), token=token, store=store)
     if not chat.memory.messages:
         return None
     chat.settings.system = ""
@@ -66,9 +68,9 @@ def refresh(chat: Chat) -> None:
         if chat.store and chat.described is not None and not messages:
             _start_over(chat, chat.store)
         chat.settle()
-        chat.unsent = [
+        chat.outbox.unsent = [
             each
-            for each in chat.unsent
+            for each in chat.outbox.unsent
             if each.position is None or all(m.text != each.text for m in messages[each.position :])
         ]
         describe(chat)
@@ -106,24 +108,20 @@ def delete(chat: Chat) -> None:
         chat.store.delete(_PREFIX + chat.token)
     with chat.lock:
         chat.hold_back(Note("stopped"))
-        chat.unsent, chat.editing = [], None
+        chat.outbox.unsent, chat.outbox.editing = [], None
 
 
-def _log(store: Store, token: str) -> Log:
-    return Log(store.history(_PREFIX + token, owner=_OWNER if host.personal else None))
+def _history(store: Store, token: str) -> History:
+    return store.history(_PREFIX + token, owner=_OWNER if host.personal else None)
 
 
 def _move_to_store(chat: Chat) -> None:
     """With its summaries. If the store fails, the chat stays in the process and says why."""
-    chat.example, held = None, chat.memory.log.read()
+    chat.example = None
     try:
         if store := host.store():
-            log = _log(store, chat.token)
-            log.append(held.messages)
-            stored = log.read()  # a store that is down fails here at the latest
-            for summary in [each for chain in held.summaries.values() for each in chain]:
-                log.add_summary(stored, summary)
-            chat.memory.log, chat.store = log, store
+            chat.memory.move_to(_history(store, chat.token))
+            chat.store = store
     except MemoireError as error:
         chat.unsaved = error.note
 
@@ -133,8 +131,8 @@ def _start_over(chat: Chat, store: Store) -> None:
     chat.stop()
     chat.hold_back(Note("not_sent"))
     chat.token, chat.described, chat.title, chat.probes = new_token(), None, "", []
-    chat.memory.log, chat.asked_again, chat.last = _log(store, chat.token), [], None
-    chat.columns = {}
+    chat.memory.move_to(_history(store, chat.token))
+    chat.asked_again, chat.latest, chat.columns = None, None, Columns()
     chat.memory.tools, chat.notices = None, [Note("conversation_gone")]
 
 
@@ -179,7 +177,7 @@ def _restore(chat: Chat, notes: Mapping[str, Any]) -> None:
             chat.settings.set(strategy, setting, text and str(text))
     chat.memory.tools = notes.get("tools")
     chat.model = dict(notes.get("model", {}))
-    chat.unsent = [
+    chat.outbox.unsent = [
         Pending(str(text), Note("not_sent"), None if position is None else int(position))
         for text, position in notes.get("unsent", ())
     ]

@@ -18,12 +18,14 @@ from memoire.documents import Documents, policy
 from memoire.errors import MemoireError, Note
 from memoire.formats.conversation import Conversation
 from memoire.memory import Memory
-from memoire.models.prices import Price
+from memoire.models.base import Model, is_simulated
+from memoire.models.calls import Ledger
 from memoire.ui.hosting import host
 from memoire.ui.state import address, saved, tab
 from memoire.ui.state.address import LINK
-from memoire.ui.state.chat import Chat, new_token
+from memoire.ui.state.chat import Chat
 from memoire.ui.state.comparison import ComparisonState
+from memoire.ui.state.outbox import new_token
 from memoire.ui.state.providers import ModelChoice
 from memoire.ui.state.settings import Settings
 from memoire.ui.state.workshop import WorkshopState
@@ -67,9 +69,12 @@ class Visit:
             self.chat.memory, documents=self.documents(), rewrite=self.settings.rewrite
         )
 
-    def price(self) -> Price | None:
-        """That of the model that answers, or that the reader stands in for."""
-        return self.comparison.tariff(self.chat.memory.model, None).price
+    def answering_model(self) -> Model:
+        """The chat's. Its calls are cached, since comparing this conversation makes them again."""
+        model = self.choice.model(self.settings.window)
+        if is_simulated(model) and not self.settings.side_by_side:
+            return model  # only columns show the reader's cost, and prices are slow to load
+        return replace(self.comparison.client(model), reuses=False, ledger=Ledger())
 
     def open(self, conversation: Conversation | None = None, *, example: bool = False) -> None:
         """Go to this conversation, or to an empty one. It starts with the present settings."""
@@ -103,7 +108,8 @@ class Visit:
         """A reply under way goes on in the conversation that is left."""
         if chat is self.chat:
             return
-        self.chat.end_edit()
+        with self.chat.lock:
+            self.chat.outbox.end_edit()
         left = [each for each in self.left if each is not chat]
         with suppress(MemoireError):  # its store may be down
             if self.chat.pending() or self.chat.memory.messages:
@@ -146,7 +152,8 @@ def recognise_tab() -> bool:
     if mark is None:
         return False
     if earlier := _visits.get(mark.id):
-        earlier.chat.end_edit()
+        with earlier.chat.lock:
+            earlier.chat.outbox.end_edit()
         # A copy, so that a duplicated tab can go its own way.
         _hold(replace(earlier, choice=copy.copy(earlier.choice), address=dict(earlier.address)))
         if LINK in earlier.address and LINK not in _address_meant(earlier):
@@ -184,7 +191,7 @@ def apply_settings(visit: Visit) -> Memory:
     chat = visit.chat
     memory.strategy = visit.settings.built()
     memory.system = visit.settings.system
-    memory.model = visit.choice.model(visit.settings.window)
+    memory.model = visit.answering_model()
     chat.settings, chosen = visit.settings, visit.choice.saved()
     # A server that could not be restored stays the conversation's until the visitor picks another.
     if chosen != visit.chosen or not chat.model:

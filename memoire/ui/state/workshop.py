@@ -5,11 +5,10 @@ from types import SimpleNamespace
 from typing import Any
 
 from memoire.errors import MemoireError, Note
-from memoire.lab.forecast import dry
-from memoire.lab.kept import Keeping
-from memoire.models.base import Usage
+from memoire.lab.job import Job
+from memoire.models.calls import Ledger
+from memoire.models.client import Client
 from memoire.strategies import name_of
-from memoire.ui.state.runs import RunJob
 from memoire.workshop import LESSONS
 from memoire.workshop.lesson import Lesson, Result, Setup
 
@@ -24,8 +23,8 @@ class Attempt:
     setup: Setup | None = None
     result: Result[Any] | None = None
     """That of `setup`."""
-    forecast: tuple[object, list[Usage]] | None = None
-    job: RunJob | None = None
+    forecast: tuple[object, Ledger] | None = None
+    job: Job[None] | None = None
     failed: dict[str, dict[str, Note]] = field(default_factory=dict)
     """For each position of the knobs, the strategies that are left out of it."""
 
@@ -47,11 +46,8 @@ class WorkshopState:
         return self.attempts.setdefault(self.lesson, fresh)
 
 
-def expected_calls(lesson: Lesson[Any], setup: Setup, model: Keeping) -> list[Usage]:
-    rehearsal = dry(model)
-    with rehearsal.run():
-        lesson.run(replace(setup, model=rehearsal))
-    return rehearsal.spent
+def expected_calls(lesson: Lesson[Any], setup: Setup, client: Client) -> Ledger:
+    return client.forecast(lambda rehearsal: lesson.run(replace(setup, model=rehearsal)))
 
 
 def failures(lesson: Lesson[Any], setup: Setup) -> dict[str, Note]:
@@ -59,7 +55,7 @@ def failures(lesson: Lesson[Any], setup: Setup) -> dict[str, Note]:
     found = {}
     for strategy in setup.own:
         try:
-            expected_calls(lesson, replace(setup, own=[strategy]), Keeping(setup.model))
+            expected_calls(lesson, replace(setup, own=[strategy]), Client.of(setup.model))
         except MemoireError as error:
             found[name_of(strategy)] = error.note
     return found

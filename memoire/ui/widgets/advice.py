@@ -4,35 +4,36 @@ from typing import Any
 
 import streamlit as st
 
-from memoire.lab import wording
-from memoire.lab.advice import Advice
-from memoire.lab.figures import Figures
+from memoire.lab import display
 from memoire.lab.goal import MOST_HARMED, harms_too_many
+from memoire.lab.report import Report
+from memoire.lab.rows import Row
 from memoire.strategies import name_of
 from memoire.ui.widgets import charts, palette
 from memoire.ui.widgets.text import escaped, language, strategy_word, t, told
 
 
-def verdict(advice: Advice) -> None:
+def verdict(report: Report) -> None:
     """The decision's sentence. What comes before its colon, the choice, is the heading."""
-    choice, _, why = advice.decision.translated(language()).rpartition(": ")
+    choice, _, why = report.verdict.decision.translated(language()).rpartition(": ")
     st.subheader(escaped(choice.strip()), anchor=False)
     st.markdown(escaped(why[0].upper() + why[1:]))
 
 
-def trade_off(advice: Advice, goal: float, conversations: int = 1) -> None:
-    if not advice.sweep[0].probes:
+def trade_off(report: Report) -> None:
+    goal, conversations = report.goal.keep, len(report.cases)
+    if not report.full.probes:
         return
     # For an agent, harm is what decides: nearly every setting keeps most references.
-    agent = bool(advice.sweep[0].references) and conversations > 1
+    agent = bool(report.full.references) and conversations > 1
     title, goal = (t("chart_harm"), 1 - MOST_HARMED) if agent else (t("chart_trade_off"), goal)
-    priced = advice.sweep[0].cost is not None
+    priced = report.full.cost is not None
     scale = 1000 / conversations if priced else 1
     cost = t("figure_cost_per_1000")
-    most = scale * max(row.spent for row in advice.sweep)
+    most = scale * max(row.spent for row in report.rows)
     unit, cost = charts.money(cost, most) if priced else (1, "Tokens")
     series: dict[str, dict[str, Any]] = {}
-    for row in advice.sweep:
+    for row in report.rows:
         name = name_of(row.strategy)
         fresh = {
             "type": "scatter",
@@ -45,7 +46,7 @@ def trade_off(advice: Advice, goal: float, conversations: int = 1) -> None:
         kept = 1 - (row.harmed or 0) if agent else row.evidence_kept
         point = _point(row, scale) | {"value": [row.spent * scale * unit, kept]}
         series.setdefault(name, fresh)["data"].append(point)
-        if row is advice.best:
+        if report.is_chosen(row):
             # Its close rivals would cover it, and they stand above it unless it is at the top.
             series[name]["z"], side = 5, "top" if kept == 1 else "bottom"
             label = {"position": side, "formatter": t("recommended"), "color": "inherit"}
@@ -76,17 +77,20 @@ def trade_off(advice: Advice, goal: float, conversations: int = 1) -> None:
     )
 
 
-def _point(row: Figures, scale: float) -> dict[str, Any]:
-    words = [wording.described(row.strategy, language())]
-    words += [wording.dollars(row.spent * scale, language())] * (row.cost is not None)
-    words += [t("n_of", part=row.probes_kept, total=row.probes)]
-    words += [t("will_overflow")] if row.overflowing else []
-    words += [t("harms_too_many")] * harms_too_many(row)
+def _point(row: Row, scale: float) -> dict[str, Any]:
+    words = [display.described(row.strategy, language())]
+    if row.cost is not None:
+        words.append(display.dollars(row.spent * scale, language()))
+    words.append(t("n_of", part=row.probes_kept, total=row.probes))
+    if row.overflowing:
+        words.append(t("will_overflow"))
+    if harms_too_many(row):
+        words.append(t("harms_too_many"))
     return {"name": " · ".join(words), "itemStyle": {"opacity": 0.35 if row.overflowing else 1}}
 
 
-def rules_of_thumb(advice: Advice) -> None:
+def rules_of_thumb(report: Report) -> None:
     st.subheader(t("rules_of_thumb"), anchor=False)
-    for rule in advice.rules:
+    for rule in report.rules:
         colour = {True: "green", False: "orange", None: "gray"}[rule.agrees]
         st.markdown(f":{colour}-badge[{t(rule.verdict)}] {told(rule.said)}")

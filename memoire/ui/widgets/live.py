@@ -5,7 +5,8 @@ import time
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from memoire.ui.state.jobs import ReplyJob
+from memoire.assistant import Reply
+from memoire.lab.job import Job
 from memoire.ui.widgets.text import safe_markdown, t, told
 
 _FRAME_SECONDS = 0.08
@@ -16,9 +17,9 @@ class Live:
     """Leaves a slot for each reply under way, to be filled once the rest of the page is drawn."""
 
     def __init__(self) -> None:
-        self._slots: list[tuple[ReplyJob, DeltaGenerator]] = []
+        self._slots: list[tuple[Job[Reply], DeltaGenerator]] = []
 
-    def stream_here(self, job: ReplyJob) -> None:
+    def stream_here(self, job: Job[Reply]) -> None:
         self._slots.append((job, st.empty()))
 
     def follow(self) -> None:
@@ -37,8 +38,9 @@ class Live:
             time.sleep(_FRAME_SECONDS)
 
 
-def _wait(job: ReplyJob) -> str:
+def _wait(job: Job[Reply]) -> str:
     """What is waited for, and for how long."""
     waiting, seconds = job.waiting, job.seconds
     what = told(waiting) if waiting else t("writing")
-    return f":shimmer[{what}]" + f" :gray[{seconds}\u00a0s]" * (seconds >= _QUIET_SECONDS)
+    clock = f" :gray[{seconds}\u00a0s]" if seconds >= _QUIET_SECONDS else ""
+    return f":shimmer[{what}]{clock}"

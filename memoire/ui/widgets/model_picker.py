@@ -5,7 +5,7 @@ from functools import partial
 
 import streamlit as st
 
-from memoire.lab.wording import dollars
+from memoire.lab.display import dollars
 from memoire.text.tokens import DEFAULT_MODEL
 from memoire.ui.hosting import caps, host
 from memoire.ui.state.providers import (

@@ -1,23 +1,21 @@
 """What a long run shows: its progress, how it ended, and what it may spend and has spent."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import streamlit as st
 
-from memoire.lab import wording
-from memoire.lab.bill import Tariff
-from memoire.lab.kept import Keeping
-from memoire.lab.study import Progress
-from memoire.models.base import Model, Usage
-from memoire.models.caps import Capped
-from memoire.models.narrowed import Narrowed
-from memoire.ui.state.runs import RunJob
+from memoire.lab import display
+from memoire.lab.job import Job
+from memoire.lab.replayer import Progress
+from memoire.models.base import Model
+from memoire.models.calls import Ledger
+from memoire.models.client import Client
 from memoire.ui.widgets.text import escaped, figure, language, t, told
 
 
 @st.fragment(run_every=0.5)
-def watch(job: RunJob) -> None:
+def watch(job: Job[None]) -> None:
     """The progress of a job under way. The page runs again when it ends."""
     job.watched_at = time.monotonic()
     if job.done.is_set():
@@ -28,7 +26,7 @@ def watch(job: RunJob) -> None:
     st.button(t("stop"), icon=":material/stop:", key="stop_job", on_click=job.stop)
 
 
-def how_it_ended(job: RunJob | None) -> None:
+def how_it_ended(job: Job[None] | None) -> None:
     if job and job.error:
         if job.error.code == "stopped":
             st.info(t("run_stopped"))
@@ -36,21 +34,18 @@ def how_it_ended(job: RunJob | None) -> None:
             st.error(f"{told(job.error)} {t('run_kept')}")
 
 
-def over_cap(model: Model, calls: Sequence[Usage]) -> str:
+def over_cap(model: Model, calls: Ledger) -> str:
     """A warning, if these calls would pass the visitor's cap on the host's key."""
-    model = model.model if isinstance(model, Narrowed) else model
-    if not (calls and isinstance(model, Capped)):
+    cap = Client.of(model).cap
+    if cap is None or cap.allows(calls):
         return ""
-    left = max(0.0, model.caps.visitor - model.spending.dollars)
-    if sum(model.price.of(call.input_tokens, call.output_tokens) for call in calls) <= left:
-        return ""
-    return t("run_over_cap", left=escaped(wording.dollars(left, language())))
+    return t("run_over_cap", left=escaped(display.dollars(cap.left, language())))
 
 
-def spending(model: Keeping, tariff: Tariff) -> None:
-    if model.spent:
-        cost = escaped(wording.dollars(tariff.cost_of(model.spent), language()))
-        st.caption(t("run_spent", model=escaped(model.name), count=len(model.spent), cost=cost))
+def spending(client: Client) -> None:
+    if client.ledger:
+        cost = escaped(display.dollars(client.ledger.cost, language()))
+        st.caption(t("run_spent", model=escaped(client.name), count=len(client.ledger), cost=cost))
 
 
 def with_progress(work: Callable[[Progress], object]) -> None:

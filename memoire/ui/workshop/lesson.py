@@ -1,20 +1,20 @@
 """The steps that every lesson has: predict, run, see, read the code, go on."""
 
 from dataclasses import replace
-from itertools import count
 from typing import Any
 
 import streamlit as st
 
 from memoire.errors import MemoireError
-from memoire.lab import wording
-from memoire.lab.kept import Keeping, before_paying, kept_only
-from memoire.lab.study import Progress
-from memoire.models.base import Usage, is_simulated, priced_as
+from memoire.lab import display
+from memoire.lab.job import Job
+from memoire.models.base import is_simulated
+from memoire.models.calls import Ledger
+from memoire.models.client import Client
 from memoire.reader import Reader
 from memoire.strategies import name_of
+from memoire.text.tokens import priced_as
 from memoire.ui.hosting.host import offered_strategies
-from memoire.ui.state.runs import RunJob
 from memoire.ui.state.settings import Settings
 from memoire.ui.state.strategies import settings_in
 from memoire.ui.state.visit import Visit, bound
@@ -124,18 +124,17 @@ def _experiment(visit: Visit, lesson: Lesson[Any], setup: Setup) -> Result[Any] 
     if attempt.job and attempt.job.running:
         watch(attempt.job)
         return None
-    paid = None if is_simulated(setup.model) else comparison.keeping(setup.model)
-    calls: list[Usage] = []
+    paid = None if is_simulated(setup.model) else comparison.client(setup.model)
+    calls = Ledger()
     if attempt.setup != setup and paid:
-        state = setup, len(paid.spent), attempt.job
+        state = setup, len(paid.ledger), attempt.job, paid.price
         if not attempt.forecast or attempt.forecast[0] != state:
             attempt.forecast = state, expected_calls(lesson, setup, paid)
         calls = attempt.forecast[1]
     if attempt.setup != setup and attempt.started and not calls:
-        with st.spinner(t("experiment_running")), kept_only():
-            attempt.result = lesson.run(replace(setup, model=paid or setup.model))
+        with st.spinner(t("experiment_running")):
+            attempt.result = lesson.run(replace(setup, model=paid.cached_only()) if paid else setup)
             attempt.setup = setup
-    tariff = comparison.tariff(setup.model, None)
     if attempt.setup != setup:
         how_it_ended(attempt.job)
         too_dear = over_cap(setup.model, calls)
@@ -149,28 +148,26 @@ def _experiment(visit: Visit, lesson: Lesson[Any], setup: Setup) -> Result[Any] 
                 args=(attempt, lesson, setup, paid, len(calls)),
             )
             if calls:
-                forecast = escaped(wording.forecast(calls, tariff, language()))
+                forecast = escaped(display.forecast(calls, language()))
                 st.caption(f"{t('answered_by', model=escaped(setup.model.name))} {forecast}")
         if too_dear:
             st.warning(too_dear)
     if paid:
-        spending(paid, tariff)
+        spending(paid)
     return attempt.result if attempt.setup == setup else None
 
 
 def _start(
-    attempt: Attempt, lesson: Lesson[Any], setup: Setup, paid: Keeping | None, calls: int
+    attempt: Attempt, lesson: Lesson[Any], setup: Setup, paid: Client | None, calls: int
 ) -> None:
     attempt.started = True
     if not (paid and calls) or (attempt.job and attempt.job.running):
         return
 
-    def work(progress: Progress) -> None:
-        made = count()
-        with paid.run(), before_paying(lambda: progress(next(made) / calls)):
-            attempt.result, attempt.setup = lesson.run(replace(setup, model=paid)), setup
+    def work(_: Job[None]) -> None:
+        attempt.result, attempt.setup = lesson.run(replace(setup, model=paid)), setup
 
-    attempt.job = RunJob(work)
+    attempt.job = Job(work, watched=True, calls=calls)
 
 
 def finding(visit: Visit, result: Result[Any]) -> None:

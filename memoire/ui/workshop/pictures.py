@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from memoire.assistant import Reply
-from memoire.lab.advice import Advice
+from memoire.lab.report import Report
 from memoire.models.base import is_simulated
 from memoire.prompt.context import Context
 from memoire.text import blocks
@@ -24,7 +24,7 @@ from memoire.ui.workshop.saturation import saturation
 from memoire.ui.workshop.your_own import your_own
 from memoire.workshop.lesson import Result, Setup
 from memoire.workshop.stores import Held
-from memoire.workshop.summary import Round
+from memoire.workshop.summary import Fold
 
 
 def _chip(text: str, fate: str = "kept") -> str:
@@ -75,7 +75,7 @@ def _tokens(setup: Setup, result: Result[tuple[Context, Context]]) -> None:
         column.html(bars)
 
 
-def _summary(setup: Setup, result: Result[list[Round]]) -> None:
+def _summary(setup: Setup, result: Result[list[Fold]]) -> None:
     rounds, marks = result.data, {True: "✓", False: "✗", None: "·"}
     rows = [[t("fact"), *(t("at_turn", turn=each.turn) for each in rounds)]]
     for number, probe in enumerate(result.conversation.probes):
@@ -91,16 +91,16 @@ def _retrieval(_: Setup, result: Result[tuple[Reply, Reply]]) -> None:
     _side_by_side([t("rewriting_on"), t("rewriting_off")], result.data)
 
 
-def _choosing(setup: Setup, result: Result[Advice]) -> None:
-    advice = result.data
+def _choosing(_: Setup, result: Result[Report]) -> None:
+    report, advice = result.data, result.data.verdict
     left, right = st.columns(2, gap="medium")
     with left:
-        verdict(advice)
+        verdict(report)
         st.caption(t("term_probe"))
         st.markdown("\n".join(f"- {told(note)}" for note in advice.reasons + advice.provisional))
-        rules_of_thumb(advice)
+        rules_of_thumb(report)
     with right:
-        trade_off(advice, setup.knobs["keep"] / 100)
+        trade_off(report)
 
 
 def _stores(setup: Setup, result: Result[tuple[Held, Held]]) -> None:

@@ -4,8 +4,7 @@ from itertools import accumulate
 
 import streamlit as st
 
-from memoire.models.base import priced_as
-from memoire.models.prices import price_of, server_of
+from memoire.models.calls import Ledger
 from memoire.ui.widgets import charts, palette
 from memoire.ui.widgets.tables import table
 from memoire.ui.widgets.text import escaped, figure, strategy_word, t
@@ -17,7 +16,9 @@ from memoire.workshop.saturation import QUESTIONS, Saturation
 def saturation(setup: Setup, result: Result[Saturation]) -> None:
     data, name = result.data, setup.knobs["strategy"]
     label, colour = strategy_word(name), palette.strategy_colour(name)
-    sent = [usage.input_tokens for usage in data.turns] + [data.refused] * bool(data.refused)
+    sent = [call.usage.input_tokens for call in data.turns]
+    if data.refused:
+        sent.append(data.refused)
     line = charts.line(label, list(enumerate(sent, start=1)), colour)
     if data.refused:
         line |= charts.mark(t("overflow_mark", turn=len(sent)), len(sent), data.refused)
@@ -27,16 +28,12 @@ def saturation(setup: Setup, result: Result[Saturation]) -> None:
         window = charts.ceiling(t("model_window"), data.window, palette.RED)
         charts.by_turn([line, window], alt=t("chart_tokens"), key="sent", last=QUESTIONS)
     with right:
-        price = price_of(priced_as(setup.model), server_of(setup.model))
-        costs = [
-            price.of(u.input_tokens, u.output_tokens, u.cached_tokens) if price else u.input_tokens
-            for u in data.turns
-        ]
-        scale, title = (
-            charts.money(t("chart_cost"), sum(costs)) if price else (1, t("chart_total_tokens"))
-        )
+        costs, total = [Ledger([call]).spent for call in data.turns], data.turns.cost
+        scale, title = 1, t("chart_total_tokens")
+        if total is not None:
+            scale, title = charts.money(t("chart_cost"), total)
         st.markdown(f"**{title}**")
-        points = [(turn, scale * total) for turn, total in enumerate(accumulate(costs), start=1)]
+        points = [(turn, scale * so_far) for turn, so_far in enumerate(accumulate(costs), start=1)]
         charts.by_turn([charts.line(label, points, colour)], alt=title, key="spent", last=QUESTIONS)
 
     if data.survey:

@@ -5,8 +5,8 @@ import textwrap
 
 import streamlit as st
 
-from memoire.lab import wording
-from memoire.lab.figures import Figures
+from memoire.lab import display
+from memoire.lab.rows import Row
 from memoire.strategies import name_of
 from memoire.ui.widgets.tables import table
 from memoire.ui.widgets.text import escaped, figure, t
@@ -15,12 +15,12 @@ from memoire.workshop.starter import Mine
 from memoire.workshop.your_own import PYTHONS, command, downloads, to_beat
 
 
-def your_own(setup: Setup, result: Result[list[Figures]]) -> None:
-    def name(row: Figures) -> str:
-        return wording.strategy_name(name_of(row.strategy), setup.language, [row.strategy])
+def your_own(setup: Setup, result: Result[list[Row]]) -> None:
+    def name(row: Row) -> str:
+        return display.strategy_name(name_of(row.strategy), setup.language, [row.strategy])
 
-    def cost(row: Figures) -> str:
-        return wording.dollars(row.cost_per_1000, setup.language)
+    def cost(row: Row) -> str:
+        return display.dollars(row.cost_per_1000, setup.language)
 
     best = to_beat(result.data)
     left, right = st.columns((2, 3), gap="medium")

@@ -4,7 +4,6 @@ import pytest
 
 from memoire import Assistant, Full, MemoireError, Memory, Usage, Window, count_tokens
 from memoire.documents import policy
-from memoire.lab.figures import figures
 from memoire.prompt.record import Record
 from tests.browser import App, Tab, expect
 from tests.fakes import Scripted, text_of
@@ -110,7 +109,7 @@ def test_a_replay_bills_the_passages_and_the_rewrites():
     assistant.ask(FOLLOW_UP)
     study, case = studied(assistant.memory.messages, [])
     sent = sum(count_tokens(request.messages) for request in model.requests)
-    assert figures(study, [case], Full(), tariff()).input_tokens == sent
+    assert study.row([case], Full(), tariff()).input_tokens == sent
 
 
 def test_documents_of_the_wrong_type_are_refused():

@@ -1,6 +1,6 @@
 import pytest
 
-from memoire.lab.probes.automatic import MOST_ALSO, PROBES_PER_VALUE, Reuse, reuses
+from memoire.lab.probes.reuses import MOST_ALSO, PROBES_PER_VALUE, Reuse, reuses
 from memoire.messages import Message
 
 

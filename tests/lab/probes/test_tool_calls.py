@@ -5,7 +5,9 @@ import pytest
 from memoire import Full, Message, Reader, Selection, Summary, Window
 from memoire.formats.conversation import Conversation, Probe
 from memoire.lab import probes
-from memoire.lab.study import Case, Study
+from memoire.lab.probes import Case
+from memoire.lab.replay import Setup
+from memoire.lab.replayer import Replayer
 from tests.fakes import chatter
 
 
@@ -26,9 +28,9 @@ def booking(late=False):
 
 
 def outcomes(conversation, strategy, model=None, system=""):
-    study, case = Study(model or Reader(), system), Case.of(conversation)
+    study, case = Replayer(Setup(model or Reader(), system=system)), Case.of(conversation)
     study.run([case], [strategy])
-    return [study.trial(case, strategy).outcomes[probe] for probe in case.probes]
+    return [study.get(case, strategy).outcomes[probe] for probe in case.probes]
 
 
 class Writes:

@@ -4,7 +4,6 @@ from memoire import Full, Memory, Summary, Window
 from memoire import words as catalogue
 from memoire.lab.curve import Curve
 from memoire.lab.examples import TOPICS, example
-from memoire.lab.forecast import DryRun
 from memoire.ui.hosting import host
 from memoire.ui.state import providers
 from tests.fakes import Scripted, chatter
@@ -99,7 +98,7 @@ def test_a_typed_key_does_not_follow_to_another_address(monkeypatch, server):
 @pytest.mark.parametrize("strategy", [Full(), Window(max_tokens=300), Summary(max_tokens=400)])
 def test_the_chart_shows_what_a_chat_would_have_sent(strategy):
     memory = Memory(strategy, model=Scripted(reply=lambda request: "and " * request.max_tokens))
-    curve, sent = Curve(strategy, "", DryRun.of(memory.model)), []
+    curve, sent = Curve(strategy, "", memory.model), []
     for message in chatter(60):
         sent += [memory.context(message.content).tokens] if message.role == "user" else []
         memory.extend([message])
@@ -110,6 +109,6 @@ def test_the_chart_shows_what_a_chat_would_have_sent(strategy):
 @pytest.mark.parametrize("lang", ["en", "fr"])
 def test_the_demonstration_forgets_in_both_languages(lang):
     app = press(press(opened(lang=lang), "Alice"), "k = 2")
-    [again] = app.session_state["visit"].chat.asked_again
+    [again] = app.session_state["visit"].chat.asked_again.answers.values()
     assert again.job.done.wait(30)
     assert again.job.text == catalogue.say("reader_not_found", lang)

@@ -24,8 +24,10 @@ def chat_of(app):
 
 
 def latest(app):
-    columns = chat_of(app).columns.items()
-    return {name: each.answers[max(each.answers)].job for name, each in columns if each.answers}
+    rounds = chat_of(app).columns.rounds
+    return (
+        {name: answer.job for name, answer in rounds[max(rounds)].answers.items()} if rounds else {}
+    )
 
 
 def answered(app):
@@ -57,14 +59,14 @@ def test_two_clicks_show_alice_remembered_in_one_column_and_forgotten_in_the_nex
 @pytest.mark.parametrize("lang", ["en", "fr"])
 def test_the_readers_columns_follow_the_switch_and_the_settings(lang):
     app = answered(press(opened(lang=lang), "Alice"))
-    assert chat_of(app).current is None or chat_of(app).current.job.done.wait(30)
-    assert not chat_of(app).columns
+    assert chat_of(app).current is None or chat_of(app).current.stored.job.done.wait(30)
+    assert not latest(app)
     app = answered(ran(app.toggle(f"side_by_side_{lang}").set_value(True)))
     remembers = {name: "Alice" in job.text for name, job in latest(app).items()}
     assert remembers == {"full": True, "window": False, "summary": True}
     chat_of(app).settings.k = None
     assert "Alice" in latest(answered(ran(app)))["window"].text
-    assert [each.bill().replies for each in chat_of(app).columns.values()] == [1, 1, 1]
+    assert [len(chat_of(app).columns.ledger(name).of("answer")) for name in remembers] == [1, 1, 1]
     assert len(chat_of(app).memory.messages) == 8
 
 
@@ -75,10 +77,10 @@ def test_the_address_picks_the_columns_and_the_bill_outlasts_the_replies_shown()
     assert set(latest(app)) == {"full", "recall"}
     chat = chat_of(app)
     calls = [call for message in chat.memory.messages[1::2] for call in message.record["calls"]]
-    bill = chat.columns["full"].bill()
+    bill = chat.columns.ledger("full")
     assert bill.tokens == sum(call["input_tokens"] + call["output_tokens"] for call in calls)
-    assert bill.replies == 8 > len(chat.columns["full"].answers)
-    assert bill.dollars > 0
+    assert len(bill) == 8 > len(chat.columns.answers("full"))
+    assert bill.cost > 0
 
 
 def test_a_paid_model_is_called_once_a_column_and_never_for_a_setting(hosted):
@@ -97,7 +99,7 @@ def test_a_summary_is_paid_for_once(hosted):
     assert len(hosted.requests) == 4
     chat_of(app).ask_again(12)
     ran(app.radio[0].set_value("summary"))
-    assert chat_of(app).asked_again[0].job.done.wait(30)
+    chat_of(app).asked_again.wait(30)
     assert len(hosted.requests) == 5
 
 
@@ -116,7 +118,7 @@ def test_stop_ends_every_column(hosted):
     app = opened(side_by_side="1")
     visit = app.session_state["visit"]
     visit.chat.send("Hello")
-    visit.chat.advance(visit.assistant(), 0, lambda: None, lambda call: None)
+    visit.chat.advance(visit.assistant(), 0, lambda: None)
     visit.chat.stop()
     assert [job.error.code for job in latest(app).values()] == ["stopped"] * 3
     assert "Stopped" in words(ran(app))

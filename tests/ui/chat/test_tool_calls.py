@@ -1,6 +1,6 @@
 import pytest
 
-from memoire import Full, Message, compare, count_tokens
+from memoire import Full, Message, Reader, compare, count_tokens
 from memoire.formats.conversation import Conversation
 from memoire.lab.examples import example
 from memoire.stores.opening import open_store
@@ -36,9 +36,9 @@ def test_the_gauge_the_chart_and_the_map_count_the_same_calls(tools):
     app.session_state["compare_tab_en"] = "Map of messages"
     compared(app)
     assert "Call 2, turn 1, after a tool's result" in words(app)
-    study = visit.comparison.free_study(visit.chat.memory.model, visit.settings.system)
+    study = visit.comparison.replayer(Reader(), visit.settings.system)
     (case,) = visit.comparison.cases(visit.chat, "en")
-    assert [step.tokens for step in study.trial(case, Full()).replay.steps] == sent[:2]
+    assert [step.tokens for step in study.get(case, Full()).steps] == sent[:2]
     (slider,) = [each for each in app.slider if "model call" in each.label]
     app.session_state["compare_tab_en"] = "Map of messages"
     assert "Call 1, turn 1, after the question" in words(ran(slider.set_value(1)))

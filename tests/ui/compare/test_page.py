@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from memoire import Reader
 from memoire.formats import native
 from memoire.formats.conversation import Conversation
 from memoire.lab.examples import example
@@ -32,7 +33,7 @@ def test_both_pages_open_on_an_example_where_forgetting_pays(language):
     app = opened("compare", lang=language)
     assert re.search(r"\d\d.?% (less than sending|de moins que tout)", words(app))
     press(app, {"en": "Ask", "fr": "Demander"}[language])
-    asked = app.session_state["visit"].comparison.asked
+    asked = app.session_state["visit"].comparison.asked.answers.values()
     knows = {type(each.strategy).__name__: "Nadia" in each.job.reply.text for each in asked}
     assert knows == {"Full": True, "Window": False, "Summary": True, "Recall": True}
     assert re.match("Use|Choisissez", on(app, "advice").subheader[0].value)
@@ -40,13 +41,13 @@ def test_both_pages_open_on_an_example_where_forgetting_pays(language):
 
 def test_on_a_short_example_the_page_says_why_full_wins():
     app = ran(opened("compare").selectbox("source").set_value("trip"))
-    assert re.search("Sending everything is cheapest here.*provider's cache", words(app))
+    assert re.search("(?s)Keep everything.*cache", words(app))
 
 
 def test_a_short_chat_is_one_click_away_and_stays_picked():
     app = on(say(opened(), "Hello, my name is Alice."), "compare")
     assert "too short" in words(app) and "Moving the bakery" in words(app)
-    assert "Nothing is cut" in words(press(app, "Use the chat's conversation"))
+    assert "too little to cut" in words(press(app, "Use the chat's conversation"))
     assert "2 messages" in words(on(on(app, "advice"), "compare"))
     assert "Type a question first" in words(press(app, "Ask"))
 
@@ -77,10 +78,10 @@ def test_the_chat_sent_what_the_comparison_bills(strategy):
     calls = [call for m in memory.messages[1::2] for call in m.record["calls"]]
     on(app, "compare")
     study, cases = (
-        visit.comparison.free_study(memory.model, ""),
+        visit.comparison.replayer(Reader(), ""),
         visit.comparison.cases(visit.chat, "en"),
     )
-    steps = study.trial(cases[0], memory.strategy).replay.steps
+    steps = study.get(cases[0], memory.strategy).steps
     assert [s.tokens for s in steps] == [
         c["input_tokens"] for c in calls if c["purpose"] == "answer"
     ]

@@ -12,7 +12,7 @@ from memoire.ui.hosting import host
 from memoire.ui.state.providers import TYPED
 from tests.browser import App, Tab, expect
 from tests.fakes import chatter
-from tests.lab.test_kept import fail_at, repeats
+from tests.lab.test_call_cache import fail_at, repeats
 from tests.pages import compared, opened, press, ran, say, words
 from tests.recording_server import DONE, Response, chunk, error, streamed
 from tests.ui.compare.test_page import on

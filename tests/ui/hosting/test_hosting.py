@@ -19,7 +19,8 @@ from memoire import (
     count_tokens,
     open_store,
 )
-from memoire.models.caps import Capped, Caps, Spending
+from memoire.models.caps import Cap, Caps, Spending, capped_price
+from memoire.models.client import Client
 from memoire.models.prices import price_of
 from memoire.text.tokens import DEFAULT_MODEL
 from memoire.ui.hosting import caps
@@ -47,7 +48,8 @@ def hosting(server, monkeypatch):
 
 def capped(server, counters=None, name=DEFAULT_MODEL, **caps):
     model = OpenAIModel(name, base_url=server.url, api_key=KEY)
-    return Capped(model, Caps(**caps), Spending(), counters or open_store("memory://"))
+    cap = Cap(Caps(**caps), Spending(), counters or open_store("memory://"), capped_price(model))
+    return Client(model, cap=cap)
 
 
 def billed(server):
@@ -57,7 +59,7 @@ def billed(server):
 
 def settled(app):
     chat = app.session_state["visit"].chat
-    assert chat.current is None or chat.current.job.done.wait(30)
+    assert chat.current is None or chat.current.stored.job.done.wait(30)
     return ran(app)
 
 
@@ -84,11 +86,11 @@ def test_a_refused_call_is_free_and_an_abandoned_or_broken_one_is_not(server):
     for _ in range(3):
         with pytest.raises(MemoireError):
             list(model.stream(HELLO))
-        spent.append(model.spending.spent)
+        spent.append(model.cap.spending.dollars)
     stream = Assistant(Memory(Window(), model=model)).stream("Hello")
     next(stream)
     stream.close()
-    assert spent[1] == 0 < spent[2] < model.spending.spent
+    assert spent[1] == 0 < spent[2] < model.cap.spending.dollars
 
 
 def test_a_model_with_no_known_price_is_capped_too(server):

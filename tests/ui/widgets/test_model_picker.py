@@ -47,7 +47,7 @@ def test_an_error_names_the_field_by_its_label(app, address, key, label):
 def test_a_missing_key_points_to_its_field(app):
     ran(app.selectbox("provider_en").set_value("openai"))  # refused before anything is sent
     chat = say(app, "Hello").session_state["visit"].chat
-    assert chat.current is None or chat.current.job.done.wait(30)
+    assert chat.current is None or chat.current.stored.job.done.wait(30)
     assert "type yours in “API key”" in words(ran(app))
 
 

@@ -1,0 +1,138 @@
+"""Put settings and figures into words, for the pages, the terminal and the HTML report."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from memoire.errors import MemoireError
+from memoire.lab.probes import FEW
+from memoire.lab.rows import Row, WorstCase
+from memoire.messages import printable
+from memoire.models.calls import Ledger
+from memoire.strategies import STRATEGIES, name_of, settings_for, settings_of, title_of
+from memoire.strategies.base import Strategy
+from memoire.strategies.settings import LIMITS, Setting
+from memoire.words import catalogue, number, say
+
+
+def strategy_name(name: str, language: str, own: Sequence[Strategy] = ()) -> str:
+    """The title for a name, as in a record. An unknown name is shown as it is."""
+    kind = _class_named(name, own)
+    return title_of(kind, language) if kind else name
+
+
+def described(strategy: Strategy, language: str) -> str:
+    limits = {name: getattr(strategy, name, None) for name in LIMITS}
+    settings = limits | settings_of(strategy)
+    return described_settings(name_of(strategy), settings, language, [strategy])
+
+
+def described_settings(
+    name: str, settings: Mapping[str, Any], language: str, own: Sequence[Strategy] = ()
+) -> str:
+    """Such as "Window · 1,200 tokens · k = 6": the limits, and what is not at its default."""
+    words, kind = [strategy_name(name, language, own)], _class_named(name, own)
+    if isinstance(budget := settings.get("max_tokens"), int):
+        words.append(say("n_tokens", language, count=budget))
+    if isinstance(k := settings.get("k"), int):
+        words.append(f"k = {k}")
+    for key, setting in (settings_for(kind) if kind else {}).items():
+        if key not in LIMITS and settings.get(key, setting.default) != setting.default:
+            words.append(_in_short(setting, settings[key], language))
+    return " · ".join(words)
+
+
+def row_names(strategies: Sequence[Strategy]) -> list[str]:
+    """For a report's rows: with their settings, where two have one name."""
+    names = [name_of(strategy) for strategy in strategies]
+    return [
+        name if names.count(name) == 1 else described(strategy, "en")
+        for name, strategy in zip(names, strategies, strict=True)
+    ]
+
+
+@dataclass(frozen=True)
+class Worded:
+    """A detail of a `Note` that is put into words in the reader's language."""
+
+    words: Callable[[Any, str], str]
+    value: object
+
+    def translated(self, language: str) -> str:
+        return self.words(self.value, language)
+
+
+def setting_of(row: Row) -> Worded:
+    return Worded(described, row.strategy)
+
+
+def _class_named(name: str, own: Sequence[Strategy]) -> type | None:
+    return next((type(each) for each in own if name_of(each) == name), STRATEGIES.get(name))
+
+
+def _in_short(setting: Setting, value: Any, language: str) -> str:
+    # The value may come from an edited record, and the words from a user's file.
+    with suppress(MemoireError, LookupError, TypeError, ValueError):
+        setting.check(value)
+        if setting.short in catalogue():
+            return say(setting.short, language, value=value)
+        if setting.short:
+            return setting.short.format(value=value)
+    return f"{setting.name} = {repr(value)[:40]}"
+
+
+def dollars(amount: float | None, language: str) -> str:
+    """To the cent, or to two figures for less than ten cents."""
+    if amount is None:
+        return say("unknown", language)
+    decimals = min(8, 1 - math.floor(math.log10(amount))) if 0 < amount < 0.1 else 2
+    text = say("dollars", language, amount=number(amount, language, f",.{decimals}f"))
+    return text.replace(" ", "\u00a0")
+
+
+def share(value: float, language: str) -> str:
+    """In percent, with as many decimals as keep "nearly all" from reading as "all"."""
+    edge = min(value, 1 - value)
+    decimals = -math.floor(math.log10(100 * edge)) if 1e-9 < edge < 0.01 else 0
+    return number(value, language, f".{decimals}%")
+
+
+def meanings(rows: Sequence[Row], language: str) -> list[str]:
+    """What the intervals and the harmed conversations are, if the table has any."""
+    said = []
+    if any(map(is_unsure, rows)):
+        said.append(say("meaning_interval", language))
+    if any(row.harmed is not None for row in rows):
+        said.append(say("meaning_harmed", language))
+    return said
+
+
+def worst_line(case: WorstCase, language: str) -> str:
+    turns = say("n_turns", language, count=case.turns)
+    return say("worst_line", language, turns=turns, peak=case.peak_tokens, count=case.misses)
+
+
+def lost_rows(case: WorstCase, language: str) -> list[list[str]]:
+    """The call, the values that it lacks, and when they left. Those that left together join."""
+    values: dict[tuple[str, str], list[str]] = {}
+    for lost in case.lost:
+        call = say("lost_at", language, call=printable(lost.call), number=lost.position + 1)
+        values.setdefault((call, lost.why.translated(language)), []).append(printable(lost.value))
+    return [[call, ", ".join(each), why] for (call, why), each in values.items()]
+
+
+def lost_lines(case: WorstCase, language: str) -> list[str]:
+    rows = lost_rows(case, language)
+    return [say("lost_line", language, call=c, values=values, why=why) for c, values, why in rows]
+
+
+def forecast(calls: Ledger, language: str) -> str:
+    cost = dollars(calls.cost, language)
+    return say("expected_calls", language, count=len(calls), tokens=calls.tokens, cost=cost)
+
+
+def is_unsure(row: Row) -> bool:
+    """A setting that never cuts anything keeps all, however few the probes."""
+    return 0 < row.probes < FEW and row.never_limited < 1

@@ -1,0 +1,85 @@
+"""A `Report` as JSON and CSV, the same from the page and from the command."""
+
+import json
+from collections import Counter
+from dataclasses import asdict, fields
+from typing import Any
+
+from memoire.formats.tables.cells import csv_file
+from memoire.lab.caveats import incomplete
+from memoire.lab.report import Report
+from memoire.lab.rows import Row
+from memoire.strategies import name_of, settings_of
+
+_PRIVATE = ("strategy", "replays", "tariff", "spent", "questions_kept", "past_budget")
+_MEASURES = [each.name for each in fields(Row) if each.name not in _PRIVATE]
+_OTHER_KEYS = ("name", "title", "cheaper_from_turn", "overflow_turn", "cost_opted_in")
+
+
+def as_json(report: Report, python: str | None = None) -> dict[str, Any]:
+    """With JSON's own types only. `python` is the program that goes with advice."""
+    cases, tariff = report.cases, report.tariff
+    results = {
+        "title": report.title,
+        "decision": report.verdict.decision,
+        "conversations": len(cases),
+        "messages": sum(len(case.conversation.messages) for case in cases),
+        "model": report.setup.model.name,
+        "price": tariff.price and asdict(tariff.price.rate) | {"source": tariff.price.source},
+        "cache": tariff.cache,
+        "window": tariff.window,
+        "probes": dict(Counter(probe.origin for case in cases for probe in case.probes)),
+        "assumptions": report.basis,
+        "notes": [*incomplete(cases), *report.caveats],
+        **(_advice(report, python) if report.searched else _comparison(report)),
+        "left_out": report.left_out(),
+    }
+    return dict(json.loads(json.dumps(results), parse_constant=str))  # infinity becomes a text
+
+
+def as_csv(results: dict[str, Any]) -> bytes:
+    """One line for each strategy of what `as_json` gave."""
+    rows = [{"title": results["title"], **row} for row in results["strategies"]]
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    return csv_file([columns, *([row.get(column) for column in columns] for row in rows)])
+
+
+def _comparison(report: Report) -> dict[str, Any]:
+    named, examined = list(zip(report.names, report.rows, strict=True)), report.examined
+    tariff, listed = report.tariff, []
+    for name, row in named:
+        cheaper = overflow = None
+        if not report.many:
+            cheaper = tariff.cheaper_from(row.replays[0], report.full.replays[0])
+            overflow = tariff.overflow_turn(row.replays[0])
+        turns = {"cheaper_from_turn": cheaper, "overflow_turn": overflow}
+        listed.append(_row(row) | {"name": name} | turns)
+    return {
+        "strategies": listed,
+        "worst": [asdict(each) for each in report.worst(examined)],
+        "worst_under": next((name for name, row in named if row is examined), None),
+    }
+
+
+def _advice(report: Report, python: str | None) -> dict[str, Any]:
+    verdict = report.verdict
+    return {
+        "recommended": verdict.best and _row(verdict.best),
+        "reasons": verdict.reasons,
+        "rules": [{"rule": rule.said, "agrees": rule.agrees} for rule in report.rules],
+        "provisional": bool(verdict.provisional),
+        "strategies": [_row(row) for row in report.rows],
+        "keep": report.goal.keep,
+        "min_saving": report.goal.min_saving,
+        "python": python,
+    }
+
+
+def _row(row: Row) -> dict[str, Any]:
+    settings = {
+        f"setting_{name}" if name in _MEASURES or name in _OTHER_KEYS else name: value
+        for name, value in settings_of(row.strategy).items()
+    }
+    measures = {name: getattr(row, name) for name in _MEASURES}
+    measures["cost_opted_in"] = row.opted_in and row.opted_in.cost
+    return {"name": name_of(row.strategy), **settings, **measures}

@@ -1,0 +1,181 @@
+"""A `Row` is one strategy's figures, over one conversation or many."""
+
+import math
+import statistics
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from memoire.errors import Note
+from memoire.lab.bill import Tariff
+from memoire.lab.probes import Case
+from memoire.lab.replay import Replay, Setup
+from memoire.strategies.base import Strategy
+
+_WORST = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    strategy: Strategy
+    replays: Sequence[Replay] = field(repr=False, compare=False)
+    tariff: Tariff = field(repr=False)
+    input_tokens: int
+    """Summary calls included."""
+    output_tokens: int
+    peak_tokens: int
+    """The largest request for an answer."""
+    requests: int
+    """The model calls replayed, summaries apart."""
+    summary_calls: int
+    cached_share: float | None
+    cost: float | None
+    spent: float
+    """The cost or, where the price is unknown, the tokens: what settings are ranked by."""
+    probes: int
+    probes_kept: int
+    evidence_kept: float | None
+    references: int
+    """How many of the probes are values that a tool call uses."""
+    questions_kept: int
+    """Of the other probes."""
+    harmed: float | None
+    """The share of all conversations in which a call lacks one. `None` if no call uses any."""
+    harmed_count: int
+    answered: float | None
+    """Of the probes that have been put to a model. `None` until one has."""
+    cost_per_1000: float | None
+    median_peak: int
+    p95_peak: int
+    never_limited: float
+    """The share of conversations that never reach the strategy's limits."""
+    overflowing: int
+    """How many conversations overflow the model's window."""
+    over_budget: int
+    """How many calls are too large for the budget on their own."""
+    past_budget: int
+    """Those, and the calls in which the strategy itself kept too much."""
+
+    @classmethod
+    def of(cls, replays: Sequence[Replay], tariff: Tariff) -> "Row":
+        """From one strategy's replay of each conversation."""
+        calls = [replay.steps for replay in replays]
+        steps = [step for each in calls for step in each]
+        ledger, peaks = (
+            tariff.bill(steps),
+            sorted(max((s.tokens for s in c), default=0) for c in calls),
+        )
+        probes = [(probe, r.outcomes[probe].kept) for r in replays for probe in r.probes]
+        kept = sum(is_kept for _, is_kept in probes)
+        references = [is_kept for probe, is_kept in probes if probe.is_reference]
+        answers = [r.answers[p].right for r in replays for p in r.probes if p in r.answers]
+        harmed = sum(bool(_lost_references(replay)) for replay in replays)
+        sent, spent = ledger.input_tokens, ledger.spent
+        return cls(
+            strategy=replays[0].strategy,
+            replays=replays,
+            tariff=tariff,
+            input_tokens=sent,
+            output_tokens=ledger.output_tokens,
+            peak_tokens=peaks[-1],
+            requests=len(steps),
+            summary_calls=len(ledger.of("summary")),
+            cached_share=ledger.cached_tokens / sent if sent else None,
+            cost=spent if tariff.price else None,
+            spent=spent,
+            probes=len(probes),
+            probes_kept=kept,
+            evidence_kept=kept / len(probes) if probes else None,
+            references=len(references),
+            questions_kept=kept - sum(references),
+            harmed=harmed / len(replays) if references else None,
+            harmed_count=harmed,
+            answered=statistics.fmean(answers) if answers else None,
+            cost_per_1000=1000 * spent / len(replays) if tariff.price else None,
+            median_peak=round(statistics.median(peaks)),
+            p95_peak=peaks[math.ceil(0.95 * len(peaks)) - 1],
+            never_limited=statistics.fmean(not any(s.limited for s in each) for each in calls),
+            overflowing=sum(peak > (tariff.window or peak) for peak in peaks),
+            over_budget=sum(step.over_budget for step in steps),
+            past_budget=sum(step.over_budget or step.kept_too_much for step in steps),
+        )
+
+    @property
+    def questions(self) -> int:
+        return self.probes - self.references
+
+    @property
+    def cases(self) -> list[Case]:
+        return [replay.case for replay in self.replays]
+
+    @property
+    def setup(self) -> Setup:
+        return self.replays[0].setup
+
+    @cached_property
+    def opted_in(self) -> "Row | None":
+        """The same with the cache on, where the provider caches only on request."""
+        tariff = self.tariff.opted_in()
+        return Row.of(self.replays, tariff) if tariff else None
+
+    def only(self, cases: Collection[Case]) -> "Row":
+        """The same over some of its conversations."""
+        replays = [replay for replay in self.replays if replay.case in cases]
+        return self if len(replays) == len(self.replays) else Row.of(replays, self.tariff)
+
+    def share_within(self, budget: int) -> float:
+        """The share of its conversations in which no request is larger than this."""
+        return statistics.fmean(all(s.tokens <= budget for s in r.steps) for r in self.replays)
+
+
+def ranked(rows: Sequence[Row]) -> list[Row]:
+    """The best first: by probes kept, then by cost."""
+    return sorted(rows, key=lambda row: (-row.probes_kept, row.spent))
+
+
+@dataclass(frozen=True)
+class Lost:
+    """A reference that a tool call uses, and that was not in the request before it."""
+
+    call: str
+    """The tool's name."""
+    position: int
+    """The call's."""
+    value: str
+    why: Note
+    """When it left."""
+
+
+def _lost_references(replay: Replay) -> tuple[Lost, ...]:
+    return tuple(
+        Lost(probe.question, probe.asked_at or 0, probe.answer, replay.outcomes[probe].why)
+        for probe in replay.probes
+        if probe.is_reference and not replay.outcomes[probe].kept
+    )
+
+
+@dataclass(frozen=True)
+class WorstCase:
+    number: int
+    """The conversation's, from 1."""
+    title: str
+    turns: int
+    peak_tokens: int
+    """When everything is sent."""
+    misses: int
+    """Probes lost, references included."""
+    lost: tuple[Lost, ...]
+
+
+def worst(row: Row, full: Row) -> list[WorstCase]:
+    """The conversations in which it loses most references, then most probes; then the largest."""
+    found = []
+    for number, (replay, whole) in enumerate(zip(row.replays, full.replays, strict=True), start=1):
+        conversation = replay.case.conversation
+        misses = sum(not replay.outcomes[probe].kept for probe in replay.probes)
+        turns = sum(message.role == "user" for message in conversation.messages)
+        peak = max((step.tokens for step in whole.steps), default=0)
+        lost = _lost_references(replay)
+        found.append(WorstCase(number, conversation.title, turns, peak, misses, lost))
+    found.sort(key=lambda each: (-len(each.lost), -each.misses, -each.peak_tokens))
+    return found[:_WORST]

@@ -1,0 +1,194 @@
+"""Find the model calls in a conversation, and measure each one's request as a `Step`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from memoire.messages import Message, turn_bounds
+from memoire.models.base import Usage
+from memoire.prompt.context import Context
+from memoire.prompt.record import Record
+from memoire.text.tokens import PER_REPLY, Tokenizer
+from memoire.transcript import spans
+
+
+class Exchange(NamedTuple):
+    """Where one model call stands in a conversation."""
+
+    turn: int
+    """From 1. The calls of a tool loop share the turn of their question."""
+    question: int
+    position: int
+    """The last message of the request: the question, or a tool result."""
+    stop: int
+    """Where what the model wrote ends."""
+
+
+class Step(NamedTuple):
+    """One model call. `turn`, `question` and `position` are those of its `Exchange`."""
+
+    turn: int
+    question: int
+    position: int
+    at: datetime | None
+    idle: float | None
+    """Seconds since the call before, if both have a date."""
+    tokens: int
+    fixed: int
+    """How many of those tokens are the tool schemas and the system prompt."""
+    repeated: int
+    """How many repeat the start of the last request."""
+    resumed: int
+    """How many of these are the whole of an earlier request."""
+    reply_tokens: int
+    kept: tuple[range, ...]
+    """The positions that are sent as messages."""
+    summarized: int
+    """How many messages its summary covers."""
+    limited: bool
+    """Whether anything was left out or shortened, or the budget was passed."""
+    over_budget: bool
+    """The question and its tool steps are too large for the budget on their own."""
+    kept_too_much: bool
+    """The strategy itself went past its budget."""
+    summaries: tuple[Usage, ...]
+    rewrites: tuple[Usage, ...]
+
+    def leaves_out(self, position: int) -> bool:
+        return position <= self.position and not any(position in span for span in self.kept)
+
+
+def exchanges(messages: Sequence[Message]) -> list[Exchange]:
+    """One for each user message, and one for each reply that follows a tool result."""
+    found = []
+    for turn, (question, end) in enumerate(turn_bounds(messages), start=1):
+        ends, after_result = [question], False
+        for position in range(question + 1, end):
+            role = messages[position].role
+            if role == "assistant" and after_result:
+                ends.append(position - 1)
+            after_result = role == "tool" or (after_result and role == "system")
+        stops = [*(position + 1 for position in ends[1:]), end]
+        found += [Exchange(turn, question, *pair) for pair in zip(ends, stops, strict=True)]
+    return found[:-1] if found[1:] and _ends_unsent(messages) else found
+
+
+def _ends_unsent(messages: Sequence[Message]) -> bool:
+    """A program's log holds every reply, so the user's parting words were sent to no model."""
+    if messages[-1].role != "user":
+        return False
+    replies = [message for message in messages if message.role == "assistant"]
+    return any(messages[0].role == "system" or reply.tool_calls for reply in replies)
+
+
+def measured(
+    messages: Sequence[Message], requests: Iterable[tuple[Exchange, Context]]
+) -> list[Step]:
+    """A step for each call's request, in order."""
+    steps: list[Step] = []
+    last = None
+    ends = [0]  # in tokens, where each earlier request that the last one starts with ended
+    for (turn, question, position, stop), context in requests:
+        record = Record.after(messages, question) if position == question else None
+        rewrites = record.ledger.of("rewrite") if record else ()
+        warnings = [warning.code for warning in context.warnings]
+        at = next((m.at for m in messages[position:stop] if m.at), None)
+        repeated = _repeated(last, context) if last else 0
+        while ends[-1] > repeated:
+            ends.pop()
+        sent = [*spans(context.kept), (question, question + 1), *spans(context.steps)]
+        steps.append(
+            Step(
+                turn=turn,
+                question=question,
+                position=position,
+                at=at,
+                idle=_seconds(steps[-1].at, at) if steps else None,
+                tokens=context.tokens,
+                fixed=_fixed(context),
+                repeated=repeated,
+                resumed=ends[-1],
+                reply_tokens=_written(messages[position + 1 : stop], context.past.tokenizer),
+                kept=tuple(range(*span) for span in sent),
+                summarized=context.summarized,
+                limited=bool(context.over_budget or context.reading_lines or _changed(context)),
+                over_budget="over_budget" in warnings,
+                kept_too_much="strategy_over_budget" in warnings,
+                summaries=tuple(call.usage for call in context.calls),
+                rewrites=tuple(call.usage for call in rewrites),
+            )
+        )
+        ends.append(context.tokens - PER_REPLY)
+        last = context
+    return steps
+
+
+def _written(exchange: Sequence[Message], tokenizer: Tokenizer) -> int:
+    frame = tokenizer.framed("assistant", "")
+    return sum(tokenizer.message(m) - frame for m in exchange if m.role == "assistant")
+
+
+def _seconds(before: datetime | None, now: datetime | None) -> float | None:
+    if before is None or now is None:
+        return None
+    if before.tzinfo is None or now.tzinfo is None:
+        before, now = before.replace(tzinfo=None), now.replace(tzinfo=None)
+    return (now - before).total_seconds()
+
+
+def _changed(context: Context) -> bool:
+    """Whether a message is shortened, or a step of the tool loop left out."""
+    whole = context.transcript
+    if any(whole[i].text != text for i, text in context.shortened.items()):
+        return True
+    steps = range(len(context.past) + 1, len(whole))
+    return context.selection.steps is not None and len(context.steps) < len(whole.sendable(steps))
+
+
+def _fixed(context: Context) -> int:
+    return context.parts["tools"] + context.parts["system"]
+
+
+def _repeated(before: Context, now: Context) -> int:
+    """The tokens of the schemas and the messages with which both requests begin."""
+    if before.summary != now.summary:
+        return _fixed(before)
+    shared = _fixed(before) + before.parts["summary"]
+    asked = len(before.past)
+    late_result = any(now.past.group(i)[0] < asked for i in range(asked, len(now.past)))
+    if _is_tail(before) and _is_tail(now) and not late_result:  # the usual case, and a quick one
+        if _start(before) != _start(now):
+            return shared
+        if len(before.past) < len(now.past):  # a new turn sends the last question as it is stored
+            same = not (before.recalled or before.passages)
+        else:
+            same = sorted(before.recalled) == sorted(now.recalled)
+        return before.tokens - PER_REPLY if same else shared + before.parts["recent"]
+    for old, new in zip(_sent(before), _sent(now), strict=False):
+        if old is not new and old.for_request() != new.for_request():
+            break
+        shared += now.past.tokenizer.message(new)
+    return shared
+
+
+def _is_tail(context: Context) -> bool:
+    """Whether it sends, as they are, all the messages from one position on."""
+    untouched = not context.shortened and context.selection.steps is None
+    return untouched and context.kept == range(_start(context), len(context.past))
+
+
+def _start(context: Context) -> int:
+    return min(context.kept[:1], default=len(context.past))
+
+
+def _asked(context: Context) -> Message:
+    """The question, with all that is quoted before it."""
+    if context.question and not (context.recalled or context.passages):
+        return context.question
+    return Message("user", context.question_text(context.passages))
+
+
+def _sent(context: Context) -> Iterator[Message]:
+    yield from map(context.sent, context.past.in_request_order(context.kept))
+    yield _asked(context)
+    yield from map(context.sent, context.transcript.in_request_order(context.steps))
