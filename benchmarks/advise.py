@@ -19,9 +19,8 @@ from typing import NamedTuple
 import psutil
 
 from benchmarks.measure import DATA, Report, locomo, parser
-from memoire import advise
+from memoire import Conversation, advise
 from memoire.formats import native
-from memoire.formats.conversation import Conversation
 
 ROOT = Path(__file__).resolve().parents[1]
 _COMMAND = "import sys; from memoire.cli import main; sys.exit(main())"

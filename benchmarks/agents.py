@@ -11,14 +11,24 @@ from pathlib import Path
 from langchain.agents.middleware import ClearToolUsesEdit
 
 from benchmarks.measure import DATA, Report, parser
-from memoire import Conversation, Full, Memory, Message, Prune, Window, read_conversations
+from memoire import (
+    Conversation,
+    Full,
+    Memory,
+    Message,
+    Prune,
+    Reader,
+    Selection,
+    Strategy,
+    Turn,
+    Window,
+    read_conversations,
+)
 from memoire.lab.bill import Tariff
 from memoire.lab.probes import Case
 from memoire.lab.replay import Setup, replay
 from memoire.lab.replayer import Replayer
-from memoire.reader import Reader
 from memoire.shapes.langchain import to_langchain
-from memoire.strategies.base import Selection, Strategy, Turn
 from memoire.text.tokens import DEFAULT_MODEL, PER_REPLY
 
 LONG_BUDGET = 8000

@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 
 from benchmarks.measure import Report, for_langchain, locomo, parser, transcript, trimmed
+from memoire import Conversation
 from memoire.formats import native
-from memoire.formats.conversation import Conversation
 from tests.browser import App, Tab, chromium
 
 LENGTH = 600

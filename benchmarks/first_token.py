@@ -9,8 +9,7 @@ import time
 from collections.abc import Iterator
 
 from benchmarks.measure import Report
-from memoire import Assistant, Memory, Request, Strategy, Summary, Window
-from memoire.lab.examples import example
+from memoire import Assistant, Memory, Request, Strategy, Summary, Window, example
 from memoire.ui.state.chat import Chat
 
 SUMMARY_SECONDS, FIRST_TOKEN_SECONDS, READING_SECONDS = 2.0, 0.2, 2.05

@@ -12,10 +12,9 @@ from pathlib import Path
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, trim_messages
 
-from memoire import Message, count_tokens
+from memoire import Conversation, Message, count_tokens, example
 from memoire.formats import native
-from memoire.formats.conversation import Conversation
-from memoire.lab.examples import TOPICS, example
+from memoire.lab.examples import TOPICS
 from memoire.text.tokens import DEFAULT_MODEL, tokenizer_for
 
 OPTIONS = argparse.ArgumentParser(add_help=False, allow_abbrev=False)

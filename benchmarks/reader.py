@@ -13,9 +13,9 @@ from dataclasses import dataclass, field
 from itertools import cycle, islice
 from pathlib import Path
 
-from memoire.messages import ChatMessage, Message
-from memoire.models.base import Purpose, Request
-from memoire.reader import Reader
+from memoire import Message, Reader, Request
+from memoire.messages import ChatMessage
+from memoire.models.base import Purpose
 from memoire.search import Index
 from memoire.search.messages import keys_of
 from memoire.text import blocks

@@ -12,8 +12,7 @@ from pathlib import Path
 
 from benchmarks.measure import DATA, Report, medians, parser, transcript
 from benchmarks.turn import ROUNDS, our_turn, their_turn
-from memoire import Memory, Recall, Strategy, Window, read_conversations
-from memoire.formats.conversation import Conversation
+from memoire import Conversation, Memory, Recall, Strategy, Window, read_conversations
 from memoire.lab.probes import from_file
 from memoire.lab.probing import is_in_prompt
 

@@ -15,9 +15,9 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks.measure import DATA, parser
-from memoire.documents import Documents, policy
+from memoire import Documents, Message, Passage
+from memoire.documents import policy
 from memoire.documents.follow_up.rules import Query, rewrite
-from memoire.messages import Message, Passage
 from memoire.search import words
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -9,8 +9,7 @@ import tempfile
 from collections.abc import Callable
 
 from benchmarks.measure import Report, for_langchain, medians, parser, transcript, trimmed
-from memoire import Memory, Window
-from memoire.stores.opening import open_store
+from memoire import Memory, Window, open_store
 from memoire.stores.store import Store
 from tests.store_servers import PostgresServer, RedisServer
 

@@ -61,11 +61,6 @@ class ReplyStream:
         self._ending = threading.Lock()
         self.reply: Reply | None = None
 
-    @property
-    def waiting(self) -> Note | None:
-        """What holds the answer up, such as a summary that is being written."""
-        return self._stop.waiting
-
     def __iter__(self) -> Iterator[str]:
         return self
 

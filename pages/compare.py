@@ -11,8 +11,8 @@ from memoire.ui.compare.survival import ask_reader, survival
 from memoire.ui.compare.view import in_tabs, open_cases, paid_run, viewed
 from memoire.ui.widgets.controls import limit_controls
 from memoire.ui.widgets.frame import language_switch, open_page
-from memoire.ui.widgets.live import Live
 from memoire.ui.widgets.model_picker import model_controls
+from memoire.ui.widgets.progress import Live
 
 visit = open_page()
 live = Live()

@@ -24,9 +24,9 @@ def shared(relative):
 
 
 def need_vocabulary():
-    from memoire.text import vocabulary
+    from memoire.text.tokens import vocabulary
 
-    if vocabulary.load("o200k_base") is None:
+    if vocabulary("o200k_base") is None:
         missing("tiktoken's vocabulary (network, or TIKTOKEN_CACHE_DIR)")
 
 

@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from memoire.text.tokens import count_tokens
+from memoire import count_tokens
 
 DONE = "data: [DONE]\n\n"
 

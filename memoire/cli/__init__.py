@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from memoire.cli import reports
 from memoire.errors import BadArgumentError, MemoireError
-from memoire.lab.goal import DEFAULT_KEEP, DEFAULT_MIN_SAVING
+from memoire.lab.verdict import DEFAULT_KEEP, DEFAULT_MIN_SAVING
 from memoire.strategies import STRATEGIES, name_of
 from memoire.strategies.loading import is_own, load
 from memoire.text.tokens import DEFAULT_MODEL

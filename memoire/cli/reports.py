@@ -18,9 +18,9 @@ from memoire.errors import BadArgumentError
 from memoire.formats.conversation import FileError
 from memoire.lab import comparing, display
 from memoire.lab.exports import as_json
-from memoire.lab.goal import Goal
 from memoire.lab.html import html_report
 from memoire.lab.report import Report
+from memoire.lab.verdict import Goal
 from memoire.messages import printable
 from memoire.words import say
 

@@ -58,7 +58,7 @@ def passages_of(files: Iterable[tuple[str, bytes]]) -> tuple[list[Passage], list
         if not paged and not any(map(str.isalnum, pages[0].text)):
             raise MemoireError("document_empty", file=file)
         if scans := [str(number) for number, page in enumerate(pages, 1) if page.scanned]:
-            listed = ", ".join(scans[:_PAGES_NAMED]) + "…" * (len(scans) > _PAGES_NAMED)
+            listed = ", ".join(scans[:_PAGES_NAMED]) + ("…" if len(scans) > _PAGES_NAMED else "")
             problems.append(Note("document_pictures", file=file, count=len(scans), pages=listed))
         passages += cut([page.text for page in pages], Path(file).name, paged=paged)
     if not passages:

@@ -31,6 +31,12 @@ class Conversation:
     tools: list[Tool] | None = None
     """The schemas of the tools that the model could call, if the file has them."""
 
+    @property
+    def silent_sides(self) -> list[str]:
+        """Which of the user and the assistant say nothing."""
+        spoken = {m.role for m in self.messages if m.tool_calls or m.text.strip()}
+        return [side for side in ("user", "assistant") if side not in spoken]
+
 
 class Conversations(list[Conversation]):
     """The conversations that could be read. `problems` names each one that couldn't."""

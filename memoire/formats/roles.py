@@ -46,7 +46,7 @@ def unknown_roles(file: str, words: Iterable[str]) -> FileError:
 def listed(words: list[str]) -> str:
     """Short enough for a one-line message."""
     shown = [" ".join(word[:40].split()) for word in words[:_LISTED]]
-    return ", ".join(shown + ["…"] * (len(words) > _LISTED))
+    return ", ".join([*shown, "…"] if len(words) > _LISTED else shown)
 
 
 @lru_cache(maxsize=8)

@@ -34,14 +34,8 @@ def with_system_as_bot(found: list[Conversation], mapped: Mapping[str, str]) -> 
     ]
 
 
-def silent_sides(conversation: Conversation) -> list[str]:
-    """Which of the user and the assistant say nothing."""
-    spoken = {m.role for m in conversation.messages if m.tool_calls or m.text.strip()}
-    return [side for side in ("user", "assistant") if side not in spoken]
-
-
 def missing_side(conversation: Conversation) -> list[Note]:
-    silent = silent_sides(conversation)
+    silent = conversation.silent_sides
     if silent[1:]:
         return [Note("read_empty")]
     return [Note("read_one_sided", side=Note(f"side_{side}")) for side in silent]

@@ -8,9 +8,17 @@ from memoire.errors import Note
 from memoire.lab.replay import Replay
 from memoire.lab.steps import Step
 from memoire.models.base import Model, Purpose, Usage
-from memoire.models.cache_rules import OPENAI, UNKNOWN, CacheRule, rule_for
 from memoire.models.calls import Call, Ledger
-from memoire.models.prices import Price, price_of, server_of, window_of
+from memoire.models.prices import (
+    OPENAI,
+    UNKNOWN,
+    CacheRule,
+    Price,
+    price_of,
+    rule_for,
+    server_of,
+    window_of,
+)
 from memoire.text.tokens import priced_as
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from memoire.errors import Note
-from memoire.formats.sides import silent_sides
 from memoire.lab.probes import Case
 from memoire.lab.rows import Row
 from memoire.models.base import is_simulated
@@ -61,7 +60,7 @@ def incomplete(cases: Sequence[Case]) -> list[Note]:
     """The conversations in which the user or the assistant says nothing."""
     lacking: dict[str, list[int]] = {}
     for number, case in enumerate(cases, start=1):
-        if silent := silent_sides(case.conversation):
+        if silent := case.conversation.silent_sides:
             lacking.setdefault("text" if silent[1:] else silent[0], []).append(number)
     if len(cases) == 1:
         return [Note(f"without_{kind}") for kind in lacking]

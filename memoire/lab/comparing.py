@@ -8,12 +8,12 @@ from typing import Any
 
 from memoire.errors import BadArgumentError
 from memoire.lab.exports import as_json
-from memoire.lab.goal import DEFAULT_KEEP, DEFAULT_MIN_SAVING, Goal
 from memoire.lab.html import html_report
 from memoire.lab.options import Inputs, Source
 from memoire.lab.report import Report
 from memoire.lab.rows import Row
 from memoire.lab.snippet import program
+from memoire.lab.verdict import DEFAULT_KEEP, DEFAULT_MIN_SAVING, Goal
 from memoire.memory import require_protocol
 from memoire.models.base import is_simulated
 from memoire.strategies import is_built_in, name_of, suited_to

@@ -12,7 +12,7 @@ from memoire.prompt.record import Record
 from memoire.reader import Reader
 from memoire.strategies import name_of, settings_of
 from memoire.strategies.base import Strategy
-from memoire.strategies.checks import strategy_errors
+from memoire.strategies.failures import strategy_errors
 from memoire.text.tokens import priced_as
 
 _POINTS = 60

@@ -14,7 +14,7 @@ from typing import Generic, TypeVar
 from memoire.errors import MemoireError, Note
 from memoire.models.calls import cause_of
 from memoire.models.stopping import POLL_SECONDS, Stop, is_stop
-from memoire.strategies.checks import strategy_errors
+from memoire.strategies.failures import strategy_errors
 
 T = TypeVar("T")
 

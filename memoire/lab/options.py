@@ -24,12 +24,12 @@ from memoire.formats.reading import read_conversations
 from memoire.formats.tools import read_tools
 from memoire.lab import display
 from memoire.lab.bill import Tariff
-from memoire.lab.goal import Goal
 from memoire.lab.probes import Case
 from memoire.lab.replay import Setup
 from memoire.lab.replayer import Progress, Replayer
 from memoire.lab.report import Report
 from memoire.lab.search import search
+from memoire.lab.verdict import Goal
 from memoire.lab.workers import Cores
 from memoire.memory import require_protocol
 from memoire.messages import Message

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 
 from memoire.errors import MemoireError, Note
 from memoire.lab.probes import Outcome, ProbeAnswer, ReadyProbe
@@ -158,7 +158,6 @@ def _quotes(summary: str, message: str) -> bool:
     return bool(parts) and all(part and mentions(_plain(summary), part) for part in parts)
 
 
-@lru_cache(maxsize=8)  # one probe after another reads the same summary
 def _plain(text: str) -> str:
     return " ".join(text.casefold().split())
 

@@ -23,7 +23,7 @@ from memoire.models.client import Client
 from memoire.reader import Reader
 from memoire.strategies import BASELINE, is_built_in, key_of
 from memoire.strategies.base import Strategy
-from memoire.strategies.checks import strategy_errors
+from memoire.strategies.failures import strategy_errors
 from memoire.text.tokens import priced_as
 
 Progress = Callable[[float], None]

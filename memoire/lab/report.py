@@ -11,13 +11,11 @@ from memoire.errors import Note
 from memoire.lab import display
 from memoire.lab.bill import Tariff
 from memoire.lab.caveats import caveats, incomplete
-from memoire.lab.goal import Goal
 from memoire.lab.probes import Case
 from memoire.lab.replay import Setup
 from memoire.lab.rows import Row, WorstCase, worst
 from memoire.lab.rules_of_thumb import Rule, rules
-from memoire.lab.table import table
-from memoire.lab.verdict import Verdict, decide
+from memoire.lab.verdict import Goal, Verdict, decide
 from memoire.strategies import key_of
 from memoire.text.tokens import priced_as, tokenizer_of
 from memoire.words import say
@@ -117,7 +115,7 @@ class Report:
     # The figures.
 
     def table(self, rows: Sequence[Row], language: str) -> list[list[str]]:
-        return table(rows, language, over_budget=self._often_over)
+        return display.table(rows, language, over_budget=self._often_over)
 
     def marks(self, row: Row) -> list[Note]:
         """The limits that this row's figures have met."""

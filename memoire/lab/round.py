@@ -19,7 +19,7 @@ from memoire.prompt.context import Context
 from memoire.reader.misses import Miss, explain
 from memoire.strategies import key_of
 from memoire.strategies.base import Strategy
-from memoire.strategies.checks import strategy_errors
+from memoire.strategies.failures import strategy_errors
 from memoire.text.tokens import priced_as
 
 

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 from memoire.errors import Note
 from memoire.lab import display
-from memoire.lab.goal import Goal
 from memoire.lab.rows import Row
+from memoire.lab.verdict import Goal
 
 BAND = (0.15, 0.25)
 """The history's usual share of the model's window."""
 FULL_TURNS, SUMMARY_TURNS = 10, 20
 """Past so many turns: don't keep everything; a summary earns its calls."""
-USUAL_BUDGET = 1200
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from itertools import count
 
 from memoire.errors import MemoireError
 from memoire.lab.bill import Tariff
-from memoire.lab.goal import Goal
 from memoire.lab.probes import Case
 from memoire.lab.replayer import Progress, Replayer
 from memoire.lab.rows import Row
+from memoire.lab.verdict import Goal
 from memoire.strategies import (
     BASELINE,
     can_copy,

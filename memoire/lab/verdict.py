@@ -1,4 +1,4 @@
-"""The verdict on some rows: which one to use, with its saving, its risk and its reasons."""
+"""The one verdict: given some rows and a `Goal`, which to use, with its saving and its risk."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,21 +7,47 @@ from functools import cached_property
 from memoire.errors import Note
 from memoire.lab.caveats import caveats
 from memoire.lab.display import Worded, dollars, setting_of
-from memoire.lab.goal import (
-    MOST_HARMED,
-    Goal,
-    harms_too_many,
-    saving,
-)
 from memoire.lab.probes import FEW, interval
 from memoire.lab.rows import Row
-from memoire.lab.rules_of_thumb import USUAL_BUDGET
 
 _DOUBTS = ("no_probes", "readers_summaries", "probes_waiting", "schemas_missing")
 _MARKS = ("kept_too_much", "questions_over_budget")
+USUAL_BUDGET = 1200
 _NEARLY_ALL = 0.95
 _CHEAP = 0.4
 """The cache "makes it cheap" when it takes this share off the bill."""
+DEFAULT_KEEP, DEFAULT_MIN_SAVING = 0.9, 0.1
+MOST_HARMED = 0.02
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What a setting must do to be advised: keep enough, harm few conversations, and save."""
+
+    keep: float = DEFAULT_KEEP
+    """The share of the probes that must stay in the prompt."""
+    min_saving: float = DEFAULT_MIN_SAVING
+    """The share of the bill under which forgetting is not worth its risk."""
+
+    def keeps_enough(self, row: Row) -> bool:
+        """With no probe, nothing shows that it does."""
+        if not row.probes or harms_too_many(row):
+            return False
+        # References are many and most are recent, so they would hide the loss of the others.
+        shares = (row.probes_kept, row.probes), (row.questions_kept, row.questions)
+        return all(kept >= self.keep * total - _ROUNDING for kept, total in shares)
+
+    def saves_enough(self, row: Row, full: Row) -> bool:
+        return row.spent < full.spent and saving(row, full) >= self.min_saving - _ROUNDING
+
+
+def harms_too_many(row: Row) -> bool:
+    return (row.harmed or 0) > MOST_HARMED + _ROUNDING
+
+
+def saving(row: Row, full: Row) -> float:
+    return 1 - row.spent / full.spent if full.spent else 0
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from memoire.lab.probing import probed
 from memoire.lab.replay import Replay, Setup, replay
 from memoire.strategies import is_built_in, key_of
 from memoire.strategies.base import Strategy
-from memoire.strategies.checks import strategy_errors
+from memoire.strategies.failures import strategy_errors
 from memoire.text.tokens import tokenizer_of
 
 _MOST_PROCESSES = 8

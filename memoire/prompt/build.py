@@ -1,19 +1,19 @@
 """`build_context`: show the strategy a `Turn`, and make its `Selection` a valid `Context`."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from memoire.errors import Note
-from memoire.messages import Message, RollingSummary, well_formed
+from memoire.errors import BadArgumentError, Note
+from memoire.messages import Message, RollingSummary, printable, well_formed
 from memoire.models.base import Model
 from memoire.models.calls import Ledger
 from memoire.prompt.context import Context
 from memoire.prompt.summarizer import Summarizer
 from memoire.shapes.schemas import Schemas
-from memoire.strategies.base import Strategy, Turn
-from memoire.strategies.checks import select
+from memoire.strategies.base import Selection, Strategy, Turn
+from memoire.strategies.failures import failure_of, place_in
 from memoire.text import blocks
 from memoire.text.tokens import PER_REPLY, Tokenizer
 from memoire.transcript import Transcript, is_among
@@ -102,7 +102,7 @@ def _choose(
         steps=steps,
         room_with_steps=_left(budget, fixed),
     )
-    selection = select(strategy, turn)
+    selection = _select(strategy, turn)
 
     # The excerpts come with their quotes, in `_with_recalled`.
     kept, quoted = selection.kept, selection.recalled
@@ -129,6 +129,53 @@ def _choose(
     if steps and (shortened or selection.steps is not None):
         return replace(context, room=_left(budget, fixed + context.tokens_of(context.steps)))
     return context
+
+
+def _select(strategy: Strategy, turn: Turn) -> Selection:
+    """The strategy's answer. A wrong one is refused, with the file and line of its `select`."""
+    try:
+        selection = strategy.select(turn)
+    except Exception as error:
+        error.add_note(failure_of(type(strategy), error))  # a program still gets its own exception
+        raise
+    if wrong := _wrong_in(selection, turn):
+        code = getattr(strategy.select, "__code__", None)
+        place = place_in(code.co_filename, code.co_firstlineno) if code else "?"
+        name, length = type(strategy).__name__, len(turn.transcript)
+        raise BadArgumentError(
+            "bad_selection", strategy=name, place=place, wrong=wrong, length=length
+        )
+    return selection
+
+
+def _wrong_in(selection: object, turn: Turn) -> Note | None:
+    if not isinstance(selection, Selection):
+        return Note("not_a_selection", got=type(selection).__name__)
+    past, shortened = range(len(turn.transcript)), selection.shortened
+    if not isinstance(shortened, Mapping) or not all(
+        isinstance(text, str) for text in shortened.values()
+    ):
+        return Note("not_texts")
+    if not isinstance(selection.reason, str | None) or not isinstance(selection.limit, str | None):
+        return Note("not_a_reason")
+    fields = [
+        ("kept", selection.kept, past),
+        ("recalled", selection.recalled, past),
+        ("steps", () if selection.steps is None else selection.steps, turn.steps),
+        ("shortened", [i for i in shortened if i not in turn.steps], past),
+        ("summarized", [selection.summarized], range(len(past) + 1)),
+        ("cut", [selection.cut or 0], range(len(past) + 1)),
+    ]
+    for name, positions, allowed in fields:
+        if not isinstance(positions, Sequence):
+            return Note("not_positions", field=name, got=type(positions).__name__)
+        if isinstance(positions, range) and positions:
+            positions = (positions[0], positions[-1])
+        for position in positions:
+            if not isinstance(position, int) or position not in allowed:
+                value = printable(repr(position))[:40]
+                return Note("no_such_position", field=name, value=value, allowed=repr(allowed))
+    return None
 
 
 def _with_warnings(context: Context) -> Context:

@@ -37,7 +37,6 @@ def _weighed(text: str, role: str) -> _Weighed:
     return _Weighed(_worth(role, text, parsed), subjects)
 
 
-@cached_if_short
 def _size(line: str, tokenizer: Tokenizer) -> int:
     return tokenizer.count(line) + 1
 

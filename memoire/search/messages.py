@@ -225,7 +225,6 @@ def keys_of(question: str) -> dict[str, float]:
     )
 
 
-@cached_if_short
 def _role_meant(question: str) -> str | None:
     found = words(question)
     roles = [role for role, pronouns in _PRONOUNS.items() if not pronouns.isdisjoint(found)]

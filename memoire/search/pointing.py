@@ -41,7 +41,6 @@ def points_back(question: str) -> bool:
     return sure or not own or (pointing and own <= _FEW_TERMS)
 
 
-@cached_if_short
 def _pointer(question: str) -> tuple[int | None, bool]:
     """The number that it may point at, and whether a word such as "step" makes that sure."""
     if chinese := _CHINESE.search(question):

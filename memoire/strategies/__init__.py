@@ -10,7 +10,7 @@ from typing import Any
 from memoire.errors import MemoireError
 from memoire.messages import Message
 from memoire.strategies.base import Strategy
-from memoire.strategies.checks import failure
+from memoire.strategies.failures import failure_of
 from memoire.strategies.full import Full
 from memoire.strategies.prune import Prune
 from memoire.strategies.recall import Recall
@@ -96,7 +96,7 @@ def create(like: Strategy | type | str, /, **settings: Any) -> Strategy:
     except MemoireError:
         raise
     except Exception as error:
-        raise MemoireError.of(failure(kind, error)) from error
+        raise MemoireError.of(failure_of(kind, error)) from error
     with suppress(TypeError):  # it has slots
         # A class may keep its arguments under other names, or not at all.
         vars(strategy)["_created_with"] = given

@@ -16,7 +16,7 @@ from memoire.errors import BadArgumentError, MemoireError
 from memoire.messages import printable
 from memoire.strategies import STRATEGIES, create, name_of, settings_for
 from memoire.strategies.base import Strategy
-from memoire.strategies.checks import described, place_of
+from memoire.strategies.failures import described, place_of
 from memoire.strategies.settings import Value
 
 _OWN = re.compile(r"(?P<file>.+?\.py)(?::(?P<name>[^:]*)(?::(?P<settings>.*))?)?", re.IGNORECASE)

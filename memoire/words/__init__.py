@@ -47,7 +47,6 @@ def number(value: float, language: str, spec: str = ",") -> str:
     return text
 
 
-@cache
 def _unbreakable(template: str) -> str:
     """French sets a space before ? ! : ;, inside « » and in 1 000, where a line must not break."""
     return re.sub(r" (?=[?!:;»%](?:\s|$|[.,*)]))|(?<=«) |(?<=\d) (?=000)", "\u00a0", template)

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from memoire import Conversation
 from memoire.cli import main
 from memoire.formats import native
-from memoire.formats.conversation import Conversation
 from memoire.lab.exports import as_csv
 from tests.fakes import chatter
 from tests.lab.test_html import TOOLS, Page, booking

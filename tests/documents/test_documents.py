@@ -5,13 +5,11 @@ import re
 
 import pytest
 
-from memoire.documents import Documents, files, pdf, policy
-from memoire.errors import MemoireError
-from memoire.messages import Passage
+from memoire import Documents, MemoireError, Passage, count_tokens
+from memoire.documents import files, pdf, policy
 from memoire.reader.replying import reply
 from memoire.reader.sources import Said, Sent
 from memoire.text import blocks
-from memoire.text.tokens import count_tokens
 from memoire.words import say
 from tests.pdfs import pdf_of
 

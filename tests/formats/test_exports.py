@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memoire.formats.conversation import Conversation
+from memoire import Conversation, Message
 from memoire.formats.exports import EXPORTS
 from memoire.formats.reading import read_data
-from memoire.messages import ROLES, Message
+from memoire.messages import ROLES
 
 CALL = {"id": "c1", "type": "function", "function": {"name": "meteo", "arguments": '{"a": 1}'}}
 TALK = Conversation(

@@ -5,11 +5,9 @@ from itertools import permutations
 
 import pytest
 
-from memoire import Documents, Full, Memory, Window
-from memoire.errors import MemoireError
+from memoire import Documents, Full, Limits, MemoireError, Memory, Window
 from memoire.formats.conversation import FileError
 from memoire.formats.dialogue import labels
-from memoire.formats.limits import Limits
 from memoire.formats.reading import read_data
 from tests.formats.test_json import LIST, PAIR, lines, said
 

@@ -4,11 +4,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from memoire import Message
+from memoire import Conversation, Message, Probe, read_conversations
 from memoire.cli import main
 from memoire.formats import native
-from memoire.formats.conversation import Conversation, FileError, Probe
-from memoire.formats.reading import read_conversations, read_data
+from memoire.formats.conversation import FileError
+from memoire.formats.reading import read_data
 from tests.outside import shared
 
 PAIR = [("user", "Où ?"), ("assistant", "À Lyon.")]

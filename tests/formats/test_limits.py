@@ -5,9 +5,9 @@ import zipfile
 
 import pytest
 
+from memoire import Limits, read_conversations
 from memoire.formats.conversation import FileError
-from memoire.formats.limits import Limits
-from memoire.formats.reading import read_conversations, read_data
+from memoire.formats.reading import read_data
 
 
 def export(title):

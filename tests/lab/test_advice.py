@@ -4,9 +4,11 @@ from dataclasses import replace
 import pytest
 
 from memoire import (
+    Conversation,
     Full,
     Message,
     OpenAIModel,
+    Probe,
     Prune,
     Reader,
     Recall,
@@ -14,16 +16,15 @@ from memoire import (
     Window,
     compare,
     count_tokens,
+    example,
 )
-from memoire.formats.conversation import Conversation, Probe
 from memoire.lab.bill import Tariff
-from memoire.lab.examples import example
-from memoire.lab.goal import Goal, saving
 from memoire.lab.probes import Case
 from memoire.lab.replay import Setup
 from memoire.lab.replayer import Replayer
 from memoire.lab.search import budgets, search
 from memoire.lab.snippet import program, snippet
+from memoire.lab.verdict import Goal, saving
 from tests.fakes import chatter, codes
 from tests.lab.probes.test_tool_calls import booking
 from tests.lab.test_replay import tariff

@@ -6,27 +6,28 @@ import openai
 import pytest
 
 from memoire import (
+    Conversation,
     Full,
     Memory,
     Message,
     OpenAIModel,
     Reader,
     Recall,
+    Request,
     Summary,
+    Usage,
     Window,
     compare,
     count_tokens,
+    open_store,
     read_conversations,
 )
 from memoire.errors import Note
-from memoire.formats.conversation import Conversation
 from memoire.lab.bill import Tariff
 from memoire.lab.curve import Curve
 from memoire.lab.steps import exchanges
-from memoire.models.base import Request, Usage
 from memoire.models.caps import UNLISTED, Cap, Caps, Spending, capped_price
 from memoire.models.prices import Price, Rate, price_of
-from memoire.stores.opening import open_store
 from tests.fakes import Scripted, chatter, codes, replayed
 from tests.outside import need_vocabulary, shared
 from tests.recording_server import as_json

@@ -8,11 +8,18 @@ from pathlib import Path
 
 import pytest
 
-from memoire import Conversation, MemoireError, Message, OpenAIModel, advise, compare
+from memoire import (
+    Conversation,
+    MemoireError,
+    Message,
+    OpenAIModel,
+    Request,
+    advise,
+    compare,
+    example,
+)
 from memoire.cli import main
 from memoire.formats import native
-from memoire.lab.examples import example
-from memoire.models.base import Request
 from memoire.models.call_cache import CallCache
 from memoire.models.client import Client
 from tests.cli.test_command import TRIP, printed

@@ -5,7 +5,7 @@ import pytest
 
 from memoire import Conversation, MemoireError, Message, Window, advise, compare
 from memoire.lab import display
-from memoire.lab.html.plot import Axis
+from memoire.lab.html import Axis
 from tests.fakes import chatter
 
 MARKUP = '</style><script>alert(1)</script><img src="x.png">{{ 7 * 7 }}'

@@ -17,18 +17,18 @@ from memoire import (
     Setting,
     Window,
     count_tokens,
+    example,
     fold,
 )
 from memoire.lab.bill import Tariff
 from memoire.lab.caveats import caveats
 from memoire.lab.curve import Curve
 from memoire.lab.display import described, described_settings
-from memoire.lab.examples import example
-from memoire.lab.goal import Goal
 from memoire.lab.probes import Case
 from memoire.lab.replay import Setup
 from memoire.lab.replayer import Replayer
 from memoire.lab.search import search
+from memoire.lab.verdict import Goal
 from memoire.models.call_cache import CallCache
 from memoire.models.client import Client
 from memoire.strategies import STRATEGIES, settings_of

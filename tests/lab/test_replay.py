@@ -6,21 +6,22 @@ from hypothesis import given
 
 from memoire import (
     Assistant,
+    Conversation,
     Full,
     MemoireError,
     Memory,
     Message,
     OpenAIModel,
+    Probe,
     Reader,
     Recall,
     Summary,
     Window,
     count_tokens,
+    example,
 )
 from memoire.errors import Note
-from memoire.formats.conversation import Conversation, Probe
 from memoire.lab.bill import Tariff
-from memoire.lab.examples import example
 from memoire.lab.probes import Case
 from memoire.lab.replay import Setup
 from memoire.lab.replayer import Replayer

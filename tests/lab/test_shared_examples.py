@@ -2,11 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from memoire import Full, Reader, Recall, Summary, Window
-from memoire.formats.conversation import Probe
+from memoire import Full, Probe, Reader, Recall, Summary, Window, example
 from memoire.lab import probes
 from memoire.lab.bill import Tariff
-from memoire.lab.examples import LONG, example
+from memoire.lab.examples import LONG
 from memoire.lab.probes import Case
 from memoire.lab.replay import Setup
 from memoire.lab.replayer import Replayer

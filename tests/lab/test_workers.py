@@ -9,14 +9,23 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import pytest
 
-from memoire import Full, OpenAIModel, Reader, Selection, Summary, Window, compare
-from memoire.errors import MemoireError
-from memoire.formats.conversation import Conversation
-from memoire.lab.examples import TOPICS, example
+from memoire import (
+    Conversation,
+    Full,
+    MemoireError,
+    Message,
+    OpenAIModel,
+    Reader,
+    Selection,
+    Summary,
+    Window,
+    compare,
+    example,
+)
+from memoire.lab.examples import TOPICS
 from memoire.lab.probes import Case
 from memoire.lab.replay import Setup
 from memoire.lab.replayer import Replayer
-from memoire.messages import Message
 from memoire.models.prices import price_of
 from memoire.strategies import STRATEGIES, create, takes
 

@@ -16,10 +16,19 @@ from langchain_core.prompts import ChatPromptTemplate, MessagesPlaceholder
 from langchain_core.runnables.history import RunnableWithMessageHistory
 from langchain_openai import ChatOpenAI
 
-from memoire import Full, MemoireError, Memory, OpenAIModel, Recall, Summary, Window, count_tokens
+from memoire import (
+    Full,
+    MemoireError,
+    Memory,
+    OpenAIModel,
+    Recall,
+    Summary,
+    Window,
+    count_tokens,
+    open_store,
+)
 from memoire.langchain import ChatHistory, memory_step
 from memoire.stores.log import ProcessHistory
-from memoire.stores.opening import open_store
 from tests.outside import ROOT
 from tests.recording_server import error
 

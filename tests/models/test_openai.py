@@ -11,10 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from memoire import OpenAIModel, Request, Usage, count_tokens
 from memoire.errors import BadArgumentError, ModelError
-from memoire.models.base import Request, Usage
-from memoire.models.openai import OpenAIModel, connection, endpoint
-from memoire.text.tokens import count_tokens
+from memoire.models.openai import connection, endpoint
 from tests import recording_server as say
 from tests.local_model import NAME, local_model
 from tests.outside import ROOT, free_port

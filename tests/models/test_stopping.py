@@ -8,8 +8,7 @@ from time import time
 
 import pytest
 
-from memoire import Assistant, Full, MemoireError, OpenAIModel, Summary
-from memoire.models.base import Request
+from memoire import Assistant, Full, MemoireError, OpenAIModel, Request, Summary
 from memoire.models.client import Client
 from memoire.models.stopping import Stop
 from tests.fakes import chatter, holding

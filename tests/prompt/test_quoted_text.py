@@ -10,8 +10,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as some
 
-from memoire import Assistant, Documents, Full, Message, Recall, Summary, Window, count_tokens
-from memoire.messages import Passage
+from memoire import (
+    Assistant,
+    Documents,
+    Full,
+    Message,
+    Passage,
+    Recall,
+    Summary,
+    Window,
+    count_tokens,
+)
 from memoire.prompt.record import Record
 from memoire.reader.sources import read_request
 from memoire.strategies.stubs import Stubs, mentions_in

@@ -2,8 +2,8 @@
 
 import pytest
 
-from memoire import Assistant, Full, Memory, Summary, Window
-from memoire.documents import Documents, policy
+from memoire import Assistant, Documents, Full, Memory, Summary, Window
+from memoire.documents import policy
 from memoire.prompt.record import Record
 from memoire.reader.misses import explain
 from tests.fakes import Scripted

@@ -5,12 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.reader import SETS, measure, told, written
-from memoire.errors import MemoireError
-from memoire.messages import Message, Passage
-from memoire.models.base import Request, Usage
-from memoire.reader import Reader
+from memoire import MemoireError, Message, Passage, Reader, Request, Usage, count_tokens
 from memoire.text import blocks
-from memoire.text.tokens import count_tokens
 from memoire.words import say
 
 NOT_FOUND = {say("reader_not_found", language) for language in ("en", "fr")}

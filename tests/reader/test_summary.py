@@ -3,11 +3,8 @@
 import pytest
 
 from benchmarks.reader import told, written
-from memoire.messages import Message
-from memoire.models.base import Request
-from memoire.reader import Reader
+from memoire import Message, Reader, Request, count_tokens
 from memoire.text import blocks
-from memoire.text.tokens import count_tokens
 from memoire.words import say
 
 

@@ -9,9 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from memoire import Full, Memory
+from memoire import Full, Memory, open_store
 from memoire.stores.base import Cursor
-from memoire.stores.opening import open_store
 from tests.fakes import text_of
 from tests.outside import ROOT, free_port
 from tests.store_servers import PASSWORD, Relay
@@ -24,7 +23,7 @@ durable, remote = on("sqlite", "postgresql", "redis"), on("postgresql", "redis")
 WRITER = """
 import sys
 from memoire import Message
-from memoire.stores.opening import open_store
+from memoire import open_store
 url, name, turns, clears = sys.argv[1:]
 history = open_store(url).history("a")
 print(flush=True)

@@ -11,10 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memoire import Full, MemoireError, Memory, Message, Summary
+from memoire import Full, MemoireError, Memory, Message, Summary, open_store
 from memoire.messages import RollingSummary
 from memoire.stores.base import Cursor
-from memoire.stores.opening import open_store
 from tests.fakes import Scripted, call, chatter, text_of
 
 ODD = [

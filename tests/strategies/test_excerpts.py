@@ -6,8 +6,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as some
 
-from memoire import Assistant, Memory, Message, Reader, Recall, Selection, count_tokens, recall
-from memoire.formats.conversation import Probe
+from memoire import (
+    Assistant,
+    Memory,
+    Message,
+    Probe,
+    Reader,
+    Recall,
+    Selection,
+    count_tokens,
+    recall,
+)
 from memoire.prompt.record import Record
 from tests.fakes import call, chatter, holding, replayed
 
@@ -159,7 +168,7 @@ def test_excerpts_are_word_for_word_counted_exactly_and_within_budget(texts, bud
 def test_another_process_quotes_the_same_excerpts():
     program = """
 from memoire import Memory, Recall
-from memoire.lab.examples import example
+from memoire import example
 
 for name in (("move", "fr"), ("support", "en")):
     memory = Memory(Recall())

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as some
 
-from memoire import Assistant, Full, Memory, Message, Reader, Recall, Window, count_tokens
+from memoire import Assistant, Full, Memory, Message, Reader, Recall, Window, count_tokens, example
 from memoire.formats import native
-from memoire.lab.examples import TOPICS, example
+from memoire.lab.examples import TOPICS
 from tests.fakes import Scripted, call, chatter, codes, holding
 from tests.outside import need_vocabulary, shared
 

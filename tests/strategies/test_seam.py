@@ -21,7 +21,7 @@ from memoire import (
 )
 from memoire.prompt.record import Record
 from memoire.strategies import create, key_of, settings_for, settings_of
-from memoire.strategies.checks import strategy_errors
+from memoire.strategies.failures import strategy_errors
 from memoire.strategies.loading import load
 
 

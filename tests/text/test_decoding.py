@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from memoire.errors import MemoireError
+from memoire import MemoireError
 from memoire.text.decoding import decoded
 
 TEXTS = [

@@ -103,8 +103,8 @@ def run_apart(code, tmp_path, **settings):
 def test_a_download_that_hangs_is_waited_for_once(tmp_path):
     code = """
 import threading, memoire
-from memoire.text import vocabulary
-vocabulary.WAIT_SECONDS, waits, join = 0.5, [], threading.Thread.join
+from memoire.text import tokens
+tokens.WAIT_SECONDS, waits, join = 0.5, [], threading.Thread.join
 threading.Thread.join = lambda self, timeout=None: waits.append(timeout) or join(self, timeout)
 for model in ("gpt-4o", "gpt-4o", "gpt-4"):
     context = memoire.Memory(memoire.Full(), model=memoire.Reader(priced_as=model)).context("Hi")

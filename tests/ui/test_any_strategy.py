@@ -7,10 +7,8 @@ from typing import Annotated, Literal
 
 import pytest
 
-from memoire import Memory, Selection
-from memoire.formats.conversation import Probe
+from memoire import Memory, Probe, Selection, Setting
 from memoire.strategies import STRATEGIES, create, settings_of
-from memoire.strategies.settings import Setting
 from memoire.ui.hosting import host
 from tests.pages import compared, opened, press, ran, say, words
 

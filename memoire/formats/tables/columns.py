@@ -1,12 +1,13 @@
 """Find which column of a table holds the role, the text, the conversation and the date."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from memoire.formats.conversation import FileError
 from memoire.formats.dialogue.labels import role_and_name
 from memoire.formats.roles import listed, role_of
-from memoire.formats.tables import tickets
 from memoire.formats.tables.rows import Row
 from memoire.shapes.fields import folded
 
@@ -80,6 +81,14 @@ _CLOCKS = ("time", "heure")
 _TRUTHS = dict.fromkeys(("true", "vrai", "yes", "oui", "1", "t", "y"), True)
 _TRUTHS |= dict.fromkeys(("false", "faux", "no", "non", "0", "f", "n"), False)
 _FLAGS = dict.fromkeys(_FROM_USER.split(), True) | dict.fromkeys(_FROM_ASSISTANT.split(), False)
+_STEM = """(?:ticket|conversation|convo?|thread|session|chat|dialog(?:ue)?|discussion|case|cas
+    |dossier|issue|interaction|demande|request|requete|incident|echange|appel|call|affaire|reclamation
+    |complaint|[ei]nquiry|transcript|fil)s?"""
+_MARK = "(?:id|identifiant|identifier|[ug]uid|ref|reference|key|cle|code|number|numero|num|n[or]?)"
+_NUMBERED = re.compile(
+    rf".*{_STEM}{_MARK}{{1,2}} | {_MARK}{{1,2}}(?:de|du|d|del|dela|of)?{_STEM}.*", re.VERBOSE
+)
+_BARE = re.compile(rf"{_STEM} | {_MARK}{{1,2}} | \#", re.VERBOSE)
 
 
 def is_header(cells: list[str], mapped: Mapping[str, str] = {}) -> bool:
@@ -169,11 +178,11 @@ class Table:
         # Helpdesks also call a single message a conversation, and number it.
         shared = [n for _, n in found if len(set(self._values(n))) <= len(self.rows) / 2]
         free = {n: _key(name) for n, name in enumerate(self.header) if n not in taken.values()}
-        likely = [n for n, key in free.items() if tickets.numbers_tickets(key)][:_RIVALS]
-        possible = [n for n, key in free.items() if tickets.may_number_tickets(key)][:_RIVALS]
+        likely = [n for n, key in free.items() if _numbers_tickets(key)][:_RIVALS]
+        possible = [n for n, key in free.items() if _may_number_tickets(key)][:_RIVALS]
         ranked = (
             *shared,
-            *(n for n in likely if tickets.repeats(self._values(n))),
+            *(n for n in likely if _repeats(self._values(n))),
             *(n for rank, n in found if rank == 0),
             *(n for n in possible if self._holds_references(n)),
         )
@@ -182,12 +191,12 @@ class Table:
     def _holds_references(self, column: int) -> bool:
         values = self._values(column)
         numbered = all(any(map(str.isdigit, value)) for value in set(values) - {""})
-        return tickets.repeats(values) and (numbered or tickets.grouping(values) == 1)
+        return _repeats(values) and (numbered or _grouping(values) == 1)
 
     def grouped_by(self, columns: list[int]) -> str | None:
         """The header, among these, whose values most look as if they marked conversations."""
         named = [n for n in columns if self.header[n]][: _RIVALS * 4]
-        scores = {n: (tickets.grouping(v), len(set(v))) for n in named if (v := self._values(n))}
+        scores = {n: (_grouping(v), len(set(v))) for n in named if (v := self._values(n))}
         best = max(scores, key=scores.__getitem__, default=None)
         return self.header[best] if best is not None and scores[best][0] else None
 
@@ -210,3 +219,26 @@ class Table:
 def _key(name: str) -> str:
     """Without a remark in brackets, as in "Created at (UTC)"."""
     return folded(name[:200].partition("(")[0])
+
+
+def _numbers_tickets(key: str) -> bool:
+    """For a folded header, such as that of "Issue key" or "N° de demande"."""
+    return bool(_NUMBERED.fullmatch(key))
+
+
+def _may_number_tickets(key: str) -> bool:
+    """For "Référence" or "Issue", which may also be a product's or a kind of problem."""
+    return bool(_BARE.fullmatch(key))
+
+
+def _repeats(values: Sequence[str]) -> bool:
+    """An empty cell continues the one above, so the first can't be empty."""
+    return bool(values and values[0]) and len(set(values) - {""}) <= len(values) * 0.75
+
+
+def _grouping(values: Sequence[str]) -> float:
+    """From 0 to 1, how much the values come in runs, with a new value for each run."""
+    runs = [value for value, _ in groupby(filter(None, values))]
+    if len(runs) < 2 or not _repeats(values) or len(runs) > len(values) * 0.75:
+        return 0
+    return len(set(runs)) / len(runs)

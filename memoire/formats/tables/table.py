@@ -115,7 +115,8 @@ def _entries(
         lone = len(row) == 1 or ("role" in cells and not cells["content"])
         if not role and lone and (row[0].startswith("#") or not cells.get("question")):
             remarks.append(line)
-            stray += [line] * (len(row) < len(table.header) and row[0].lstrip()[:1].islower())
+            if len(row) < len(table.header) and row[0].lstrip()[:1].islower():
+                stray.append(line)
             continue
         if stray:  # not a footer or an event, but the rest of a text that lacks its quotes
             raise FileError("table_short_row", file=table.file, line=stray[0])

@@ -10,14 +10,9 @@ from typing import Literal
 from memoire.errors import Note
 from memoire.formats.conversation import Conversation, Probe
 from memoire.lab.probes.judge import gist
-from memoire.lab.probes.judge import holds as holds
 from memoire.lab.probes.reuses import reuses
 from memoire.lab.probes.tool_calls import uses
 from memoire.messages import turn_bounds
-from memoire.prompt.context import Context as Context
-from memoire.search import sentences as sentences
-from memoire.text.references import mentions as mentions
-from memoire.text.references import searchable as searchable
 
 Origin = Literal["file", "user", "automatic", "reference"]
 FEW = 100

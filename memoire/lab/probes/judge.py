@@ -188,7 +188,6 @@ def _compound(so_far: int, value: int) -> int | None:
     return so_far + value if fits else None
 
 
-@lru_cache(maxsize=2048)
 def _wanted(answer: str) -> tuple[_Word, ...]:
     read = [word for word in _read(_APPOSITION.sub(r"\1", answer)) if word.written]
     content = [word for word in read if not word.minor] or read

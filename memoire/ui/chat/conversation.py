@@ -18,12 +18,10 @@ from memoire.ui.excerpts import excerpt
 from memoire.ui.state.chat import Chat
 from memoire.ui.state.preview import Preview
 from memoire.ui.widgets import palette
-from memoire.ui.widgets.live import Live
-from memoire.ui.widgets.misses import stored_miss
-from memoire.ui.widgets.sources import searched
+from memoire.ui.widgets.answer import searched, stored_miss, usage_line
+from memoire.ui.widgets.progress import Live
 from memoire.ui.widgets.text import escaped, reply_text, t, told
 from memoire.ui.widgets.tool_steps import tool_calls, tool_result
-from memoire.ui.widgets.usage import usage_line
 
 PAGE = 20
 _LONGEST_SHOWN = 6000
@@ -139,7 +137,7 @@ def _message(
         if sent is not None and fate in ("shortened", "recalled"):
             with st.container(border=True, gap=None):
                 st.caption(t("excerpt_quoted" if fate == "recalled" else "sent_instead"))
-                st.text(sent[:_LONGEST_SHOWN] + "…" * (len(sent) > _LONGEST_SHOWN) or "∅")
+                st.text(sent[:_LONGEST_SHOWN] + "…" if len(sent) > _LONGEST_SHOWN else sent or "∅")
         notes = [f"#{position + 1}"] + ([escaped(message.name)] if message.name else [])
         if record := Record.read(message):
             notes.append(usage_line(record))

@@ -14,7 +14,7 @@ from memoire.ui.widgets.text import escaped, t, told
 def document_controls(visit: Visit) -> None:
     documents = visit.documents()
     with st.expander(t("documents"), icon=":material/description:"):
-        sources = ["none", "policy", *["own"] * bool(visit.chat.uploaded)]
+        sources = ["none", "policy", "own"] if visit.chat.uploaded else ["none", "policy"]
         st.radio(
             t("documents_source"),
             sources,

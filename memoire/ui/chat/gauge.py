@@ -16,10 +16,10 @@ from memoire.strategies.settings import LIMITS
 from memoire.ui.state.preview import Preview
 from memoire.ui.state.providers import has_simulated_window
 from memoire.ui.widgets import palette
+from memoire.ui.widgets.answer import other_calls
 from memoire.ui.widgets.controls import label_of
 from memoire.ui.widgets.request import parts_bar, shown_parts
 from memoire.ui.widgets.text import escaped, figure, language, t, told
-from memoire.ui.widgets.usage import other_calls
 from memoire.words import catalogue
 
 

@@ -11,7 +11,7 @@ from memoire.messages import Message
 from memoire.models.base import context_window, is_simulated
 from memoire.prompt.record import Record
 from memoire.strategies import BASELINE, key_of, name_of
-from memoire.strategies.checks import strategy_errors
+from memoire.strategies.failures import strategy_errors
 from memoire.text.tokens import priced_as
 from memoire.ui.chat.gauge import gauge, hint, last_search
 from memoire.ui.hosting import host

@@ -15,7 +15,7 @@ from memoire.ui.state.chat import Chat
 from memoire.ui.state.preview import Preview
 from memoire.ui.state.providers import READER
 from memoire.ui.state.visit import Visit
-from memoire.ui.widgets.live import Live
+from memoire.ui.widgets.progress import Live
 from memoire.ui.widgets.text import escaped, t, told
 
 _READER_SECONDS = 0.5

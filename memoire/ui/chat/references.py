@@ -7,7 +7,7 @@ import streamlit as st
 from memoire.errors import MemoireError
 from memoire.lab.probes.tool_calls import Use, uses
 from memoire.messages import Message
-from memoire.strategies.checks import strategy_errors
+from memoire.strategies.failures import strategy_errors
 from memoire.text.references import mentions, searchable
 from memoire.ui.excerpts import excerpt
 from memoire.ui.state.chat import Chat
@@ -43,5 +43,5 @@ def reference_lines(chat: Chat, position: int, on_page: Sequence[Use]) -> None:
         found["lost"] = []
     for verdict, values in found.items():
         if values:
-            listed = " · ".join(values[:_LISTED]) + " …" * bool(values[_LISTED:])
+            listed = " · ".join(values[:_LISTED]) + (" …" if len(values) > _LISTED else "")
             st.caption(f":{_BADGES[verdict]} {t(f'reference_{verdict}')}] {listed}")

@@ -14,7 +14,7 @@ from memoire.models.calls import Ledger
 from memoire.prompt.context import Context
 from memoire.prompt.record import Record
 from memoire.strategies import unsuited_to
-from memoire.strategies.checks import strategy_errors
+from memoire.strategies.failures import strategy_errors
 from memoire.transcript import Derived
 from memoire.ui.chat.gauge import reading
 from memoire.ui.chat.turn import stop_button
@@ -25,10 +25,9 @@ from memoire.ui.state.columns import SHOWN
 from memoire.ui.state.preview import Preview
 from memoire.ui.state.visit import Visit, tied
 from memoire.ui.widgets import palette
-from memoire.ui.widgets.answer import show_answer
-from memoire.ui.widgets.live import Live
+from memoire.ui.widgets.answer import show_answer, stored_miss
 from memoire.ui.widgets.markdown import unmarked
-from memoire.ui.widgets.misses import stored_miss
+from memoire.ui.widgets.progress import Live
 from memoire.ui.widgets.request import parts_bar
 from memoire.ui.widgets.text import escaped, language, reply_text, strategy_word, t, told
 

@@ -8,8 +8,7 @@ from memoire.messages import Message
 from memoire.strategies import help_of, is_built_in, unsuited_to
 from memoire.strategies.settings import LIMITS
 from memoire.ui.hosting.host import offered_strategies
-from memoire.ui.state.settings import Settings
-from memoire.ui.state.strategies import settings_in
+from memoire.ui.state.settings import Settings, settings_in
 from memoire.ui.state.visit import bound
 from memoire.ui.widgets.controls import sidebar_control
 from memoire.ui.widgets.text import escaped, language, strategy_word, t

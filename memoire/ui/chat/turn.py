@@ -12,12 +12,12 @@ from memoire.strategies import DEFAULT
 from memoire.ui.state.chat import WITH_AND_WITHOUT, Chat
 from memoire.ui.state.outbox import Pending
 from memoire.ui.state.providers import has_simulated_window
-from memoire.ui.state.strategies import settings_in
+from memoire.ui.state.settings import settings_in
 from memoire.ui.state.visit import Visit
 from memoire.ui.widgets.answer import show_answer
 from memoire.ui.widgets.controls import label_of
-from memoire.ui.widgets.live import Live
 from memoire.ui.widgets.model_picker import WINDOWS
+from memoire.ui.widgets.progress import Live
 from memoire.ui.widgets.text import escaped, language, t, told
 
 INPUT = "question"

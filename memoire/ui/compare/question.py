@@ -11,8 +11,7 @@ from memoire.ui.compare.view import View
 from memoire.ui.excerpts import excerpt
 from memoire.ui.state.comparison import CHAT
 from memoire.ui.widgets.answer import show_answer
-from memoire.ui.widgets.live import Live
-from memoire.ui.widgets.progress import over_cap
+from memoire.ui.widgets.progress import Live, over_cap
 from memoire.ui.widgets.request import parts_bar, show_request
 from memoire.ui.widgets.text import escaped, language, t
 

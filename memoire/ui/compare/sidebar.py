@@ -13,8 +13,7 @@ from memoire.text.tokens import DEFAULT_MODEL
 from memoire.ui.excerpts import excerpt
 from memoire.ui.hosting.host import offered_strategies
 from memoire.ui.state.comparison import CHAT, FILES, Column, ComparisonState
-from memoire.ui.state.settings import LARGEST, Settings
-from memoire.ui.state.strategies import is_shared, settings_in
+from memoire.ui.state.settings import LARGEST, Settings, is_shared, settings_in
 from memoire.ui.state.visit import Visit, bound, tied
 from memoire.ui.widgets.controls import label_of, setting_control
 from memoire.ui.widgets.loading import loader

@@ -11,20 +11,20 @@ from memoire.errors import MemoireError, Note
 from memoire.lab import display
 from memoire.lab.bill import Tariff
 from memoire.lab.caveats import incomplete
-from memoire.lab.goal import Goal
 from memoire.lab.job import Job
 from memoire.lab.probes import Case
 from memoire.lab.replay import Replay
 from memoire.lab.replayer import Replayer
 from memoire.lab.report import Report, not_replayed
 from memoire.lab.steps import exchanges
+from memoire.lab.verdict import Goal
 from memoire.models.base import context_window, is_simulated
 from memoire.models.client import Client
 from memoire.models.prices import window_of
 from memoire.reader import Reader
 from memoire.strategies import BASELINE, key_of, name_of
 from memoire.strategies.base import Strategy
-from memoire.strategies.checks import strategy_errors
+from memoire.strategies.failures import strategy_errors
 from memoire.text.tokens import priced_as
 from memoire.ui.state.comparison import CHAT
 from memoire.ui.state.visit import Visit

@@ -12,8 +12,7 @@ from dataclasses import replace
 from memoire.errors import MemoireError
 from memoire.strategies.settings import LIMITS, Setting, Value
 from memoire.ui.hosting.host import offered_strategies
-from memoire.ui.state.settings import LARGEST, Settings
-from memoire.ui.state.strategies import is_shared, settings_in
+from memoire.ui.state.settings import LARGEST, Settings, is_shared, settings_in
 from memoire.words import LANGUAGES
 
 LINK = "c"

@@ -8,12 +8,12 @@ from memoire.errors import Note
 from memoire.formats.conversation import Conversation
 from memoire.lab.bill import Tariff
 from memoire.lab.examples import LONG, example
-from memoire.lab.goal import DEFAULT_KEEP
 from memoire.lab.job import Job
 from memoire.lab.probes import Case
 from memoire.lab.replay import Setup
 from memoire.lab.replayer import Replayer
 from memoire.lab.round import Round
+from memoire.lab.verdict import DEFAULT_KEEP
 from memoire.memory import Memory
 from memoire.models.base import Model, is_simulated
 from memoire.models.call_cache import CallCache, source_of
@@ -29,8 +29,7 @@ from memoire.text.tokens import count_tokens, priced_as
 from memoire.ui.excerpts import excerpt
 from memoire.ui.hosting.host import offered_strategies
 from memoire.ui.state.chat import Chat
-from memoire.ui.state.settings import Settings
-from memoire.ui.state.strategies import is_shared, settings_in
+from memoire.ui.state.settings import Settings, is_shared, settings_in
 from memoire.ui.state.uploads import Upload
 
 CHAT, FILES = "chat", "files"
@@ -186,7 +185,8 @@ class ComparisonState:
             wanted = name == chosen or name not in unsuited
             if wanted and name not in self._joined:
                 self._joined[name] = column = Column(name)
-                self.columns += [column] * all(each.strategy != name for each in self.columns)
+                if all(each.strategy != name for each in self.columns):
+                    self.columns.append(column)
             elif not wanted and (joined := self._joined.pop(name, None)) == Column(name):
                 self.columns[:] = [c for c in self.columns if c is not joined] or self.columns
 

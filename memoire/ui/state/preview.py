@@ -8,7 +8,7 @@ from memoire.memory import Memory
 from memoire.models.base import is_simulated
 from memoire.prompt.context import Context
 from memoire.strategies import BASELINE
-from memoire.strategies.checks import strategy_errors
+from memoire.strategies.failures import strategy_errors
 
 
 @dataclass(frozen=True)

@@ -41,8 +41,10 @@ PRESETS = {
 
 def offered() -> list[str]:
     """In shared mode, a visitor can't make the server call an address of their choosing."""
-    presets = [name for name, preset in PRESETS.items() if host.personal or not preset.local]
-    return [READER, *[HOST] * bool(host.server()), *presets, *[TYPED] * host.personal]
+    ours = [READER, HOST] if host.server() else [READER]
+    if host.personal:
+        return [*ours, *PRESETS, TYPED]
+    return ours + [name for name, preset in PRESETS.items() if not preset.local]
 
 
 @dataclass

@@ -20,8 +20,7 @@ from memoire.ui.state import address
 from memoire.ui.state.chat import Chat
 from memoire.ui.state.columns import Columns
 from memoire.ui.state.outbox import Pending, new_token
-from memoire.ui.state.settings import Settings
-from memoire.ui.state.strategies import settings_in
+from memoire.ui.state.settings import Settings, settings_in
 
 # The prefix keeps a link from naming a conversation that another program put in the same store.
 _PREFIX = "app:"

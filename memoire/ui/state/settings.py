@@ -1,16 +1,19 @@
-"""A conversation's settings, for the app and for each strategy."""
+"""A visitor's settings, and the strategies that are built from them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from memoire.strategies import DEFAULT, name_of
-from memoire.strategies.base import Strategy
+from cachetools import LRUCache
+
+from memoire.errors import MemoireError, Note
+from memoire.strategies import DEFAULT, create, name_of, settings_for, settings_of
+from memoire.strategies.base import Selection, Strategy, Turn
 from memoire.strategies.full import Full
 from memoire.strategies.settings import LIMITS, Setting, Value
 from memoire.strategies.summary import Summary
 from memoire.strategies.window import Window
 from memoire.ui.hosting import host
-from memoire.ui.state.strategies import build, is_shared, settings_in
 
 LARGEST = 2_000_000
 _STRATEGIES_KEPT = 64
@@ -33,7 +36,9 @@ class Settings:
     """The strategies that then have a column. The chosen one always has."""
     values: dict[str, dict[str, Value]] = field(default_factory=dict)
     """For each strategy, what the visitor has set in it, but for the shared limits above."""
-    _built: dict[object, Strategy] = field(default_factory=dict, repr=False, compare=False)
+    _built: LRUCache[object, Strategy] = field(
+        default_factory=lambda: LRUCache(_STRATEGIES_KEPT), repr=False, compare=False
+    )
 
     def copy(self) -> "Settings":
         return replace(self, values={name: dict(held) for name, held in self.values.items()})
@@ -66,8 +71,41 @@ class Settings:
         name = strategy or self.strategy
         values = {key: self.value(name, each) for key, each in settings_in(name).items()} | instead
         key = name, *values.items()
-        found = self._built.pop(key, None)
-        self._built[key] = found = build(name, values) if found is None else found
-        for old in list(self._built)[:-_STRATEGIES_KEPT]:
-            self._built.pop(old, None)
+        if (found := self._built.get(key)) is None:
+            found = self._built[key] = _build(name, values)
         return found
+
+
+def settings_in(name: str) -> dict[str, Setting]:
+    """A strategy's settings. The default of each is the value that it was launched with."""
+    strategy = host.offered_strategies()[name]
+    launched = settings_of(strategy)
+    return {
+        key: replace(setting, default=launched.get(key, setting.default))
+        for key, setting in settings_for(strategy).items()
+    }
+
+
+def is_shared(setting: Setting) -> bool:
+    """Whether it is a limit with the usual range and value, so that one control sets it for all."""
+    usual = LIMITS.get(setting.name)
+    return usual is not None and replace(setting, optional=True) == usual
+
+
+def _build(name: str, values: Mapping[str, Value]) -> Strategy:
+    """A class that refuses its values fails when it selects, where pages expect a failure."""
+    launched = host.offered_strategies()[name]
+    try:
+        return create(launched, **values)
+    except MemoireError as error:
+        return _failing(type(launched).__name__, error.note)
+
+
+def _failing(name: str, cause: Note) -> Strategy:
+    def select(_: object, turn: Turn) -> Selection:
+        error = MemoireError.of(cause)
+        error.add_note(cause)
+        raise error
+
+    strategy: Strategy = type(name, (), {"select": select})()
+    return strategy

@@ -5,9 +5,9 @@ from typing import Any
 import streamlit as st
 
 from memoire.lab import display
-from memoire.lab.goal import MOST_HARMED, harms_too_many
 from memoire.lab.report import Report
 from memoire.lab.rows import Row
+from memoire.lab.verdict import MOST_HARMED, harms_too_many
 from memoire.strategies import name_of
 from memoire.ui.widgets import charts, palette
 from memoire.ui.widgets.text import escaped, language, strategy_word, t, told

@@ -8,8 +8,7 @@ from typing import Any
 import streamlit as st
 
 from memoire.strategies.settings import LIMITS, Setting, Value
-from memoire.ui.state.settings import Settings
-from memoire.ui.state.strategies import is_shared
+from memoire.ui.state.settings import Settings, is_shared
 from memoire.ui.state.visit import tied
 from memoire.ui.widgets.text import escaped, figure, own_words, t
 

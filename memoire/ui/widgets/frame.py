@@ -9,7 +9,7 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from memoire.errors import MemoireError
-from memoire.strategies.checks import strategy_errors
+from memoire.strategies.failures import strategy_errors
 from memoire.ui.hosting import host, preload
 from memoire.ui.state.visit import (
     Visit,

@@ -34,5 +34,5 @@ def _cell(text: str, figure: bool) -> str:
     """A loss stands out, and what a figure has in brackets stands back."""
     main, bracket, rest = text.partition(" (") if figure else (text, "", "")
     aside = f"<span>{bracket}{escape(rest)}</span>" if bracket else ""
-    lost = ' class="lost"' * text.startswith("✗")
+    lost = ' class="lost"' if text.startswith("✗") else ""
     return f"<td{lost}>{escape(main)}{aside}</td>"

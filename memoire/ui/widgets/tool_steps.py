@@ -51,7 +51,8 @@ def laid_out(text: str) -> str | None:
         depth += (piece in ("{", "[")) - (piece in ("}", "]"))
         line = "\n" + "  " * min(depth, 20)
         before = line if piece in ("}", "]") else ""
-        written += [before, piece, line if piece in ("{", "[", ",") else " " * (piece == ":")]
+        after = {"{": line, "[": line, ",": line, ":": " "}.get(piece, "")
+        written += [before, piece, after]
     return "".join(written)
 
 

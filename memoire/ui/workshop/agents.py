@@ -31,7 +31,9 @@ def _results(request: Context, payment_id: str) -> str:
     for position, size in sizes.items():
         message, fate = past[position], request.fates[position]
         sent = 0 if fate == "dropped" else past.tokenizer.message(request.sent(position))
-        name = tools[message.tool_call_id] + f" ({payment_id})" * (payment_id in message.text)
+        name = tools[message.tool_call_id]
+        if payment_id in message.text:
+            name += f" ({payment_id})"
         label = f"{name} · {t(f'fate_{fate}')} · {figure(sent)} / {figure(size)}"
         track = f"width:{size / max(sizes.values()):.0%}"
         fill = f"width:{sent / size:.0%};background:{palette.FATES[fate]}"

@@ -15,8 +15,7 @@ from memoire.reader import Reader
 from memoire.strategies import name_of
 from memoire.text.tokens import priced_as
 from memoire.ui.hosting.host import offered_strategies
-from memoire.ui.state.settings import Settings
-from memoire.ui.state.strategies import settings_in
+from memoire.ui.state.settings import Settings, settings_in
 from memoire.ui.state.visit import Visit, bound
 from memoire.ui.state.workshop import Attempt, WorkshopState, expected_calls, failures
 from memoire.ui.widgets.frame import page

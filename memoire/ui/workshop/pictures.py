@@ -15,10 +15,9 @@ from memoire.text.tokens import count_tokens
 from memoire.ui.excerpts import excerpt
 from memoire.ui.widgets import palette
 from memoire.ui.widgets.advice import rules_of_thumb, trade_off, verdict
-from memoire.ui.widgets.sources import searched
+from memoire.ui.widgets.answer import searched, usage_line
 from memoire.ui.widgets.tables import table
 from memoire.ui.widgets.text import figure, reply_text, t, told
-from memoire.ui.widgets.usage import usage_line
 from memoire.ui.workshop.agents import agents
 from memoire.ui.workshop.saturation import saturation
 from memoire.ui.workshop.your_own import your_own

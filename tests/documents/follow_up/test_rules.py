@@ -6,11 +6,11 @@ from statistics import mean
 import pytest
 
 from benchmarks.rewriting import SETS, nearness, trials
+from memoire import Message
 from memoire.documents import policy
 from memoire.documents.follow_up.checks import accepted
 from memoire.documents.follow_up.courtesy import is_courtesy
 from memoire.documents.follow_up.rules import Query, rewrite
-from memoire.messages import Message
 from tests.outside import shared
 
 PARIS = "Quel est le plafond hôtel à Paris ?"

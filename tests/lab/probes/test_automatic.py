@@ -1,7 +1,7 @@
 import pytest
 
+from memoire import Message
 from memoire.lab.probes.reuses import MOST_ALSO, PROBES_PER_VALUE, Reuse, reuses
-from memoire.messages import Message
 
 
 def chat(*texts):

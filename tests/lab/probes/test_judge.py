@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from memoire.lab.examples import TOPICS, example
+from memoire import example
+from memoire.lab.examples import TOPICS
 from memoire.lab.probes.judge import gist, holds
 
 FILLER = " The weather stayed fine and everybody enjoyed walking along quiet rivers." * 5

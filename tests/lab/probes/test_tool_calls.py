@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from memoire import Full, Message, Reader, Selection, Summary, Window
-from memoire.formats.conversation import Conversation, Probe
+from memoire import Conversation, Full, Message, Probe, Reader, Selection, Summary, Window
 from memoire.lab import probes
 from memoire.lab.probes import Case
 from memoire.lab.replay import Setup

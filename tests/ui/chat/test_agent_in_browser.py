@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from memoire.lab.examples import example
+from memoire import example
 from memoire.words import say
 from tests.browser import App, Tab, chromium
 

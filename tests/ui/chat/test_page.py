@@ -1,9 +1,9 @@
 import pytest
 
-from memoire import Full, Memory, Summary, Window
+from memoire import Full, Memory, Summary, Window, example
 from memoire import words as catalogue
 from memoire.lab.curve import Curve
-from memoire.lab.examples import TOPICS, example
+from memoire.lab.examples import TOPICS
 from memoire.ui.hosting import host
 from memoire.ui.state import providers
 from tests.fakes import Scripted, chatter

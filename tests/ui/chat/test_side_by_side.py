@@ -108,7 +108,7 @@ def test_a_failure_leaves_the_other_columns_and_they_are_not_paid_again(hosted):
     chat_of(app).memory.extend(chatter(60))
     jobs = latest(answered(say(app, "Hello")))
     assert jobs["full"].error.code == "context_overflow"
-    assert jobs["window"].reply.text in words(app)
+    assert jobs["window"].text in words(app)
     assert latest(answered(press(app, "Send again")))["window"] is jobs["window"]
     assert len(hosted.requests) == 1
 
@@ -140,8 +140,8 @@ def test_a_users_own_strategy_has_a_column_and_fails_alone(monkeypatch):
     app = opened(side_by_side="1", sides="nothing,broken")
     for text in ("My name is Alice.", "What is my name?"):
         jobs = latest(answered(say(app, text)))
-    assert "Alice" in jobs["window"].reply.text
-    assert "Alice" not in jobs["nothing"].reply.text
+    assert "Alice" in jobs["window"].text
+    assert "Alice" not in jobs["nothing"].text
     assert jobs["broken"].error
     assert "Forgotten" in words(app)
 
@@ -151,7 +151,7 @@ def test_the_cap_counts_every_column(hosted, monkeypatch):
     spent = []
     for on in ("0", "1"):
         app = answered(settled(say(opened(side_by_side=on), "Hello")))
-        spent.append(app.session_state["visit"].choice.access.spending.spent)
+        spent.append(app.session_state["visit"].choice.access.spending.dollars)
     assert spent[1] == 3 * spent[0] > 0
 
 

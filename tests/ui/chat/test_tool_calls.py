@@ -1,9 +1,6 @@
 import pytest
 
-from memoire import Full, Message, Reader, compare, count_tokens
-from memoire.formats.conversation import Conversation
-from memoire.lab.examples import example
-from memoire.stores.opening import open_store
+from memoire import Conversation, Full, Message, Reader, compare, count_tokens, example, open_store
 from memoire.ui.hosting import host
 from memoire.ui.state import saved
 from memoire.ui.state.settings import Settings

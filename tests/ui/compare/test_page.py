@@ -4,10 +4,8 @@ import threading
 
 import pytest
 
-from memoire import Reader
+from memoire import Conversation, Reader, example
 from memoire.formats import native
-from memoire.formats.conversation import Conversation
-from memoire.lab.examples import example
 from tests.browser import App, Tab, expect
 from tests.cli.test_command import printed
 from tests.fakes import chatter
@@ -34,7 +32,7 @@ def test_both_pages_open_on_an_example_where_forgetting_pays(language):
     assert re.search(r"\d\d.?% (less than sending|de moins que tout)", words(app))
     press(app, {"en": "Ask", "fr": "Demander"}[language])
     asked = app.session_state["visit"].comparison.asked.answers.values()
-    knows = {type(each.strategy).__name__: "Nadia" in each.job.reply.text for each in asked}
+    knows = {type(each.strategy).__name__: "Nadia" in each.reply.text for each in asked}
     assert knows == {"Full": True, "Window": False, "Summary": True, "Recall": True}
     assert re.match("Use|Choisissez", on(app, "advice").subheader[0].value)
 

@@ -5,9 +5,8 @@ import threading
 
 import pytest
 
+from memoire import Conversation, example
 from memoire.formats import native
-from memoire.formats.conversation import Conversation
-from memoire.lab.examples import example
 from memoire.ui.hosting import host
 from memoire.ui.state.providers import TYPED
 from tests.browser import App, Tab, expect

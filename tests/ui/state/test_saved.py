@@ -5,8 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from memoire import Full, Message, Summary, open_store
-from memoire.messages import Passage
+from memoire import Full, Message, Passage, Summary, open_store
 from memoire.ui.hosting import host
 from memoire.ui.state import saved, visit
 from tests.browser import App, Tab, expect
