@@ -2,6 +2,7 @@
 
 python3 start.py [--port N ...]      the app, with the options of `memoire app`
 python3 start.py test [-k NAME ...]  the tests, with pytest's options
+python3 start.py test -m "not slow"  the quick ones, in parallel
 """
 
 import hashlib
@@ -50,6 +51,8 @@ def main(arguments: list[str]) -> int:
     testing = arguments[:1] == ["test"]
     install(".[test]" if testing else ".")
     module = ["pytest", *arguments[1:]] if testing else ["memoire", "app", *arguments]
+    if testing and "not slow" in arguments:  # the others drive a browser, which needs the cores
+        module[1:1] = ["--numprocesses=auto", "--maxprocesses=4"]
     os.chdir(ROOT)
     if os.name != "nt":
         os.execv(PYTHON, [str(PYTHON), "-m", *module])

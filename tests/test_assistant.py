@@ -153,6 +153,7 @@ def test_only_the_answer_is_stored(server, pieces):
         assert Assistant(memory).ask("?").text == memory.messages[1].content == "Oui"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ratio", [0.8, 1, 1.3])
 @pytest.mark.parametrize("words", [8, 40])
 def test_a_server_that_drops_old_messages_is_noticed_within_five_turns(ratio, words):
@@ -170,3 +171,12 @@ def test_a_server_that_drops_old_messages_is_noticed_within_five_turns(ratio, wo
         if codes(assistant.ask(message.text).context.warnings).count("server_read_less"):
             break
     assert 1 <= sum(dropped) <= 5
+
+
+def test_each_call_is_priced_from_the_usage_that_the_server_gave(server):
+    calls = Assistant(served(server, Summary(k=2), chatter(6))).ask("And?").calls
+    # gpt-4o-mini's prices, for a million tokens in and out.
+    listed = [(0.15 * c.usage.input_tokens + 0.6 * c.usage.output_tokens) / 1e6 for c in calls]
+    assert [call.cost for call in calls] == pytest.approx(listed)
+    assert calls.cost == pytest.approx(sum(listed))
+    assert len(listed) == 2 and all(listed)

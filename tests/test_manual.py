@@ -7,6 +7,7 @@ from memoire.cli import main
 from tests.outside import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+ABOUT = [ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"]
 COMMAND = (ROOT / "docs" / "command.md").read_text(encoding="utf-8")
 OPTION = r"--[a-z][a-z-]*"
 
@@ -33,7 +34,7 @@ def anchors_of(page):
     return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES + ABOUT, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for link in re.findall(r"\]\((?!https?:)([^)]+)", page.read_text(encoding="utf-8")):
         path, _, anchor = link.partition("#")

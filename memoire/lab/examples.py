@@ -1,5 +1,6 @@
 """The example conversations that ship with the app."""
 
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 
@@ -15,12 +16,16 @@ LONG = "move"
 EXAMPLES = (*TOPICS, LONG, "agent")
 
 
-@cache
 def example(topic: str, language: str = "en") -> Conversation:
-    """One of `EXAMPLES`, in "en" or "fr"."""
+    """One of `EXAMPLES`, in "en" or "fr". Its lists are the caller's to change."""
     for name, value, choices in (("topic", topic, EXAMPLES), ("language", language, LANGUAGES)):
         if value not in choices:
             listed = ", ".join(choices)
             raise BadArgumentError("bad_choice", name=name, value=repr(value), choices=listed)
-    name = f"{topic}.{language}.json"
+    held = _read(f"{topic}.{language}.json")
+    return replace(held, messages=list(held.messages), probes=list(held.probes))
+
+
+@cache
+def _read(name: str) -> Conversation:
     return native.read(files("memoire").joinpath("data", "examples", name).read_bytes(), name)

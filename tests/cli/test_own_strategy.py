@@ -40,6 +40,7 @@ def mine(tmp_path):
     return tmp_path / "mine.py"
 
 
+@pytest.mark.slow
 def test_the_manuals_strategy_is_compared_and_advised_as_it_stands(tmp_path):
     def python(*arguments):
         environment = os.environ | {"PYTHONPATH": str(ROOT)}

@@ -66,6 +66,7 @@ def run(program):
     return done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "program",
     [OPENAI, ANTHROPIC, LANGCHAIN, LANGCHAIN_ASYNC, AGENTS, AGENTS_ON_CHAT],
@@ -88,6 +89,7 @@ def test_forty_steps_stay_in_budget_and_keep_the_first_id(program, monkeypatch):
         assert count_tokens(whole, tools=body["tools"]) <= 4000
 
 
+@pytest.mark.slow
 def test_the_async_program(server, monkeypatch):
     point_at(server, monkeypatch)
     assert run(ASYNC).count("Noted, thank you.") == 5
@@ -118,6 +120,7 @@ def test_the_middleware_counts_images(server, monkeypatch):
     assert [m["content"] for m in server.requests[0].body["messages"]] == ["Hm.", [image]]
 
 
+@pytest.mark.slow
 def test_only_the_middleware_needs_more_than_langchain_core():
     program = """import sys; sys.modules['langchain'] = None
 from memoire import Window

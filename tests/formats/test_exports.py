@@ -52,6 +52,7 @@ def test_jsonl_is_one_line_of_what_openai_takes():
     assert json.loads(line) == {"messages": [m.for_request() for m in talk.messages]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["md", "csv"])
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
 @given(

@@ -131,6 +131,7 @@ def test_budgets_are_round_and_start_above_the_system_prompt():
     assert all(row.probes_kept for row in advice.rows if isinstance(row.strategy, Recall))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cache", [True, False])
 @pytest.mark.parametrize("keep", [0.5, 1])
 def test_the_search_finds_nearly_what_trying_every_budget_would(cache, keep):

@@ -37,6 +37,7 @@ def fail_at(server, number):
     server.queue(*[server.reply] * (number - 1), error(409, "Out of order"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", [compare, advise])
 @pytest.mark.parametrize("failing", [2, 9])
 def test_a_run_that_failed_pays_only_for_what_is_missing(server, run, failing):

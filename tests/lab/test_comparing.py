@@ -76,6 +76,7 @@ def test_a_bad_argument_is_refused(call):
         call()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "name"), [("mine.py", "Mine"), ("it's-mine.py", "Mine"), ("test.py", "Memory")]
 )

@@ -47,6 +47,7 @@ def studied(messages, strategies, probes=(), model=None, **options):
     return study, case
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", [*FOUR, Window(max_tokens=1800, evict_to=0.75)], ids=repr)
 def test_the_replayed_bill_is_what_a_server_receives_in_a_real_chat(server, strategy):
     messages = example("trip", "en").messages

@@ -55,3 +55,12 @@ def test_a_visitors_probes_and_answers_reach_no_other():
     other, its_case = visitor()
     assert all(secret not in other.get(its_case, each).outcomes for each in STRATEGIES)
     assert rows(other, its_case) == rows(*visitor(shared=False))
+
+
+def test_changing_an_example_leaves_the_next_one_whole():
+    mine = example("trip")
+    length = len(mine.messages)
+    mine.messages.clear()
+    mine.probes.clear()
+    assert len(example("trip").messages) == length > 0
+    assert example("trip").probes

@@ -56,6 +56,7 @@ def own_file(folder, more=""):
     return path
 
 
+@pytest.mark.slow
 def test_threads_and_processes_give_the_same_figures(processes):
     with ThreadPoolExecutor(3) as threads:
         assert figures() == figures(executor=threads) == figures(executor=processes)
@@ -79,6 +80,7 @@ def test_a_strategy_from_a_file_runs_in_the_worker(processes, tmp_path):
     assert elsewhere == figures(mine)
 
 
+@pytest.mark.slow
 def test_a_script_needs_no_guard_for_the_cores_and_its_strategy_travels(tmp_path):
     script = own_file(
         tmp_path,

@@ -76,6 +76,7 @@ def system_of(request):
     return request.body["messages"][0]["content"]
 
 
+@pytest.mark.slow
 def test_a_chain_changes_store_with_its_history_function_alone(address, model, server):
     store, name = open_store(address), uuid.uuid4().hex
     assistant = assistant_of(memory_step(Window()), model, lambda s: ChatHistory(store.history(s)))
@@ -91,6 +92,7 @@ def test_a_chain_changes_store_with_its_history_function_alone(address, model, s
     assert [m.content for m in store.history(name).messages] == [*sent[2][1:], "Quatre."]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", [*STRATEGIES, Window(max_tokens=200, evict_to=0.6)], ids=repr)
 @pytest.mark.parametrize("stored", [True, False], ids=["ours", "theirs"])
 def test_a_chain_sends_what_memory_would(strategy, stored, model, server):
@@ -290,6 +292,7 @@ def test_a_missing_langchain_is_named_with_its_command():
     assert "pip install" in run.stderr
 
 
+@pytest.mark.slow
 def test_the_expense_assistant_goes_from_paris_to_berlin(server, tmp_path):
     address = f"sqlite:///{tmp_path}/chat.db"
     server.queue("180 EUR.", "Quel est le plafond hôtel à Berlin ?", "150 EUR.")

@@ -469,6 +469,7 @@ def real_url():
         yield url
 
 
+@pytest.mark.slow
 def test_real_server_streams_within_the_limit_and_reports_its_cache(real_url):
     model = OpenAIModel(NAME, base_url=real_url)
     text, usage = ask(model, 8)

@@ -64,6 +64,7 @@ def test_refuses_bad_settings(settings):
         Reader(**settings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(SETS.glob("*.txt")), ids=lambda path: path.stem)
 def test_finds_facts_asked_in_other_words(path):
     figures = measure(path)

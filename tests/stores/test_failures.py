@@ -61,6 +61,7 @@ def assert_no_password(error):
     assert not any(half in "".join(shown) for half in PASSWORD.split("-"))
 
 
+@pytest.mark.slow
 @durable
 def test_eight_processes_race_to_create_a_store_and_lose_nothing(place, writers):
     assert [process.wait() for process in writers(8, 15)] == [0] * 8
@@ -70,6 +71,7 @@ def test_eight_processes_race_to_create_a_store_and_lose_nothing(place, writers)
         assert [t for t in texts[::2] if t[0] == name] == [f"{name}.{n}" for n in range(15)]
 
 
+@pytest.mark.slow
 @durable
 def test_a_killed_process_loses_nothing_confirmed(place, writers):
     [process] = writers(1, 10**6)
@@ -81,6 +83,7 @@ def test_a_killed_process_loses_nothing_confirmed(place, writers):
     assert texts[::2] == texts[1::2] and len(texts) >= 2 * len(confirmed) + 2
 
 
+@pytest.mark.slow
 @durable
 def test_an_open_memory_follows_another_process_that_clears_and_refills(place, writers):
     memory = Memory(Full(), history=place.open().history("a"))
@@ -131,6 +134,7 @@ def test_one_round_trip_finds_nothing_new_and_no_write_is_sent_twice(place):
         assert said(store, "a") == ["one", "two"]
 
 
+@pytest.mark.slow
 @remote
 def test_a_silent_server_is_given_up_on(place, monkeypatch):
     module = "redis" if place.kind == "redis" else "postgres"

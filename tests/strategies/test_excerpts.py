@@ -165,6 +165,7 @@ def test_excerpts_are_word_for_word_counted_exactly_and_within_budget(texts, bud
         assert all(part.strip() in texts[position] for part in excerpt.split("[…]"))
 
 
+@pytest.mark.slow
 def test_another_process_quotes_the_same_excerpts():
     program = """
 from memoire import Memory, Recall

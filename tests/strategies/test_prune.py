@@ -101,6 +101,7 @@ def test_k_bounds_the_messages_and_keeps_their_references():
     assert "ZX-90412" in sent(context)
 
 
+@pytest.mark.slow
 def test_most_of_each_request_repeats_the_last():
     memory, last, repeated, total = loop(Prune(max_tokens=8000), "ok", 1), [], 0, 0
     for number in range(1, 200):

@@ -287,6 +287,7 @@ def test_a_listed_window_takes_a_long_log_in_a_few_calls():
     assert len(model.requests) <= 6
 
 
+@pytest.mark.slow
 def test_slices_that_were_paid_for_outlast_failures_and_restarts(tmp_path):
     url, accepted, summaries = f"sqlite:///{tmp_path}/chat.db", Scripted(), []
     holding(Window(), LOG, history=open_store(url).history("a"))
@@ -305,6 +306,7 @@ def test_slices_that_were_paid_for_outlast_failures_and_restarts(tmp_path):
     assert "Round 20." in text_of(accepted.requests[20].messages)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("silent", [True, False])
 def test_batches_shrink_for_a_server_that_takes_less_than_the_listed_window(server, silent):
     read = []

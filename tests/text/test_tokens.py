@@ -116,6 +116,7 @@ print(context.estimated, context.estimate_reason.code, context.tokens, sum(waits
     assert said.split() == ["True", "no_vocabulary", "8", "0.5"]
 
 
+@pytest.mark.slow
 def test_the_vocabulary_is_downloaded_once_into_the_users_cache(tmp_path):
     code = f"""
 import hashlib, os, pathlib, tiktoken.load, memoire

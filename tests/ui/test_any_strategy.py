@@ -112,6 +112,7 @@ def test_the_chat_says_where_the_model_reads_and_what_cuts(plugged):
     assert address(app)["tail"] == "6"
 
 
+@pytest.mark.slow
 def test_compare_says_at_which_turn_a_message_left(plugged):
     app = opened(strategy="keepfirst")
     for text in ("My name is Alice.", "I live in Lyon.", "Fine.", "Good.", "Nice.", "Well."):

@@ -40,6 +40,7 @@ def ranking_in(clone):
     return re.findall(r"^\d\. (\w+).*: (\d+) of \d+, (\S+)$", done.stdout.decode(), re.M)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_the_command_ranks_the_starter_as_the_page_does_and_the_hint_wins(language, tmp_path):
     (tmp_path / ".venv").symlink_to(sys.prefix)

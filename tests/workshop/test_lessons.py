@@ -22,6 +22,7 @@ def setup_of(name, language="en", model=None, **changes):
     return Setup(language, model or Reader(), LESSONS[name].defaults() | changes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("language", LANGUAGES)
 @pytest.mark.parametrize(
     ("name", "usual", "changes", "other"),
@@ -71,6 +72,7 @@ def in_the_chat(app, language="en"):
     return app.session_state["memory"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "language", "changes"), list(each_setting()))
 def test_the_page_the_code_and_the_chat_agree(name, language, changes, monkeypatch):
     monkeypatch.setitem(sys.modules, "mine", starter)  # the file that the lesson gives to download
@@ -114,6 +116,7 @@ def test_lesson_one_opens_on_the_reply_that_lacks_the_name():
     assert "Alice" not in memory.messages[-1].text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", LESSONS["queue"].knobs["max_messages"].options)
 def test_the_chat_sends_what_the_queue_holds(size):
     app = after_a_run("queue", max_messages=size, steps=6)
@@ -159,6 +162,7 @@ def test_the_workshop_offers_no_simulated_window():
     assert label not in [each.label for each in opened("workshop").selectbox]
 
 
+@pytest.mark.slow
 def test_released_addresses_open_the_same_lessons():
     released = "no-memory queue tokens summary saturation retrieval choosing stores".split()
     for number, name in enumerate(released, start=1):

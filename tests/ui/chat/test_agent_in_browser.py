@@ -14,6 +14,7 @@ def served():
         yield browser, app.url
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("language", ["en", "fr"])
 def test_a_window_loses_the_id_that_the_last_call_needs_and_prune_keeps_it(served, language):
     def word(key, **details):

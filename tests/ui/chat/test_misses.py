@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from memoire.ui.widgets import misses
+from memoire.ui.widgets import answer
 from tests.browser import App, Tab
 from tests.pages import opened, ran, say
 from tests.reader.names import NAMES, QUESTIONS
@@ -53,7 +53,7 @@ def test_twenty_names_are_found_or_the_readers_limit_and_then_forgotten(browser)
 
 
 def test_a_miss_is_worked_out_once(monkeypatch):
-    calls, explain = [], misses.explain
-    monkeypatch.setattr(misses, "explain", lambda *a: calls.append(a[1]) or explain(*a))
+    calls, explain = [], answer.explain
+    monkeypatch.setattr(answer, "explain", lambda *a: calls.append(a[1]) or explain(*a))
     ran(ran(say(say(opened(), "It rains."), "What is my name?")))
     assert calls == [1, 3]

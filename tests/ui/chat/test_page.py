@@ -27,6 +27,7 @@ def test_settings_come_from_the_address():
     assert app.radio[0].label == "Stratégie"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wrong", ["", "x", "-1", "1e3", "9" * 5000, "<b>", "²"])
 def test_a_wrong_value_in_the_address_gives_the_default(wrong):
     app = opened(strategy=wrong, max_tokens=wrong, k=wrong, lang=wrong, window=wrong)
@@ -40,6 +41,7 @@ def test_a_control_shows_only_for_a_strategy_that_has_the_setting(strategy, slid
     assert len(opened(strategy=strategy).select_slider) == sliders
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("language", ["en", "fr"])
 @pytest.mark.parametrize("topic", TOPICS)
 def test_each_slider_changes_what_an_example_sends(topic, language):

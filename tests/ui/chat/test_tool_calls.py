@@ -16,6 +16,7 @@ LOOP = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tools", [TOOLS, None])
 def test_the_gauge_the_chart_and_the_map_count_the_same_calls(tools):
     app = opened(strategy="full")

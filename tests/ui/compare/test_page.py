@@ -1,15 +1,17 @@
+import html
 import json
 import re
 import threading
 
 import pytest
 
-from memoire import Conversation, Reader, example
+from memoire import Conversation, Reader, compare, example
+from memoire.cli import main
 from memoire.formats import native
 from tests.browser import App, Tab, expect
 from tests.cli.test_command import printed
 from tests.fakes import chatter
-from tests.outside import shared
+from tests.outside import ROOT, shared
 from tests.pages import opened, press, ran, say, words
 from tests.recording_server import DONE, Response, chunk
 
@@ -67,6 +69,7 @@ def test_a_single_message_gives_a_sensible_page(budget):
     assert "Keep everything" in words(on(app, "advice"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", ["full", "window", "summary", "recall"])
 def test_the_chat_sent_what_the_comparison_bills(strategy):
     app = opened(strategy=strategy, max_tokens="200")
@@ -197,3 +200,14 @@ def test_columns_are_edited_and_the_answers_follow(browser):
             tab.click("Add a column")
         names = tab.main.locator("table tbody th").all_inner_texts()
         assert len(set(names)) == 6
+
+
+@pytest.mark.parametrize("topic", ["trip", "move"])
+def test_the_page_the_library_the_report_and_the_command_give_one_verdict(topic, capsys):
+    result = compare(example(topic))
+    decision = result.to_json()["decision"]
+    app = ran(opened("compare").selectbox("source").set_value(topic))
+    assert decision in words(app).replace("\\", "")
+    assert decision in html.unescape(result.to_html())
+    main(["compare", str(ROOT / f"memoire/data/examples/{topic}.en.json")])
+    assert " ".join(decision.split()) in " ".join(capsys.readouterr().out.split())

@@ -58,6 +58,7 @@ def survivors(app):
     return tables(ran(app))[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("page", "address", "button"),
     [
@@ -79,6 +80,7 @@ def test_after_a_failure_only_the_calls_left_are_forecast_and_made(paid, page, a
     assert (len(paid.requests), repeats(paid.requests), len(app.error)) == (before + 1, 1, 0)
 
 
+@pytest.mark.slow
 def test_the_depth_measures_of_a_lesson_are_not_paid_again(paid):
     app = opened("workshop", lesson="saturation")
     measured = lambda: [r for r in paid.requests if len(r.body["messages"][-1]["content"]) < 200]  # noqa: E731
@@ -111,6 +113,7 @@ def test_a_refused_probe_is_named(paid):
     assert "the model refused" in survivors(app)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("question", ["Who is there?", "Who is there, and why? " * 40])
 def test_paid_figures_stay_through_a_new_probe_and_another_window(paid, question):
     app = run(on_the_trip())

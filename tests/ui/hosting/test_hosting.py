@@ -128,6 +128,7 @@ def test_comparisons_count_against_the_cap(hosting, monkeypatch):
     assert 0 < billed(hosting) <= 0.018
 
 
+@pytest.mark.slow
 def test_the_days_cap_holds_over_reloads_and_restarts(server, tmp_path):
     server.reply = lambda body: LONG_REPLY
     settings = {
@@ -198,6 +199,7 @@ def test_a_visitor_can_choose_neither_an_address_nor_the_hosts_model(hosting):
     assert choice.model(None).name == "reader"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [401, 402, 404, 429, 500])
 def test_when_the_hosts_model_fails_only_the_log_has_the_detail(hosting, caplog, status):
     hosting.queue(*[error(status)] * 5)

@@ -45,6 +45,7 @@ def test_requirements_pin_all_that_the_package_needs():
             seen.add(name)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name == "nt", reason="The broken interpreter is a shell script.")
 def test_a_failed_set_up_is_redone(tmp_path):
     """The project here is one module, with a builder of its own, so that nothing is fetched."""
