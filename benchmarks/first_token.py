@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from benchmarks.measure import Report
 from memoire import Assistant, Memory, Request, Strategy, Summary, Window, example
+from memoire.models.prices import price_of
 from memoire.ui.state.chat import Chat
 
 SUMMARY_SECONDS, FIRST_TOKEN_SECONDS, READING_SECONDS = 2.0, 0.2, 2.05
@@ -34,6 +35,7 @@ def waits(strategy: Strategy) -> list[float]:
     model, found = Slow(), []
     chat = Chat(Memory(strategy, model=model))
     chat.memory.preview()
+    price_of(model.name)  # the app loads the prices as it starts
     for question in MESSAGES[::2]:
         started = time.perf_counter()
         chat.send(question.text)

@@ -74,6 +74,8 @@ def fitted(
     others = sum(count(piece.message) for piece in pinned if piece is not prompt)
     if prompt:
         others += prompt.message.extra_tokens + transcript.system_tokens(beside)
+        if schemas and not beside and prompt.indexes[0]:  # they join only one that opens the list
+            others += transcript.tokenizer.framed("system", "")
     elif beside or (shape.opens_on_user and transcript.has_results):
         # If anything is cut, a message of ours may have to open the list.
         whole = transcript.total() + transcript.system_tokens(text) + others + PER_REPLY

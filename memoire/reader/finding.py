@@ -16,7 +16,7 @@ from memoire.reader.spelling import respelled
 from memoire.search import fold, lexicon, term, words
 from memoire.search.shapes import SHAPES
 from memoire.search.terms import base_form
-from memoire.text.caching import cached
+from memoire.text.caching import cached, cached_if_short
 from memoire.text.language import detect
 
 _READ_CLOSELY = 150
@@ -111,6 +111,7 @@ def _answers_in(text: str, message: Said, question: Question) -> list[tuple[floa
     return answers
 
 
+@cached_if_short
 def corrects(sentence: str) -> bool:
     return bool(_CORRECTS.search(fold(sentence)))
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from memoire.reader.parsing import ASSISTANT, USER, Parsed, Word, being, parse
 from memoire.search import lexicon, words
+from memoire.text.caching import cached
 
 TYPE_WEIGHT = 0.5
 _LIGHT = 0.2
@@ -55,6 +56,7 @@ class Question:
     parsed: Parsed
 
 
+@cached(longest=2000, held=64)
 def read_question(text: str, language: str | None) -> Question:
     joined = " ".join(words(text[:1000]))
     if plainly := next((plain for form, plain in _IDIOMS if form.search(joined)), None):

@@ -43,6 +43,8 @@ _KIND_BY_WORD: dict[str, Kind] = {
 def read_item(original: Any) -> Item:
     if isinstance(original, Message):
         return Item(original, None, original.role, ())
+    if _is_plain(original):  # most items are, and a whole list is read again at every call
+        return Item(original, None, original["role"], [Part("text", original["content"])])
     item = fields(original)
     content = content_of(item)
     blocks = [fields(block) for block in content] if isinstance(content, list) else []
@@ -60,6 +62,15 @@ def read_item(original: Any) -> Item:
         call_id = first(item, ("toolcallid", "callid", "tooluseid"))
         parts = [Part("result", content, call_id, name)]
     return Item(original, shape, role, parts + beside, name)
+
+
+def _is_plain(item: Any) -> bool:
+    return (
+        type(item) is dict
+        and len(item) == 2
+        and isinstance(item.get("content"), str)
+        and item.get("role") in ("user", "assistant", "system")
+    )
 
 
 def content_of(item: Fields) -> Any:

@@ -44,6 +44,10 @@ def read_list(
             pieces.append(Piece(head.original, indexes, ()))
             continue
         parts = head.parts if len(group) == 1 else [p for item in group for p in item.parts]
+        if head.role in ("user", "assistant") and len(parts) == 1 and parts[0].kind == "text":
+            calls.note(message := Message(head.role, parts[0].value, head.name))  # the usual case
+            pieces.append(Piece(message, indexes, parts))
+            continue
         for role, held in split(head.role or "system", parts):
             name = head.name if role == head.role else None
             message = as_message(role, held, calls, len(after) + len(pieces), name=name)
@@ -72,12 +76,12 @@ def _shapes_in(read: Sequence[Item]) -> list[Shape]:
 
 def _checked(item: Item, number: int) -> Item:
     """Refuse what is no message, and blocks with neither a type nor a key that an API has."""
-    if isinstance(item.original, Message):
+    if item.shape or isinstance(item.original, Message):
         return item
     strange = any(part.kind == "unknown" and not part.name for part in item.parts)
-    if item.shape is None and (strange or item.role is None):
+    if strange or item.role is None:
         raise BadArgumentError("not_fittable", number=number, got=type(item.original).__name__)
-    if item.shape is None and item.role == "user" and content_of(fields(item.original)) is None:
+    if item.role == "user" and not item.parts and content_of(fields(item.original)) is None:
         raise wrong_type("content", None, "str")
     return item
 

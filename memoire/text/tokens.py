@@ -85,7 +85,7 @@ class Tokenizer:
     def chat(self, items: Iterable[Any], tools: Schemas | None = None) -> int:
         """The tokens of a request, whose messages may have any API's shape."""
         messages = [piece.message for piece in read_list(items)[1]]
-        has_system = any(message.role == "system" for message in messages)
+        has_system = any(first.role == "system" for first in messages[:1])
         return PER_REPLY + self.schemas(tools, has_system) + sum(map(self.message, messages))
 
     def fitting(self, text: str, tokens: int) -> int:

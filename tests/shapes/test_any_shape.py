@@ -266,3 +266,13 @@ def test_the_projects_of_claudes_export_are_passed_over(tmp_path):
     (tmp_path / "projects" / "0198.json").write_text('{"uuid": "0198", "name": "P", "docs": []}')
     found = read_conversations(tmp_path)
     assert ([each.title for each in found], found.problems) == (["A"], [])
+
+
+def test_tools_join_a_system_message_only_if_it_opens_the_list():
+    system, tools = {"role": "system", "content": SYSTEM}, [{"name": "find"}]
+    asked = [{"role": role, "content": "Hello"} for role in ("user", "assistant", "user")]
+    late = [*asked[:2], system, asked[2]]
+    tokens = count_tokens(late, tools=tools)
+    assert tokens == count_tokens([system, *asked], tools=tools) + 4
+    assert fit(late, Window(max_tokens=tokens), tools=tools) == late
+    assert fit(late, Window(max_tokens=tokens - 1), tools=tools) != late

@@ -56,6 +56,8 @@ class ConversationBuilder:
 
     def text(self, content: Any, reply: bool = False) -> str:
         """The words of a content, be it a string or blocks. The other parts are counted."""
+        if isinstance(content, list) and len(content) == 1 and isinstance(content[0], str):
+            return content[0]  # nearly every message of a large export
         parts = self._kept(read_blocks(content))
         self.left_out["left_out_tool_steps"] += sum(part.kind != "text" for part in parts)
         return joined((part.value for part in parts if part.kind == "text"), reply)
