@@ -101,7 +101,7 @@ def main() -> int:
         folder = Path(name)
         floor = measured("compare, at one budget", DATA / "locomo", "compare")
         ours = measured("advise", DATA / "locomo")
-        report.at_most("The search over one comparison, time", ours.seconds / floor.seconds, 6)
+        report.at_most("The search over one comparison, time", ours.seconds / floor.seconds, 2.5)
         few, many = (
             measured(f"{n * len(conversations)} conversations", copies(conversations, n, path))
             for n, path in ((1, folder / "few"), (10, folder / "many"))

@@ -27,8 +27,8 @@ _LOST_SHOWN = 3
 
 def overview(view: View) -> None:
     report = view.report
-    doubt = f" :orange-badge[{t('advice_provisional')}]" if report.verdict.provisional else ""
-    st.markdown(f"**{told(report.verdict.decision)}**{doubt}")
+    doubt = f":orange-badge[{t('advice_provisional')}] " if report.verdict.provisional else ""
+    st.markdown(f"{doubt}**{told(report.verdict.decision)}**")
     terms(view, *report.reasons)
     bill_warnings(report)
     figures_table(report, report.rows)
