@@ -96,7 +96,7 @@ def with_text(original: Any, shape: Shape, *, before: str = "", after: str = "")
     content = content_of(fields(original)) or ""
     if isinstance(content, str):
         return changed(original, **{shape.content_key: before + content + after})
-    blocks = list(content) if isinstance(content, list) else [content]
+    blocks = _blocks(original, shape)
     results = [part.block or 0 for part in read_item(original).parts if part.kind == "result"]
     if before:  # results must come first
         blocks.insert(max(results, default=-1) + 1, shape.text_block(before, blocks[0], False))
@@ -113,9 +113,17 @@ def joined_at_gaps(sent: Sequence[tuple[int, Any]], shape: Shape) -> list[Any]:
             before, after = read_item(written[-1]), read_item(original)
             if before.role == after.role and shape.must_join(before, after):
                 pair = written.pop(), original
-                blocks = [block for each in pair for block in content_of(fields(each)) or ()]
+                blocks = [block for each in pair for block in _blocks(each, shape)]
                 # A dict can hold an SDK's blocks, but not the other way round.
                 holder = pair[0] if isinstance(pair[0], Mapping) else original
                 original = changed(holder, **{shape.content_key: blocks})
         written.append(original)
     return written
+
+
+def _blocks(original: Any, shape: Shape) -> list[Any]:
+    """An item's content as a new list, even if it is one text or one block."""
+    content = content_of(fields(original)) or []
+    if isinstance(content, str):
+        return [shape.text_block(content, None, False)]
+    return list(content) if isinstance(content, list) else [content]

@@ -276,3 +276,13 @@ def test_tools_join_a_system_message_only_if_it_opens_the_list():
     assert tokens == count_tokens([system, *asked], tools=tools) + 4
     assert fit(late, Window(max_tokens=tokens), tools=tools) == late
     assert fit(late, Window(max_tokens=tokens - 1), tools=tools) != late
+
+
+@pytest.mark.parametrize("parts", ["Where am I?", {"text": "Where am I?"}])
+def test_gemini_parts_that_are_no_list_stay_whole_when_a_summary_joins_them(parts):
+    told = {"role": "user", "parts": [{"text": "I am in Lyon."}]}
+    noted = {"role": "model", "parts": [{"text": "Noted."}]}
+    [sent] = fit([told, noted, {"role": "user", "parts": parts}], Summary(k=1))
+    summary, question = sent["parts"]
+    assert "Lyon" in summary["text"]
+    assert question == {"text": "Where am I?"}
