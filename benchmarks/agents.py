@@ -65,10 +65,8 @@ def side_by_side(file: Path, budget: int) -> dict[str, float]:
         "ClearToolUsesEdit(keep=1)": ClearToolUses(budget, 1),
         "Prune": Prune(max_tokens=budget),
     }
-    replayer, cases = (
-        Replayer(Setup(Reader())),
-        [Case.of(each) for each in read_conversations(file)],
-    )
+    replayer = Replayer(Setup(Reader()))
+    cases = [Case.of(each) for each in read_conversations(file)]
     replayer.run(cases, list(strategies.values()))
     tariff = Tariff.of(DEFAULT_MODEL)
     full = replayer.row(cases, Full(), tariff)

@@ -25,7 +25,7 @@ Person = list[tuple[str, str]]
 
 
 @dataclass
-class Row:
+class Figures:
     questions: int = 0
     misses: list[str] = field(default_factory=list)
     """The fact was sent, and was not quoted."""
@@ -62,8 +62,8 @@ def told(facts: Sequence[str]) -> list[ChatMessage]:
     return messages
 
 
-def measure(path: Path) -> Row:
-    figures = Row()
+def measure(path: Path) -> Figures:
+    figures = Figures()
     for person in people(path):
         facts = [fact for fact, _ in person]
         for fact, question in person:

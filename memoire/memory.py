@@ -165,9 +165,7 @@ class Memory:
         held, log = self.log.read(), Log(history)
         if held.messages:
             log.append(held.messages)
-        stored = log.read()  # a store that is down fails here at the latest
-        for summary in held.summaries:
-            log.add_summary(stored, summary)
+        log.add_summaries(held.summaries)
         self.log = log
 
     def _build(self, question: str | None, reserve: int = 0, *, writes: bool = True) -> Context:

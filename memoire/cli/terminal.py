@@ -12,7 +12,6 @@ from memoire.lab.report import Report
 from memoire.lab.rows import Row, ranked
 from memoire.messages import printable
 from memoire.models.base import is_simulated
-from memoire.models.client import Client
 from memoire.strategies import is_built_in
 from memoire.words import say
 
@@ -116,9 +115,8 @@ def _worst(report: Report) -> None:
 
 def _basis(report: Report) -> list[Note]:
     """What was left out, what the costs and counts rest on, and what was paid."""
-    setup, lines = report.setup, [*report.left_out(in_short=True), *report.basis]
-    paid = next((each for each in (setup.model, setup.writer) if isinstance(each, Client)), None)
-    if paid:
+    lines = [*report.left_out(in_short=True), *report.basis]
+    if paid := report.setup.client:
         cost = display.dollars(paid.ledger.cost, "en")
         lines.append(Note("calls_made", model=paid.name, count=len(paid.ledger), cost=cost))
         if paid.cache and paid.cache.folder:

@@ -53,10 +53,14 @@ class Setup:
         return is_simulated(self.model) and is_simulated(self.writer)
 
     @property
+    def client(self) -> Client | None:
+        """That of the paid model. If both are paid, they share a ledger."""
+        return next((each for each in (self.model, self.writer) if isinstance(each, Client)), None)
+
+    @property
     def ledger(self) -> Ledger:
         """The calls that were paid for."""
-        clients = (each for each in (self.model, self.writer) if isinstance(each, Client))
-        return next((client.ledger for client in clients), Ledger())
+        return self.client.ledger if self.client else Ledger()
 
     def with_clients(self, change: Callable[[Client], Client]) -> "Setup":
         """The same with another client for each paid model."""

@@ -142,11 +142,11 @@ class Replayer:
         with strategy_errors():
             held = self._replays.get(key)
             if held is None:
-                if held := self._like_baseline(case, strategy) or _of_example(
-                    case, strategy, setup
-                ):
+                held = self._like_baseline(case, strategy) or _of_example(case, strategy, setup)
+                if held:
                     step()
-                held = held or replay(case, strategy, setup, lambda _: step())
+                else:
+                    held = replay(case, strategy, setup, lambda _: step())
             self._replays[key] = held = replace(held, setup=setup)
             self._replays[key] = probed(held, ask, step)
             self._asked[key] = next(self._clock)

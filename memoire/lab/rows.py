@@ -61,10 +61,8 @@ class Row:
         """From one strategy's replay of each conversation."""
         calls = [replay.steps for replay in replays]
         steps = [step for each in calls for step in each]
-        ledger, peaks = (
-            tariff.bill(steps),
-            sorted(max((s.tokens for s in c), default=0) for c in calls),
-        )
+        ledger = tariff.bill(steps)
+        peaks = sorted(max((step.tokens for step in each), default=0) for each in calls)
         probes = [(probe, r.outcomes[probe].kept) for r in replays for probe in r.probes]
         kept = sum(is_kept for _, is_kept in probes)
         references = [is_kept for probe, is_kept in probes if probe.is_reference]

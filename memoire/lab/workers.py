@@ -181,10 +181,8 @@ def _arrived(batch: _Batch, results: list[tuple[Any, ...]], setup: Setup) -> Ite
     for (case, place), (steps, summaries, largest, found) in zip(
         batch.wanted, results, strict=False
     ):
-        outcomes, strategy = (
-            dict(zip(case.probes, found, strict=True)),
-            batch.strategies.content[place],
-        )
+        outcomes = dict(zip(case.probes, found, strict=True))
+        strategy = batch.strategies.content[place]
         yield Replay(
             case, strategy, setup, steps, summaries, largest, outcomes, probes=tuple(case.probes)
         )

@@ -29,12 +29,7 @@ class Usage:
     """Whether the output limit ended the reply. `None` leaves it to be told from the counts."""
 
     def __post_init__(self) -> None:
-        if (
-            not type(self.input_tokens)
-            is type(self.output_tokens)
-            is type(self.cached_tokens)
-            is int
-        ):
+        if {type(self.input_tokens), type(self.output_tokens), type(self.cached_tokens)} != {int}:
             for name in ("input_tokens", "output_tokens", "cached_tokens"):
                 vars(self)[name] = int(getattr(self, name) or 0)  # clients give None for 0
 

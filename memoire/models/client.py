@@ -101,7 +101,7 @@ class Client:
 
     def cached_only(self) -> "Client":
         """A copy that pays for nothing."""
-        return self if self.simulated else replace(self, on_miss="refuse")
+        return replace(self, on_miss="refuse")
 
     def rehearsing(self, ledger: Ledger) -> "Client":
         """A copy that calls no server, and writes in `ledger` the calls that it would make."""
@@ -228,11 +228,8 @@ class Calling:
             items.close()  # this hangs up
             self.end = end
             if usage or pieces or billed:
-                usage, seconds = (
-                    usage or self._complete(None, pieces),
-                    time.perf_counter() - started,
-                )
-                self.call = self._line(usage, end, seconds, wait)
+                usage = usage or self._complete(None, pieces)
+                self.call = self._line(usage, end, time.perf_counter() - started, wait)
                 self._client.ledger.append(replace(self.call, request=None))
 
     def _items(self) -> Generator[str | Usage, None, None]:

@@ -4,7 +4,7 @@ import json
 import zlib
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 from memoire.messages import NOTHING_FOUND, ChatMessage, Message, Passage
@@ -111,7 +111,7 @@ class Record:
     def sources(self) -> list[Passage]:
         return [passage for passage in self.cited if passage != NOTHING_FOUND]
 
-    @property
+    @cached_property
     def ledger(self) -> Ledger:
         """Its calls, with no cost: a record holds no price."""
         return Ledger(

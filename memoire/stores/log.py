@@ -56,8 +56,9 @@ class Log:
 
     def add_summaries(self, summaries: Iterable[RollingSummary]) -> None:
         """Take over those of another copy of the conversation."""
+        generation = self.read()  # a store that is down fails here, even with no summary
         for summary in summaries:
-            self.add_summary(self.read(), summary)
+            self.add_summary(generation, summary)
 
     def clear(self) -> None:
         with self._lock:

@@ -94,7 +94,7 @@ class ConversationBuilder:
     def add(self, role: str, parts: Sequence[Part], reply_id: object = None, **labels: Any) -> None:
         """Add the messages of one record. Records with the same `reply_id` are one reply."""
         for each, held in split(role, self._kept(parts)):
-            if not any(part.kind != "mark" for part in held):
+            if all(part.kind == "mark" for part in held):
                 self.left_out["left_out_empty"] += not parts
                 continue
             own = labels if each == role else {"at": labels.get("at")}

@@ -150,17 +150,18 @@ def viewed(
     With a `goal`, the strategies are those that advice has searched for it.
     """
     comparison = visit.comparison
-    replayer, paid = free_replayer(visit), _paid_replayer(visit)
+    replayer = free = free_replayer(visit)
+    paid = _paid_replayer(visit)
     with comparison.lock:
-        strategies = _run(replayer, cases, strategies)
+        strategies = _run(free, cases, strategies)
         if not strategies:
             st.stop()
         if paid and paid.setup.ledger:
             _restore(visit, paid, cases, strategies, ask=goal is None)
-            replayer = paid if paid.can_show(cases, [BASELINE, *strategies]) else replayer
+            replayer = paid if paid.can_show(cases, [BASELINE, *strategies]) else free
         title = t("n_conversations", count=len(cases)) if cases[1:] else cases[0].conversation.title
         report = replayer.report(title or t("source_chat"), cases, strategies, tariff_of(visit))
-        free_replayer(visit).forget_old()
+        free.forget_old()
     problems = [note for upload in comparison.uploads for note in upload.problems]
     report = replace(report, goal=goal or Goal(), searched=goal is not None, problems=problems)
     return View(visit, replayer, report)
