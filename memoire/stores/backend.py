@@ -3,7 +3,8 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from enum import Enum
+from typing import Final, Literal, NamedTuple, Protocol
 
 from memoire.errors import MemoireError
 from memoire.stores.base import Cursor
@@ -22,16 +23,35 @@ class StoreError(MemoireError):
     """A store could not do what was asked."""
 
 
+class _AnyOwner(Enum):
+    ANY_OWNER = "ANY_OWNER"
+
+
+ANY_OWNER: Final = _AnyOwner.ANY_OWNER
+"""Give it as `owner` to reach every conversation, as an administrator would."""
+Owner = str | None | _AnyOwner
+"""`None` reaches only the conversations that have no owner."""
+
+
+def reaches(owner: Owner, recorded_owner: str | None) -> bool:
+    return owner is ANY_OWNER or owner == recorded_owner
+
+
 @dataclass(frozen=True)
 class Ref:
     """A conversation, and the owner in whose name it is opened, both escaped."""
 
     key: str
     id: str
-    owner: str | None = None
+    owner: Owner = None
+
+    @property
+    def new_owner(self) -> str | None:
+        """Whom the conversation belongs to, if this starts it."""
+        return None if self.owner is ANY_OWNER else self.owner
 
     def require_access(self, recorded_owner: str | None) -> None:
-        if self.owner is not None and recorded_owner not in (None, self.owner):
+        if not reaches(self.owner, recorded_owner):
             raise StoreError("store_other_owner")
 
 
@@ -63,7 +83,7 @@ class Backend(Protocol):
 
     def delete(self, ref: Ref) -> None: ...
 
-    def entries(self, owner: str | None) -> list[Entry]: ...
+    def entries(self, owner: Owner) -> list[Entry]: ...
 
     def notes(self, ref: Ref) -> str | None: ...
 

@@ -6,7 +6,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from memoire.stores.backend import COUNTER_LIFE, Clock, Entry, Label, Ref, Tail, passes, resume
+from memoire.stores.backend import (
+    ANY_OWNER,
+    COUNTER_LIFE,
+    Clock,
+    Entry,
+    Label,
+    Owner,
+    Ref,
+    Tail,
+    passes,
+    reaches,
+    resume,
+)
 from memoire.stores.base import Cursor
 
 
@@ -41,15 +53,16 @@ class MemoryBackend:
     def append(self, ref: Ref, bodies: Sequence[str], generation: str, ttl: int | None) -> None:
         with self._holding(ref) as held:
             if held is None:
-                held = self._conversations[ref.key] = _Conversation(ref.id, generation)
+                held = self._conversations[ref.key] = _Conversation(
+                    ref.id, generation, ref.new_owner
+                )
             self._conversations.move_to_end(ref.key)
             held.messages.extend(bodies)
-            held.owner = ref.owner if held.owner is None else held.owner
             held.updated = self._now()
             held.expires = None if ttl is None else held.updated + ttl
 
     def add_summary(self, ref: Ref, generation: str, body: str) -> None:
-        with self._holding(Ref(ref.key, ref.id)) as held:
+        with self._holding(Ref(ref.key, ref.id, ANY_OWNER)) as held:
             if held is not None and held.generation == generation:
                 held.summaries.append(body)
 
@@ -57,13 +70,13 @@ class MemoryBackend:
         with self._holding(ref):
             self._conversations.pop(ref.key, None)
 
-    def entries(self, owner: str | None) -> list[Entry]:
+    def entries(self, owner: Owner) -> list[Entry]:
         with self._lock:
             self._expire()
             return [
                 Entry(held.id, held.title, held.owner, len(held.messages), held.updated)
                 for held in self._conversations.values()
-                if owner in (None, held.owner)
+                if reaches(owner, held.owner)
             ]
 
     def notes(self, ref: Ref) -> str | None:

@@ -13,14 +13,17 @@ from redis.retry import Retry
 
 from memoire.stores.address import Address
 from memoire.stores.backend import (
+    ANY_OWNER,
     CONNECT_SECONDS,
     COUNTER_LIFE,
     SILENCE_SECONDS,
     Entry,
     Label,
+    Owner,
     Ref,
     StoreError,
     Tail,
+    reaches,
 )
 from memoire.stores.base import Cursor
 from memoire.stores.encoding import digest, require_format
@@ -47,15 +50,17 @@ class RedisBackend:
 
     def append(self, ref: Ref, bodies: Sequence[str], generation: str, ttl: int | None) -> None:
         life = "" if ttl is None else max(1, ttl // 1000)
-        self._call("append", ref.key, ref.owner, ref.id, ref.owner or "", generation, life, *bodies)
+        self._call(
+            "append", ref.key, ref.owner, ref.id, ref.new_owner or "", generation, life, *bodies
+        )
 
     def add_summary(self, ref: Ref, generation: str, body: str) -> None:
-        self._call("summary", ref.key, None, generation, body)
+        self._call("summary", ref.key, ANY_OWNER, generation, body)
 
     def delete(self, ref: Ref) -> None:
         self._call("delete", ref.key, ref.owner)
 
-    def entries(self, owner: str | None) -> list[Entry]:
+    def entries(self, owner: Owner) -> list[Entry]:
         keys = self._call("list", "", owner, writes=False)
         entries = []
         for start in range(0, len(keys), _LISTED_AT_ONCE):
@@ -64,16 +69,16 @@ class RedisBackend:
             found = self._run(partial(_exchange, commands=commands), writes=False)
             for name, title, holder, messages, updated in found:
                 # It may have been deleted, or even begun again by another, since it was listed.
-                if name is not None and owner in (None, holder):
+                if name is not None and reaches(owner, holder):
                     entries.append(Entry(name, title or "", holder, int(messages), int(updated)))
         return entries
 
     def notes(self, ref: Ref) -> str | None:
-        notes: str | None = self._call("notes", ref.key, None, writes=False)
+        notes: str | None = self._call("notes", ref.key, ref.owner, writes=False)
         return notes
 
     def label(self, ref: Ref, label: Label, text: str) -> bool:
-        return bool(self._call("label", ref.key, None, label, text))
+        return bool(self._call("label", ref.key, ref.owner, label, text))
 
     def count(self, key: str, amount: int, limit: int | None) -> int | None:
         settings = amount, "" if limit is None else limit, COUNTER_LIFE // 1000
@@ -84,14 +89,21 @@ class RedisBackend:
         self._pool.disconnect()
 
     def _call(
-        self, operation: str, key: str, owner: str | None, *values: str | int, writes: bool = True
+        self, operation: str, key: str, owner: Owner, *values: str | int, writes: bool = True
     ) -> Any:
-        owner_key = "" if owner is None else digest(owner)
+        owner_key = digest(owner) if isinstance(owner, str) else ""
         item = (COUNTER if operation == "count" else CONVERSATION) + key
         status, result = "owned", [owner_key]
         while status == "owned":  # the script names an owner whose list was not declared
             keys = [VERSION, item, EVERYBODY, *[OWNER + each for each in result if each]]
-            arguments = len(keys), *keys, operation, key, owner_key, *values
+            arguments = (
+                len(keys),
+                *keys,
+                operation,
+                key,
+                "*" if owner is ANY_OWNER else owner_key,
+                *values,
+            )
             status, *result = self._run(partial(self._evaluate, arguments), writes=writes)
         if status == "format":
             require_format(result[0], self._where)

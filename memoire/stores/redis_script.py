@@ -23,6 +23,8 @@ local format = call('GET', KEYS[1])
 if format and format ~= FORMAT then return {'format', format} end
 
 local operation, key, owner_key = ARGV[1], ARGV[2], ARGV[3]
+local any_owner = owner_key == '*'
+if any_owner then owner_key = '' end
 local hash = KEYS[2]
 local time = call('TIME')
 local now = time[1] * 1000000 + time[2]
@@ -64,9 +66,9 @@ end
 local head = call('HMGET', hash, 'generation', 'messages', 'summaries', 'owner_key')
 local generation, owner = head[1], head[4]
 local messages, summaries = tonumber(head[2] or 0), tonumber(head[3] or 0)
-if owner and owner_key ~= '' and owner ~= owner_key then return {'owner'} end
+if generation and not any_owner and (owner or '') ~= owner_key then return {'owner'} end
 
--- A caller that named no owner learns whose list it must declare, and calls again.
+-- A caller that reaches any owner learns whose list it must declare, and calls again.
 local changes_lists = operation == 'append' or operation == 'delete'
 if changes_lists and owner and KEYS[4] ~= OWNER .. owner then
   return {'owned', owner}

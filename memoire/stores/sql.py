@@ -9,9 +9,11 @@ from typing import Any
 from sqlalchemy import Connection, Row, text
 
 from memoire.stores.backend import (
+    ANY_OWNER,
     COUNTER_LIFE,
     Entry,
     Label,
+    Owner,
     Ref,
     StoreError,
     Tail,
@@ -53,19 +55,18 @@ class SqlBackend:
 
     def append(self, ref: Ref, bodies: Sequence[str], generation: str, ttl: int | None) -> None:
         def work(link: Connection) -> None:
-            head = self._live_head(link, ref.key)
-            if head is not None:
-                ref.require_access(head.owner)
+            head = self._own_head(link, ref)
             rows(
                 link,
                 f"""INSERT INTO memoire_conversations AS c
                     (key, id, owner, generation, messages, updated, expires)
                 VALUES (:key, :id, :owner, :generation, :messages,
                     {self._now}, {self._now} + CAST(:ttl AS BIGINT))
-                ON CONFLICT (key) DO UPDATE SET owner = coalesce(c.owner, excluded.owner),
-                    messages = c.messages + excluded.messages,
+                ON CONFLICT (key) DO UPDATE SET messages = c.messages + excluded.messages,
                     updated = excluded.updated, expires = excluded.expires""",
-                **vars(ref),
+                key=ref.key,
+                id=ref.id,
+                owner=ref.new_owner,
                 generation=generation,
                 messages=len(bodies),
                 ttl=ttl,
@@ -88,16 +89,16 @@ class SqlBackend:
 
     def delete(self, ref: Ref) -> None:
         def work(link: Connection) -> None:
-            if (head := self._live_head(link, ref.key)) is not None:
-                ref.require_access(head.owner)
+            if self._own_head(link, ref) is not None:
                 rows(link, _DELETE, key=ref.key)
 
         self._database.run(work, locking=ref.key)
         with suppress(StoreError):  # the deletion itself has worked
             self._database.run(self._database.erase_traces)
 
-    def entries(self, owner: str | None) -> list[Entry]:
-        condition = "1 = 1" if owner is None else "owner = :owner"
+    def entries(self, owner: Owner) -> list[Entry]:
+        condition = "owner IS NULL" if owner is None else "owner = :owner"
+        condition = "1 = 1" if owner is ANY_OWNER else condition
         columns = f"key, {self._alive} AS alive, id, title, owner, messages, updated"
         found = self._database.run(lambda link: self._select(link, columns, condition, owner=owner))
         self._drop_expired([row.key for row in found if not row.alive][:_SWEEP_SIZE])
@@ -106,13 +107,15 @@ class SqlBackend:
     def notes(self, ref: Ref) -> str | None:
         condition = f"key = :key AND {self._alive}"
         found = self._database.run(
-            lambda link: self._select(link, "key, notes", condition, key=ref.key)
+            lambda link: self._select(link, "key, owner, notes", condition, key=ref.key)
         )
+        for row in found:
+            ref.require_access(row.owner)
         return found[0].notes if found else None
 
     def label(self, ref: Ref, label: Label, text: str) -> bool:
         def work(link: Connection) -> bool:
-            head = self._live_head(link, ref.key)
+            head = self._own_head(link, ref)
             sql = f"UPDATE memoire_conversations SET {label} = :text WHERE key = :key"
             rows(link, sql, text=text, key=ref.key)
             return head is not None
@@ -166,6 +169,11 @@ class SqlBackend:
             return head
         rows(link, _DELETE, key=key)
         return None
+
+    def _own_head(self, link: Connection, ref: Ref) -> Row[Any] | None:
+        if (head := self._live_head(link, ref.key)) is not None:
+            ref.require_access(head.owner)
+        return head
 
     def _between(self, link: Connection, key: str, start: Cursor, end: Cursor) -> Tail | None:
         """None if the conversation was cleared since `end` was read."""

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from memoire.errors import require_text, wrong_type
 from memoire.messages import Message, RollingSummary
-from memoire.stores.backend import Backend, Ref, StoreError
+from memoire.stores.backend import ANY_OWNER, Backend, Owner, Ref, StoreError
 from memoire.stores.base import Changes, Cursor, Journal
 from memoire.stores.encoding import digest, dump, escape, unescape
 
@@ -36,16 +36,16 @@ class Store:
         self._where = where
         self._ttl = ttl
 
-    def history(self, conversation_id: str, *, owner: str | None = None) -> Journal:
+    def history(self, conversation_id: str, *, owner: Owner = None) -> Journal:
         """A conversation, which exists from its first message.
 
-        The first owner to write in it keeps it, and any other is refused. With no owner,
-        nothing is checked and nothing about the owner changes.
+        It belongs to whoever writes that message. Every call checks the owner, and `None` reaches
+        only the conversations that have none. `ANY_OWNER` reaches all.
         """
         return StoredHistory(self, _ref(conversation_id, owner))
 
-    def conversations(self, owner: str | None = None) -> list[Listing]:
-        """That owner's conversations, or with `None` everybody's, the latest message first."""
+    def conversations(self, owner: Owner = None) -> list[Listing]:
+        """That owner's conversations, the latest message first."""
         entries = self._backend.entries(_owner(owner))
         return [
             Listing(
@@ -58,14 +58,14 @@ class Store:
             for entry in sorted(entries, key=lambda entry: (-entry.updated, entry.id))
         ]
 
-    def rename(self, conversation_id: str, title: str) -> None:
+    def rename(self, conversation_id: str, title: str, *, owner: Owner = None) -> None:
         require_text("title", title)
-        if not self._backend.label(_ref(conversation_id), "title", escape(title)):
+        if not self._backend.label(_ref(conversation_id, owner), "title", escape(title)):
             raise StoreError("store_no_conversation")
 
-    def delete(self, conversation_id: str) -> None:
+    def delete(self, conversation_id: str, *, owner: Owner = None) -> None:
         """Remove all of it, if it exists."""
-        self._backend.delete(_ref(conversation_id))
+        self._backend.delete(_ref(conversation_id, owner))
 
     def close(self) -> None:
         backend, self._opened = self._opened, None
@@ -81,14 +81,16 @@ class Store:
     def __repr__(self) -> str:
         return f"<Store {self._where}>"
 
-    def notes(self, conversation_id: str) -> dict[str, Any]:
-        text = self._backend.notes(_ref(conversation_id))
+    def notes(self, conversation_id: str, *, owner: Owner = None) -> dict[str, Any]:
+        text = self._backend.notes(_ref(conversation_id, owner))
         with self._decoding():
             return dict(json.loads(text or "{}"))
 
-    def set_notes(self, conversation_id: str, notes: dict[str, Any]) -> None:
+    def set_notes(
+        self, conversation_id: str, notes: dict[str, Any], *, owner: Owner = None
+    ) -> None:
         """Keep a small JSON value with a conversation. One with no message keeps nothing."""
-        self._backend.label(_ref(conversation_id), "notes", dump(notes))
+        self._backend.label(_ref(conversation_id, owner), "notes", dump(notes))
 
     def count(self, name: str, amount: int, limit: int | None = None) -> int | None:
         """Add to a counter that all processes share, and that lasts three days.
@@ -145,21 +147,23 @@ class StoredHistory(Journal):
 
     def add_summary(self, generation: str, summary: RollingSummary) -> None:
         body = {name: getattr(summary, name) for name in ("text", "covers", "model", "cap")}
+        body |= {"skipped": summary.skipped} if summary.skipped else {}
         self._store._backend.add_summary(self._ref, generation, dump(body))
 
 
 def _summary(body: dict[str, Any]) -> RollingSummary:
-    return RollingSummary(body["text"], body["covers"], body["model"], body["cap"])
+    skipped = tuple((start, stop) for start, stop in body.get("skipped", ()))
+    return RollingSummary(body["text"], body["covers"], body["model"], body["cap"], skipped)
 
 
-def _ref(conversation_id: str, owner: str | None = None) -> Ref:
+def _ref(conversation_id: str, owner: Owner) -> Ref:
     require_text("conversation_id", conversation_id)
     escaped = escape(conversation_id)
     return Ref(digest(escaped), escaped, _owner(owner))
 
 
-def _owner(owner: str | None) -> str | None:
-    if owner is None:
-        return None
+def _owner(owner: Owner) -> Owner:
+    if owner is None or owner is ANY_OWNER:
+        return owner
     require_text("owner", owner)
     return escape(owner)

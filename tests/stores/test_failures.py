@@ -1,6 +1,7 @@
 """Stores under strain: other processes, servers that fail, bad addresses, other formats."""
 
 import json
+import os
 import subprocess
 import sys
 import traceback
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from memoire import Full, Memory, open_store
+from memoire import ANY_OWNER, Full, Memory, open_store
 from memoire.stores.base import Cursor
 from tests.fakes import text_of
 from tests.outside import ROOT, free_port
@@ -195,6 +196,13 @@ def test_deleted_text_leaves_the_sqlite_files(place, tmp_path):
     assert {b"private" in file.read_bytes() for file in tmp_path.rglob("*.db*")} == {False}
 
 
+@on("sqlite")
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no such permissions")
+def test_only_its_owner_can_read_a_new_sqlite_store(place, tmp_path):
+    fill(place.open())
+    assert [file.stat().st_mode & 0o777 for file in tmp_path.rglob("*.db*")] == [0o600] * 3
+
+
 @durable
 def test_newer_data_is_refused_untouched(place):
     fill(running := place.open())
@@ -221,10 +229,14 @@ def test_format_1_is_read_and_continued(place):
             Path(place.url.removeprefix("sqlite:///")).parent.mkdir()
         for statement in (folder / "1.sql").read_text(encoding="utf-8").split(";\n")[:-1]:
             place.sql(statement)
-    say(store := place.open(), "employé-42\0", "Berlin")
+    say(store := place.open(), "employé-42\0", "Berlin", owner="ann")
     [entry] = store.conversations("ann")
-    assert (entry.id, entry.title, store.notes(entry.id)) == ("employé-42\0", "Trip", {"n": 1})
-    changes = store.history(entry.id).read(Cursor())
+    assert (entry.id, entry.title, store.notes(entry.id, owner="ann")) == (
+        "employé-42\0",
+        "Trip",
+        {"n": 1},
+    )
+    changes = store.history(entry.id, owner="ann").read(Cursor())
     assert [message.content for message in changes.messages] == ["Paris\0🙂", "Berlin"]
     assert changes.messages[0].at.isoformat() == "2025-03-01T09:00:00+01:00"
     assert [summary.text for summary in changes.summaries] == ["In short."]
@@ -250,10 +262,10 @@ def test_the_redis_script_touches_only_the_keys_that_it_declares(place):
     with place.server.connect() as client, client.monitor() as monitor:
         with open_store(place.url) as store:
             fill(store)
-            say(store, "private id", "with no owner named")
+            say(store, "private id", "with no owner named", owner=ANY_OWNER)
             assert [each.messages for each in store.conversations("private owner")] == [2]
             store.count("day", 5, None)
-            store.delete("private id")
+            store.delete("private id", owner=ANY_OWNER)
         assert sorted(key.split(":")[1] for key in client.scan_iter()) == ["counter", "format"]
         client.echo("end")
         declared, touched = [], 0

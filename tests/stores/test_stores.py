@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memoire import Full, MemoireError, Memory, Message, Summary, open_store
+from memoire import ANY_OWNER, Full, MemoireError, Memory, Message, Summary, open_store
 from memoire.messages import RollingSummary
 from memoire.stores.base import Cursor
 from tests.fakes import Scripted, call, chatter, text_of
@@ -104,11 +104,11 @@ def refusal(action, *arguments, **options):
 def fill(store):
     """A conversation with every part, each holding the word "private"."""
     say(store, "private id", "private text", owner="private owner")
-    history = store.history("private id")
+    history = store.history("private id", owner="private owner")
     generation = history.read(Cursor()).generation
     history.add_summary(generation, RollingSummary("private summary", 1, "m", 9))
-    store.rename("private id", "private title")
-    store.set_notes("private id", {"private": 1})
+    store.rename("private id", "private title", owner="private owner")
+    store.set_notes("private id", {"private": 1}, owner="private owner")
     return history
 
 
@@ -127,12 +127,12 @@ def test_any_owner_title_or_note_comes_back_and_stays_apart(place):
     store = place.open()
     for number, text in enumerate(ODD):
         say(store, str(number), "hi", owner=text)
-        store.rename(str(number), text)
+        store.rename(str(number), text, owner=text)
     for number, text in enumerate(ODD):
         [entry] = store.conversations(text)
         assert (entry.id, entry.owner, entry.title) == (str(number), text, text)
-    store.set_notes("0", notes := {"probes": ["a\0", "\ud83d", "🙂", 1.5, None]})
-    assert (place.open().notes("0"), store.notes("1"), store.notes("no")) == (notes, {}, {})
+    store.set_notes("0", notes := {"probes": ["a\0", "\ud83d", "🙂", 1.5, None]}, owner=ODD[0])
+    assert [place.open().notes(n, owner=ANY_OWNER) for n in ("0", "1", "no")] == [notes, {}, {}]
 
 
 def test_messages_come_back_as_given(place):
@@ -158,9 +158,9 @@ def test_any_text_comes_back(place):
     @given(text, text, text)
     def check(name, owner, content):
         store.history(name, owner=owner).add_message(message := Message("user", content))
-        assert store.history(name).messages == [message]
+        assert store.history(name, owner=owner).messages == [message]
         assert [(e.id, e.owner) for e in store.conversations(owner)] == [(name, owner)]
-        store.delete(name)
+        store.delete(name, owner=owner)
 
     check()
 
@@ -176,25 +176,50 @@ def test_messages_within_one_tick_keep_their_order(place):
 def test_lists_are_by_owner_and_latest_message(place):
     store = place.open()
     assert store.history("only read", owner="ann").messages == []
-    for name, owner in ("a", "ann"), ("b", "bob"), ("c", "ann"), ("d", None), ("a", None):
+    for name, owner in ("a", "ann"), ("b", "bob"), ("c", "ann"), ("d", None), ("a", ANY_OWNER):
         say(store, name, "hi", owner=owner)
-    store.rename("c", "Trip")
+    store.rename("c", "Trip", owner="ann")
     listed = [(e.id, e.title, e.owner, e.messages) for e in store.conversations("ann")]
     assert listed == [("a", "", "ann", 2), ("c", "Trip", "ann", 1)]
-    assert [entry.id for entry in store.conversations()] == ["a", "d", "c", "b"]
+    assert [entry.id for entry in store.conversations(ANY_OWNER)] == ["a", "d", "c", "b"]
+    assert [entry.id for entry in store.conversations(None)] == ["d"]
     assert abs(store.conversations()[0].updated - datetime.now(UTC)) < timedelta(hours=0.25)
 
 
-def test_another_owner_can_neither_read_nor_write_nor_clear(place):
+@pytest.mark.parametrize(
+    ("owner", "other"), [("ann", "bob"), ("ann", None), (None, "bob"), ("", None)]
+)
+def test_every_call_checks_the_owner(place, owner, other):
     store = place.open()
-    say(store, "a", "before signing in")
-    say(store, "a", "mine", owner="ann")
-    other = store.history("a", owner="bob")
-    for action in lambda: other.messages, lambda: say(store, "a", "x", owner="bob"), other.clear:
+    say(store, "a", "mine", owner=owner)
+    history = store.history("a", owner=other)
+    for action in (
+        lambda: history.messages,
+        lambda: say(store, "a", "x", owner=other),
+        history.clear,
+        lambda: store.rename("a", "Theirs", owner=other),
+        lambda: store.delete("a", owner=other),
+        lambda: store.notes("a", owner=other),
+        lambda: store.set_notes("a", {"x": 1}, owner=other),
+    ):
         assert refusal(action).code == "store_other_owner"
-    say(place.open(), "a", "no lock was left")
-    assert said(store, "a") == ["before signing in", "mine", "no lock was left"]
-    assert store.conversations("bob") == []
+    assert store.conversations(other) == []
+    say(place.open(), "a", "no lock was left", owner=ANY_OWNER)
+    assert [(e.owner, e.title, e.messages) for e in store.conversations(owner)] == [(owner, "", 2)]
+    store.delete("a", owner=ANY_OWNER)
+    assert store.conversations(ANY_OWNER) == []
+
+
+def test_what_a_refusal_skipped_and_openrouters_reasoning_come_back(place):
+    history, summary = place.open().history("a"), RollingSummary("In short.", 2, "m", 9, ((0, 1),))
+    details = [{"type": "reasoning.encrypted", "data": "abc"}]
+    history.append(
+        [Message("assistant", "Hi", reasoning_details=details), Message("tool", "x", failed=True)]
+    )
+    history.add_summary(history.read(Cursor()).generation, summary)
+    back = place.open().history("a").read(Cursor())
+    assert (back.messages[0].reasoning_details, back.messages[1].failed) == (details, True)
+    assert back.summaries == [summary]
 
 
 def test_clearing_leaves_nothing(place):
@@ -206,9 +231,10 @@ def test_clearing_leaves_nothing(place):
     assert refusal(store.rename, "private id", "private").code == "store_no_conversation"
     store.delete("private id")
     assert "private" not in place.contents()
-    assert store.conversations() == store.conversations("private owner") == []
+    assert store.conversations(ANY_OWNER) == store.conversations("private owner") == []
 
 
+@pytest.mark.usefixtures("any_summary")
 def test_a_new_memory_for_each_question_pays_for_nothing_twice(place):
     def prompts(memory_for_turn):
         model, messages = Scripted(reply=lambda request: "In short."), chatter(80)
@@ -249,11 +275,16 @@ def test_each_message_renews_the_time_to_live_and_expiry_takes_everything(place)
     place.age(600)
     memory.add("user", "private again")
     place.age(600)
-    store.rename("private id", "private, and no renewal")
+    store.rename("private id", "private, and no renewal", owner=ANY_OWNER)
     assert len(memory.messages) == store.conversations("private owner")[0].messages == 2
     place.age(600)
     assert store.notes("private id") == {}
-    assert memory.messages == store.conversations() == store.conversations("private owner") == []
+    assert (
+        memory.messages
+        == store.conversations(ANY_OWNER)
+        == store.conversations("private owner")
+        == []
+    )
     assert "private" not in place.contents() and "memoire:owner" not in place.contents()
 
 
@@ -262,8 +293,15 @@ def test_a_message_after_expiry_starts_afresh(place):
     fill(store)
     place.age(1001)
     say(store, "private id", "new", owner="bob")
-    changes, [entry] = store.history("private id").read(Cursor()), store.conversations()
-    assert (len(changes.messages), len(changes.summaries), store.notes(entry.id)) == (1, 0, {})
+    changes, [entry] = (
+        store.history("private id", owner="bob").read(Cursor()),
+        store.conversations("bob"),
+    )
+    assert (len(changes.messages), len(changes.summaries), store.notes(entry.id, owner="bob")) == (
+        1,
+        0,
+        {},
+    )
     assert (entry.title, entry.owner, entry.messages) == ("", "bob", 1)
 
 
@@ -271,7 +309,7 @@ def test_conversations_expire_by_the_real_clock(place):
     store = place.open(ttl=0.05)
     say(store, "a", "private", owner="ann")
     time.sleep(0.1)
-    assert store.conversations() == [] and "private" not in place.contents()
+    assert store.conversations("ann") == [] and "private" not in place.contents()
 
 
 @on("sqlite", "postgresql", "redis")
@@ -283,7 +321,7 @@ def test_the_last_writers_time_to_live_holds_and_the_abandoned_are_removed(place
     place.age(1001)
     say(place.open(), "b", "any write sweeps")
     assert "private" not in place.contents()
-    assert [entry.id for entry in brief.conversations()] == ["b", "a"]
+    assert [entry.id for entry in brief.conversations(ANY_OWNER)] == ["b", "a"]
 
 
 def test_counters_stop_at_their_limit_and_vanish(place):

@@ -1,6 +1,7 @@
 """The app's conversations in the host's store, each named by an unguessable token.
 
 The messages are the store's history. All else that goes with them is in the store's notes.
+The token alone gives access. The owner only marks those that the personal app lists.
 """
 
 import re
@@ -11,6 +12,7 @@ from memoire.errors import MemoireError, Note
 from memoire.formats.conversation import Conversation, Probe
 from memoire.memory import Memory
 from memoire.messages import Passage
+from memoire.stores.backend import ANY_OWNER
 from memoire.stores.base import History
 from memoire.stores.store import Listing, Store
 from memoire.strategies import BASELINE
@@ -47,13 +49,13 @@ def resumed(token: str, usual: Settings) -> Chat | None:
     store = host.store()
     if not store or not _TOKEN.fullmatch(token):
         return None
-    memory = Memory(BASELINE, history=_history(store, token))
+    memory = Memory(BASELINE, history=store.history(_PREFIX + token, owner=ANY_OWNER))
     chat = Chat(memory, usual.copy(), token=token, store=store)
     if not chat.memory.messages:
         return None
     chat.settings.system = ""
     try:
-        _restore(chat, store.notes(_PREFIX + token))
+        _restore(chat, store.notes(_PREFIX + token, owner=ANY_OWNER))
     except (TypeError, ValueError, AttributeError):
         chat.notices.append(Note("settings_damaged"))
     chat.described = _notes(chat)
@@ -82,8 +84,8 @@ def describe(chat: Chat) -> None:
         if example and not chat.current and (chat.typed_in or chat.probes != list(example.probes)):
             _move_to_store(chat)
         if chat.store and (notes := _notes(chat)) != chat.described and chat.memory.messages:
-            chat.store.rename(_PREFIX + chat.token, title_of(chat))
-            chat.store.set_notes(_PREFIX + chat.token, notes)
+            chat.store.rename(_PREFIX + chat.token, title_of(chat), owner=ANY_OWNER)
+            chat.store.set_notes(_PREFIX + chat.token, notes, owner=ANY_OWNER)
             chat.described = notes
 
 
@@ -104,13 +106,13 @@ def listed() -> dict[str, Listing]:
 def delete(chat: Chat) -> None:
     chat.stop()
     if chat.store:
-        chat.store.delete(_PREFIX + chat.token)
+        chat.store.delete(_PREFIX + chat.token, owner=ANY_OWNER)
     with chat.lock:
         chat.hold_back(Note("stopped"))
         chat.outbox.unsent, chat.outbox.editing = [], None
 
 
-def _history(store: Store, token: str) -> History:
+def _new_history(store: Store, token: str) -> History:
     return store.history(_PREFIX + token, owner=_OWNER if host.personal else None)
 
 
@@ -119,7 +121,7 @@ def _move_to_store(chat: Chat) -> None:
     chat.example = None
     try:
         if store := host.store():
-            chat.memory.move_to(_history(store, chat.token))
+            chat.memory.move_to(_new_history(store, chat.token))
             chat.store = store
     except MemoireError as error:
         chat.unsaved = error.note
@@ -130,7 +132,7 @@ def _start_over(chat: Chat, store: Store) -> None:
     chat.stop()
     chat.hold_back(Note("not_sent"))
     chat.token, chat.described, chat.title, chat.probes = new_token(), None, "", []
-    chat.memory.move_to(_history(store, chat.token))
+    chat.memory.move_to(_new_history(store, chat.token))
     chat.asked_again, chat.latest, chat.columns = None, None, Columns()
     chat.memory.tools, chat.notices = None, [Note("conversation_gone")]
 
