@@ -5,6 +5,7 @@ from memoire.conversation_memory import ConversationMemory
 from memoire.documents import Documents
 from memoire.errors import MemoireError
 from memoire.fitting import afit, fit
+from memoire.fitting.reading_back import read_back
 from memoire.formats.conversation import Conversation, Probe
 from memoire.formats.limits import Limits
 from memoire.formats.reading import read_conversations
@@ -17,6 +18,7 @@ from memoire.models.narrowed import Narrowed
 from memoire.models.openai import OpenAIModel
 from memoire.prompt.context import Context
 from memoire.reader import Reader
+from memoire.stores.backend import ANY_OWNER
 from memoire.stores.base import History
 from memoire.stores.opening import open_store
 from memoire.strategies.base import Selection, Strategy, Turn
@@ -29,6 +31,7 @@ from memoire.strategies.window import Window
 from memoire.text.tokens import count_tokens
 
 __all__ = [
+    "ANY_OWNER",
     "Assistant",
     "Context",
     "Conversation",
@@ -65,6 +68,7 @@ __all__ = [
     "fit",
     "fold",
     "open_store",
+    "read_back",
     "read_conversations",
     "recall",
 ]

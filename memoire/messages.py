@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, NoReturn
@@ -13,6 +13,9 @@ ROLES = ("system", "user", "assistant", "tool")
 ChatMessage = dict[str, Any]
 """One message as OpenAI's chat API takes it."""
 
+_OPENING = 20
+"""The task is among so many first messages."""
+_GREETING = len("Bonjour!")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -42,6 +45,10 @@ class Message:
     """For a reply written through `Assistant`: what it takes to show its request again."""
     reasoning_content: str | None = field(default=None, kw_only=True, repr=False)
     """Kept only beside tool calls, where some servers demand it back."""
+    reasoning_details: Any = field(default=None, kw_only=True, repr=False)
+    """OpenRouter's reasoning, as JSON, which it wants back unchanged."""
+    failed: bool = field(default=False, kw_only=True, repr=False, compare=False)
+    """For a tool result: whether its API marked it as an error."""
     extra_tokens: int = field(default=0, kw_only=True, repr=False)
     """In `fit`, an estimate for what goes with the text, such as images. It is never stored."""
 
@@ -59,8 +66,10 @@ class Message:
                 raise wrong_type(label, state[label], "str")
         if self.at is not None:
             require_type("at", self.at, datetime)
-        if self.record is not None:
-            state["record"] = frozen(self.record)
+        if self.record is not None or self.reasoning_details is not None:
+            state.update(
+                record=frozen(self.record), reasoning_details=frozen(self.reasoning_details)
+            )
 
     @property
     def text(self) -> str:
@@ -69,6 +78,12 @@ class Message:
             return self.content or ""
         calls = ["{}({})".format(*call_parts(call)) for call in self.tool_calls]
         return "\n".join([self.content, *calls] if self.content else calls)
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether it holds nothing at all. Many servers refuse such a message."""
+        empty = not self.content or self.content.isspace()
+        return empty and not (self.tool_calls or self.extra_tokens or self.role == "tool")
 
     def with_content(self, text: str) -> "Message":
         """The same with another text. The latest is kept, so that it is counted only once."""
@@ -86,6 +101,8 @@ class Message:
             sent["tool_calls"] = thawed(self.tool_calls)
         if self.reasoning_content is not None:
             sent["reasoning_content"] = self.reasoning_content
+        if self.reasoning_details is not None:
+            sent["reasoning_details"] = thawed(self.reasoning_details)
         if self.role == "tool":
             sent["tool_call_id"] = self.tool_call_id
         return sent
@@ -98,6 +115,8 @@ class Message:
             "tool_calls": thawed(self.tool_calls),
             "tool_call_id": self.tool_call_id,
             "reasoning_content": self.reasoning_content,
+            "reasoning_details": thawed(self.reasoning_details),
+            "failed": self.failed or None,
             "record": thawed(self.record),
         }
         present = {key: value for key, value in extras.items() if value is not None}
@@ -115,7 +134,26 @@ class Message:
             tool_call_id=data.get("tool_call_id"),
             record=data.get("record"),
             reasoning_content=data.get("reasoning_content"),
+            reasoning_details=data.get("reasoning_details"),
+            failed=data.get("failed") is True,
         )
+
+
+def strings_in(text: str) -> list[tuple[str, str]]:
+    """The strings in a call's arguments or in a result, each with its key if the text is JSON."""
+
+    def found(value: Any, key: str) -> Iterator[tuple[str, str]]:
+        if isinstance(value, str):
+            yield key, value
+        elif isinstance(value, dict):
+            yield from (each for name, inner in value.items() for each in found(inner, name))
+        elif isinstance(value, list):
+            yield from (each for inner in value for each in found(inner, key))
+
+    try:
+        return list(found(json.loads(text), ""))
+    except (ValueError, RecursionError):
+        return [("", text)]
 
 
 def dumped(value: Any) -> Any:
@@ -143,6 +181,13 @@ class RollingSummary:
     covers: int
     model: str
     cap: int
+    skipped: tuple[tuple[int, int], ...] = ()
+    """The start and the end of any messages among them that the model refused to summarize."""
+
+    def moved(self, to: Callable[[int], int]) -> "RollingSummary":
+        """The same, for a transcript in which its messages have other positions."""
+        skipped = tuple((to(start), to(stop)) for start, stop in self.skipped)
+        return replace(self, covers=to(self.covers), skipped=skipped)
 
 
 def call_parts(call: Mapping[str, Any]) -> tuple[str, str]:
@@ -154,10 +199,25 @@ def call_parts(call: Mapping[str, Any]) -> tuple[str, str]:
     return str(function.get("name", "")), arguments
 
 
+def tools_called(messages: Iterable[Message]) -> list[str]:
+    """Their names, each once."""
+    calls = (call for message in messages for call in message.tool_calls or ())
+    return list(dict.fromkeys(call_parts(call)[0] for call in calls))
+
+
 def turn_bounds(messages: Sequence[Message]) -> list[tuple[int, int]]:
     """The position of each user message, and where its turn ends."""
     asked = [position for position, message in enumerate(messages) if message.role == "user"]
     return list(zip(asked, [*asked[1:], len(messages)], strict=False))
+
+
+def task_in(messages: Sequence[Message]) -> list[int]:
+    """Where the user set the task: their first message, and the one that led to the first call."""
+    opening = messages[:_OPENING]
+    called = next((i for i, message in enumerate(opening) if message.tool_calls), 0)
+    typed = [i for i, m in enumerate(opening) if m.role == "user" and not m.is_blank]
+    first = [i for i in typed if len(opening[i].text.strip()) > _GREETING] or typed
+    return sorted({*first[:1], *[i for i in typed if i < called][-1:]})
 
 
 def _checked_calls(role: str, calls: Any) -> Any:

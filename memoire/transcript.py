@@ -3,7 +3,7 @@
 import threading
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any, TypeVar, overload
 
@@ -14,7 +14,6 @@ from memoire.text.tokens import Tokenizer
 
 T = TypeVar("T")
 _DERIVED_LIMIT = 24
-_NEAR = 16
 
 
 @dataclass(frozen=True)
@@ -30,24 +29,28 @@ class _Pairs:
     def __init__(self) -> None:
         self.call_of: dict[int, int] = {}
         self.answered: dict[int, tuple[int, ...]] = {}
-        """For each message whose calls all have a result: its position, then theirs."""
+        """For each message that has a result: its position, then those of its results."""
         self.users: list[int] = []
+        self.interrupting: dict[int, int] = {}
+        """For a user's message that came between a call and its result: that result's position."""
+        self.systems: list[int] = []
         self.length = 0
         self._awaited: dict[str | None, list[int]] = {}
-        self._members: dict[int, list[int]] = {}
 
     def extend(self, messages: list[Message], stop: int) -> None:
         for position in range(self.length, stop):
             message = messages[position]
             if message.role == "user":
                 self.users.append(position)
+            elif message.role == "system":
+                self.systems.append(position)
             for call in message.tool_calls or ():
                 self._awaited.setdefault(call["id"], []).append(position)
             if message.role == "tool" and (callers := self._awaited.get(message.tool_call_id)):
                 caller = self.call_of[position] = callers.pop()
-                self._members.setdefault(caller, [caller]).append(position)
-                if len(self._members[caller]) > len(messages[caller].tool_calls or ()):
-                    self.answered[caller] = tuple(self._members.pop(caller))
+                self.answered[caller] = (*self.answered.get(caller, (caller,)), position)
+                for user in self.users[bisect_left(self.users, caller) :]:
+                    self.interrupting.setdefault(user, position)
             self.length = position + 1
 
 
@@ -155,7 +158,7 @@ class Transcript(Sequence[Message]):
             first = min(first, begins)
             if position in members:
                 count += 1
-                used += self.tokenizer.message(self._messages[position])
+                used += self.tokenizer.message(self.as_sent(position))
             if position > first:  # between a call and its result
                 continue
             if messages is not None and count > messages:
@@ -174,31 +177,48 @@ class Transcript(Sequence[Message]):
 
     def next_user(self, start: int) -> int:
         """The first user message from `start` on, or the end."""
-        later = range(start, self._stop)
-        return next((i for i in later if self._messages[i].role == "user"), self._stop)
+        typed = (i for i in range(start, self._stop) if self._messages[i].role == "user")
+        return next((i for i in typed if not self._messages[i].is_blank), self._stop)
 
     def last_user(self) -> int | None:
-        latest = range(self._stop - 1, -1, -1)[:_NEAR]
-        near = next((i for i in latest if self._messages[i].role == "user"), None)
-        if near is not None:
-            return near
-        users = self._pairs().users  # a tool loop may be thousands of messages long
-        count = bisect_left(users, self._stop)
-        return users[count - 1] if count else None
+        """The question. One typed between a call and its result is a step of the turn before."""
+        pairs = self._pairs()
+        latest = (pairs.users[n] for n in reversed(range(bisect_left(pairs.users, self._stop))))
+        return next(
+            (i for i in latest if pairs.interrupting.get(i, self._stop) >= self._stop), None
+        )
+
+    def system_messages(self) -> list[int]:
+        systems = self._pairs().systems
+        return systems[: bisect_left(systems, self._stop)]
 
     def group(self, position: int) -> tuple[int, tuple[int, ...]]:
         """Where the messages that go with this one begin, and which of them can be sent.
 
-        A tool call and its results are one group, sent only if no result is missing. A stored
-        system message is never sent as part of the past.
+        A tool call and its results are one group. None of these can be sent: a call with no
+        result, a result with no call, a blank message, and a system message as part of the past.
         """
         message = self._messages[position]
         if message.role != "tool" and not message.tool_calls:
-            return position, () if message.role == "system" else (position,)
+            return position, () if message.role == "system" or message.is_blank else (position,)
         pairs = self._pairs()
         first = pairs.call_of.get(position, position)
         members = pairs.answered.get(first, ())
-        return first, members if members and members[-1] < self._stop else ()
+        if members and members[-1] >= self._stop:
+            members = members[: bisect_left(members, self._stop)]
+        return first, members if len(members) > 1 else ()
+
+    def as_sent(self, position: int) -> Message:
+        """The message, without those of its parallel calls that have no result."""
+        message = self._messages[position]
+        if not message.tool_calls or len(message.tool_calls) == 1:
+            return message
+        results = self.group(position)[1][1:]
+        if len(results) in (0, len(message.tool_calls)):
+            return message
+        calls = {call["id"]: call for call in message.tool_calls}
+        answered = {self._messages[i].tool_call_id for i in results}
+        return replace(message, tool_calls=[calls[key] for key in calls if key in answered])
 
     @property
     def has_results(self) -> bool:
@@ -219,14 +239,14 @@ class Transcript(Sequence[Message]):
     def sendable(self, positions: Iterable[int]) -> list[int]:
         """Those of these positions, in order, that make a valid request together."""
         chosen = positions if isinstance(positions, range) else set(positions)
-        valid = []
+        valid: list[int] = []
         for position in sorted(chosen):
             message = self._messages[position]
-            if message.role == "user" or (message.role == "assistant" and not message.tool_calls):
-                valid.append(position)
-            elif message.tool_calls:
+            if message.tool_calls:
                 members = self.group(position)[1]
                 valid.extend(members if all(member in chosen for member in members) else ())
+            elif message.role in ("user", "assistant") and not message.is_blank:
+                valid.append(position)
         return sorted(valid)
 
     def tokens(self, positions: Iterable[int]) -> int:
@@ -234,7 +254,7 @@ class Transcript(Sequence[Message]):
         return self._sum(i for i in set(positions) if self._messages[i].role != "system")
 
     def request_tokens(self, positions: Iterable[int]) -> int:
-        """What these messages take in a request, which holds a call only with all its results."""
+        """What these messages take in a request, which holds a call only with its results."""
         if positions == range(self._stop):
             return self.total()
         if isinstance(positions, range) and positions.step == 1:
@@ -247,17 +267,26 @@ class Transcript(Sequence[Message]):
         return self.tokenizer.message(self.derived.system_message(text)) if text else 0
 
     def _sum(self, positions: Iterable[int]) -> int:
-        return sum(self.tokenizer.message(self._messages[i]) for i in positions)
+        return sum(map(self.tokenizer.message, map(self.as_sent, positions)))
 
     def total(self) -> int:
         """The tokens of all that can be sent."""
-        # totals[i] counts the groups that end before i, which no later message can change.
+        # totals[i] is that of the first i messages, which no later message can change.
         with self.derived.lock:
             totals = self._totals()
             for i in range(len(totals) - 1, self._stop):
-                members = self.group(i)[1]
-                totals.append(totals[-1] + (self._sum(members) if members[-1:] == (i,) else 0))
+                totals.append(totals[-1] + self._added_by(i))
         return totals[self._stop]
+
+    def _added_by(self, position: int) -> int:
+        """A call counts only once it has its result."""
+        first, members = self.group(position)
+        if len(members) < 2:
+            return self._sum(members)
+        if position == first:
+            return 0
+        before = self.until(position).tokens([first]) if position != members[1] else 0
+        return self.until(position + 1).tokens([first, position]) - before
 
     def _totals(self) -> list[int]:
         return self.derived.get(("totals", self.tokenizer.key), lambda: [0])

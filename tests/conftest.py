@@ -32,7 +32,13 @@ def _no_settings_from_the_machine(monkeypatch, tmp_path):
             monkeypatch.delenv(name)
     monkeypatch.setenv("MEMOIRE_CALLS", str(tmp_path / "kept calls"))
     # A later test's server may get the port of an earlier one.
-    monkeypatch.setattr("memoire.lab.options._OF_SERVERS", CallCache())
+    monkeypatch.setattr("memoire.lab.kept_calls._OF_SERVERS", CallCache())
+
+
+@pytest.fixture
+def any_summary(monkeypatch):
+    """For a test whose model answers with a marker, such as "Round 1.", in place of a summary."""
+    monkeypatch.setattr("memoire.prompt.summarizer.is_summary", lambda *_: True)
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 """Scripted models and small transcripts."""
 
 import random
+import re
 
 from memoire import Conversation, Memory, Message, Reader, Usage
 from memoire.lab.probes import Case
@@ -15,10 +16,23 @@ WEATHER = {
 }
 
 
+def gist(messages, words=40):
+    """What passes for a summary: the first words that are quoted. `None` if none is asked for."""
+    if "summary" not in str(messages[0]["content"])[:40] and "résumé" not in str(messages[0])[:80]:
+        return None
+    quoted = re.findall(r"<(summary|earlier)>\n(.*?)\n</\1>", messages[-1]["content"], re.S)
+    found = re.findall(r"\w+", re.sub(r"\[.*?\]", "", " ".join(text for _, text in quoted)))
+    return " ".join(list(dict.fromkeys(found))[:words]) or None
+
+
+def noted(messages, reply="Noted."):
+    return gist(messages) or reply
+
+
 class Scripted:
     """Answers with what is queued (a text, an error, or a list of pieces), then with `reply`."""
 
-    def __init__(self, *queued, reply=lambda request: "Noted.", name="gpt-4o-mini"):
+    def __init__(self, *queued, reply=lambda request: noted(request.messages), name="gpt-4o-mini"):
         self.name, self.reply, self.queued, self.requests = name, reply, list(queued), []
 
     def stream(self, request):

@@ -147,7 +147,7 @@ def _anthropic_faults(body):
     if not turns or (turns[0][0] != "user" and not _is_summary(turns[0][1][0])):
         yield "The first message must be the user's, or start with a compaction block."
     yield from _order_faults(turns)
-    yield from _thinking_faults(body, turns)
+    yield from _thinking_faults(body)
 
 
 def _order_faults(turns):
@@ -170,22 +170,16 @@ def _order_faults(turns):
         yield f"The next message must start with a tool_result for each of {awaited}."
 
 
-def _thinking_faults(body, turns):
+def _thinking_faults(body):
     setting, checked = body.get("thinking") or {}, _read_thinking(body)[0]
     for block, _ in checked:
         if "thinking" in block and not _signature(block).startswith(_digest(block["thinking"])):
             yield "Invalid `signature` in `thinking` block: it is not this text's."
-    if setting.get("type") == "enabled":  # only on older models, which run no prefix check
+    # Only older models take manual thinking. They run no prefix check, and serve a turn whose
+    # first block is missing with thinking off.
+    if setting.get("type") == "enabled":
         if ADAPTIVE_ONLY.match(body["model"]):
             yield f"{body['model']} takes adaptive thinking only."
-        opening = None  # a tool loop is one assistant turn, however many messages it has
-        for role, blocks in turns:
-            if role == "assistant":
-                opening = opening or next((b for b in blocks if b["type"] != "compaction"), None)
-            elif role == "user" and blocks[0]["type"] != "tool_result":
-                opening = None
-        if opening and opening["type"] not in THINKING:
-            yield "With manual thinking, the last assistant turn must start with a thinking block."
     elif (setting.get("block_binding") or {}).get("prefix_mismatch_behavior") != "drop_block":
         for n, (_, valid) in enumerate(checked):
             if not valid:

@@ -18,6 +18,7 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from memoire import count_tokens
+from tests.fakes import noted
 
 DONE = "data: [DONE]\n\n"
 
@@ -104,7 +105,7 @@ def web_page(status=200):
 class RecordingServer:
     """Answers with what was queued, and then with `reply(body)`: a text or a `Response`."""
 
-    def __init__(self, reply=lambda body: "Noted, thank you.", delay=0.0):
+    def __init__(self, reply=lambda body: noted(body["messages"], "Noted, thank you."), delay=0.0):
         self.reply = reply
         self.delay = delay  # seconds between chunks
         self.requests = []

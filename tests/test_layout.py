@@ -5,9 +5,9 @@ from graphlib import TopologicalSorter
 
 from tests.outside import ROOT
 
-ORDER = """cli ui workshop lab langchain fitting assistant memory reader documents prompt
-    strategies stores formats models search transcript text shapes conversation_memory messages
-    errors words""".split()
+ORDER = """cli ui workshop lab langchain pydantic_ai fitting assistant memory reader documents
+    prompt strategies stores formats models search transcript text shapes conversation_memory
+    messages errors words""".split()
 
 
 def imports():

@@ -60,15 +60,15 @@ def test_messages_notes_and_errors_can_be_copied():
         assert duplicate(MemoireError("empty_reply")).code == "empty_reply"
 
 
-def test_only_a_leading_system_message_is_the_prompt():
+def test_every_system_message_joins_the_prompt():
     stored = [Message("system", "First."), *chatter(2), Message("system", "Later.")]
     memory = holding(Window(k=2), stored)
     context = memory.context("And?")
-    assert context.messages[0] == {"role": "system", "content": "First."}
-    assert context.fates == ["kept", "kept", "kept", "dropped"]
+    assert context.messages[0] == {"role": "system", "content": "First.\n\nLater."}
+    assert context.fates == ["kept"] * 4
     memory.system = "Mine."
     context = memory.context("And?")
-    assert "First." not in text_of(context.messages)
+    assert context.messages[0]["content"] == "Mine.\n\nLater."
     assert context.reasons[0].code == "system_replaced"
 
 

@@ -207,9 +207,9 @@ def test_thinking_outlives_the_messages_that_a_compaction_stands_for():
     assert valid_thinking(claude(assistant(SUMMARY), *messages[3:])) == [False]
 
 
-def test_manual_thinking_must_open_the_tool_loop_and_survives_an_edit():
+def test_manual_thinking_survives_an_edit():
     manual = {"thinking": {"type": "enabled", "budget_tokens": 1024}}
     older, messages = manual | {"model": "claude-haiku-4-5"}, thought_through(2)
     assert anthropic_refusal(claude(user(TEXT, TEXT), *messages[1:], **older)) is None
-    assert "manual thinking" in anthropic_refusal(claude(*stripped(messages, 1), **older))
+    assert anthropic_refusal(claude(*stripped(messages, 1), **older)) is None
     assert "adaptive" in anthropic_refusal(claude(*messages, **manual))

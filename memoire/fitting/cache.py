@@ -6,6 +6,7 @@ A caller hands over its whole list at each call. Only what is new in it has to b
 import threading
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from memoire.messages import Message
 from memoire.models.base import Model
@@ -44,6 +45,10 @@ class _Conversation:
 
     def summarized(self) -> int:
         return max((summary.covers for summary in self.summaries), default=0)
+
+
+class Finder(Protocol):
+    def find(self, messages: Sequence[Message], model: Model) -> tuple[Transcript, Summarizer]: ...
 
 
 class ConversationCache:

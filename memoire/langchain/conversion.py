@@ -39,7 +39,9 @@ def from_langchain(message: lc.BaseMessage, *, storing: bool = False) -> Message
         _require_storable(message)
     ours = read_list([message])[1][-1].message
     content = (ours.content or None) if ours.tool_calls else ours.content
-    return replace(ours, content=content, reasoning_content=None, extra_tokens=0)
+    return replace(
+        ours, content=content, reasoning_content=None, reasoning_details=None, extra_tokens=0
+    )
 
 
 def _require_storable(message: lc.BaseMessage) -> None:

@@ -10,10 +10,12 @@ from memoire.messages import Message, RollingSummary, printable, well_formed
 from memoire.models.base import Model
 from memoire.models.calls import Ledger
 from memoire.prompt.context import Context
+from memoire.prompt.refusals import Refusals
 from memoire.prompt.summarizer import Summarizer
 from memoire.shapes.schemas import Schemas
 from memoire.strategies.base import Selection, Strategy, Turn
 from memoire.strategies.failures import failure_of, place_in
+from memoire.strategies.settings import LIMITS
 from memoire.text import blocks
 from memoire.text.tokens import PER_REPLY, Tokenizer
 from memoire.transcript import Transcript, is_among
@@ -51,16 +53,26 @@ def build_context(
     def choose() -> Context:
         return _choose(transcript, strategy, question, system, tools, beside, reserve, written)
 
-    context, failure = choose(), None
-    if summarizer.writes and _lacks_summary(context, written):
+    def refusals() -> Refusals:
+        return summarizer.refusals(context, _latest_summary(context, written), author, cap)
+
+    def is_due() -> bool:
+        lacks = _lacks_summary(context, written)
+        return lacks and not refusals().hold_back(context.selection.summarized)
+
+    context, warning = choose(), None
+    if summarizer.writes and is_due():
         with summarizer.alone(cap):
             context = choose()  # another thread may have just written it
-            if _lacks_summary(context, written):
+            if is_due():
                 previous = _latest_summary(context, written)
-                failure = summarizer.write(context, previous, author, cap, instructions)
+                if cause := summarizer.write(context, previous, author, cap, instructions):
+                    warning = Note("summary_failed", cause=cause)
         context = replace(context, calls=Ledger(summarizer.calls))
     if context.selection.summarized:
-        context = _with_summary(context, written, failure)
+        if not warning and _lacks_summary(context, written) and not is_due():
+            warning = Note("summary_refused")
+        context = _with_summary(context, written, warning)
     if context.selection.recalled:
         context = _with_recalled(context)
     return _with_warnings(context)
@@ -81,8 +93,7 @@ def _choose(
     if question is None and (position := transcript.last_user()) is not None:
         past, asked = transcript.before(position), transcript[position]
         steps = range(position + 1, len(transcript))
-    stored = transcript[0].text if transcript and transcript[0].role == "system" else ""
-    prompt = blocks.as_system(well_formed(system) or stored)
+    prompt = _system_prompt(transcript, well_formed(system))
     asked = blocks.as_question(asked) if asked else None
 
     budget: int | None = getattr(strategy, "max_tokens", None)
@@ -107,8 +118,9 @@ def _choose(
     # The excerpts come with their quotes, in `_with_recalled`.
     kept, quoted = selection.kept, selection.recalled
     shortened = {i: text for i, text in selection.shortened.items() if i not in quoted or i in kept}
+    blank = {i for i, text in shortened.items() if transcript[i].with_content(text).is_blank}
     if shortened or not isinstance(kept, range) or kept.step != 1:
-        kept = past.sendable([*kept, *(i for i in shortened if i < len(past))])
+        kept = past.sendable({*kept, *(i for i in shortened if i < len(past))} - blank)
     sent = steps if selection.steps is None else {*selection.steps, *filter(steps.count, shortened)}
     context = Context(
         transcript=transcript,
@@ -118,7 +130,7 @@ def _choose(
         beside=beside,
         kept=kept,
         question=asked,
-        steps=transcript.sendable(sent),
+        steps=transcript.sendable(set(sent) - blank if blank else sent),
         shortened=shortened,
         strategy=strategy,
         selection=selection,
@@ -129,6 +141,12 @@ def _choose(
     if steps and (shortened or selection.steps is not None):
         return replace(context, room=_left(budget, fixed + context.tokens_of(context.steps)))
     return context
+
+
+def _system_prompt(transcript: Transcript, given: str) -> str:
+    """Every stored system message, each text once. `given` replaces one that opens them all."""
+    stored = (transcript[i].text for i in transcript.system_messages() if i or not given)
+    return blocks.as_system(blocks.joined(*dict.fromkeys([given, *stored])))
 
 
 def _select(strategy: Strategy, turn: Turn) -> Selection:
@@ -185,7 +203,12 @@ def _with_warnings(context: Context) -> Context:
         chose_steps = context.steps and context.selection.steps is not None
         kept_any = context.tokens > parts["system"] + parts["tools"] + parts["question"]
         code = "strategy_over_budget" if chose_steps or kept_any else "over_budget"
-        warnings.append(Note(code, tokens=context.tokens, budget=context.budget, strategy=name))
+        cause = Note("kept_more_than_room", strategy=name)
+        if (limit := context.limit) not in LIMITS and hasattr(context.strategy, limit or ""):
+            cause = Note(
+                "setting_too_high", name=limit, value=getattr(context.strategy, limit or "")
+            )
+        warnings.append(Note(code, tokens=context.tokens, budget=context.budget, cause=cause))
     if (doubt := context.past.tokenizer.doubt) and doubt.code == "no_vocabulary":
         warnings.append(doubt)
     return replace(context, warnings=context.warnings + warnings) if warnings else context
@@ -221,20 +244,20 @@ def _lacks_summary(context: Context, written: Written) -> bool:
     return bool(context.past.sendable(uncovered))
 
 
-def _with_summary(context: Context, written: Written, failure: Note | None) -> Context:
-    """With no `failure`, a summary that is still to be written is counted at its cap."""
+def _with_summary(context: Context, written: Written, warning: Note | None) -> Context:
+    """With no `warning`, a summary that is still to be written is counted at its cap."""
     space = _summary_space(context)
     if not space:
         return _as_window(context, Note("summary_no_room"))
     allowed = space + _summary_overhead(context.past.tokenizer, bool(context.system))
     if held := _latest_summary(context, written):
-        context = replace(context, summary=held.text, summarized=held.covers)
+        context = replace(context, summary=held.text, summarized=held.covers, skipped=held.skipped)
         # A long question may leave the summary less than its cap.
         while context.summary and context.parts["summary"] > allowed:
             context = replace(context, summary=context.past.tokenizer.cut(context.summary, space))
             space -= 1
-    if failure:
-        return _as_window(context, Note("summary_failed", cause=failure))
+    if warning:
+        return _as_window(context, warning)
     if _lacks_summary(context, written):
         return replace(context, pending_tokens=allowed)
     return context

@@ -37,7 +37,7 @@ class Context:
     tools: Schemas | None = field(default=None, repr=False)
     """The schemas to send beside `messages`, in OpenAI's shape."""
     beside: int = 0
-    """The tokens of what the caller always sends too, such as other system messages."""
+    """The tokens of what the caller always sends too, such as unknown items."""
     summary: str | None = None
     kept: Sequence[int] = ()
     """The positions in the past that are sent as messages, in order."""
@@ -63,6 +63,8 @@ class Context:
     """Whether the memory's system prompt takes the place of a stored one."""
     summarized: int = 0
     """How many messages the summary covers."""
+    skipped: Sequence[tuple[int, int]] = ()
+    """The start and the end of any among them that the model refused to summarize."""
     pending_tokens: int = 0
     """In a preview, the most that a summary still to be written can take."""
     warnings: list[Note] = field(default_factory=list)
@@ -86,7 +88,7 @@ class Context:
 
     def sent(self, position: int) -> Message:
         """The stored message, or what is sent in its place."""
-        message, text = self.transcript[position], self.shortened.get(position)
+        message, text = self.transcript.as_sent(position), self.shortened.get(position)
         return message if text is None else message.with_content(text)
 
     @property
@@ -207,22 +209,28 @@ def _fate_and_code(context: Context, position: int) -> tuple[Fate, str | None]:
     message, asked = context.transcript[position], len(context.past)
     if message.role == "system":
         if position > 0:
-            return "dropped", "system_not_first"
-        if context.own_system:
-            return "dropped", "system_replaced"
-        return "kept", "is_system_prompt"
+            return "kept", "joins_system_prompt"
+        return (
+            ("dropped", "system_replaced") if context.own_system else ("kept", "is_system_prompt")
+        )
+    if position == asked:
+        return "kept", "is_question"
+    if message.is_blank:
+        return "dropped", "is_blank"
     members = context.transcript.group(position)[1]
     if position not in members:
         return "dropped", "call_unanswered" if message.tool_calls else "result_without_call"
-    if position == asked:
-        return "kept", "is_question"
     if all(is_among(i, context.kept if position < asked else context.steps) for i in members):
         if position in context.shortened:
             return "shortened", "sent_shortened"
+        if len(members) <= len(message.tool_calls or ()):
+            return "kept", "calls_partly_answered"
         whole = position > asked and context.selection.steps is None
         return "kept", "is_question" if whole else "sent"
     if position in context.recalled:
         return "recalled", "recalled_part" if position in context.shortened else "bears_on_question"
+    if any(start <= position < stop for start, stop in context.skipped):
+        return "dropped", "summary_skipped"
     if position < context.summarized:
         return "summarized", "in_summary"
     if position < context.selection.summarized:

@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -134,7 +134,9 @@ class Record:
         named = [*self.recalled, *(end - 1 for _, end in self.kept), *(s for s, _ in self.kept)]
         if position < 1 or not all(0 <= i < position for i in named):
             return None
-        past = Transcript(list(messages), position, tokenizer_for(DEFAULT_MODEL), Derived())
+        # A record names the messages that were sent, and these may include a blank one.
+        sendable = [replace(m, extra_tokens=1) if m.is_blank else m for m in messages]
+        past = Transcript(sendable, position, tokenizer_for(DEFAULT_MODEL), Derived())
         context = Context(
             transcript=past,
             past=past,

@@ -13,6 +13,7 @@ from memoire.models.client import Client
 from memoire.models.prices import window_of
 from memoire.models.stopping import holding, is_stop, waiting_for
 from memoire.prompt.context import Context
+from memoire.prompt.refusals import Refusals, is_summary, refusal
 from memoire.prompt.truncation import read_far_less
 from memoire.text import blocks
 from memoire.text.language import language_of_instructions
@@ -66,8 +67,13 @@ class Summarizer:
         instructions: str,
     ) -> Note | None:
         """Write and keep the summary that the context lacks. Gives the cause of a failure."""
+        wanted = context.selection.summarized
         folding = _Folding(self, self._writer(cap), context, cap, instructions)
-        summaries = folding.fold(previous, context.selection.summarized, author)
+        if (given_up := self.refusals(context, previous, author, cap).given_up) > 0:
+            previous = previous or RollingSummary("", 0, author, cap)
+            skipped = (*previous.skipped, (previous.covers, given_up))
+            previous = replace(previous, covers=given_up, skipped=skipped)
+        summaries = folding.fold(previous, wanted, author)
         while True:
             try:
                 summary = next(summaries, None)
@@ -81,6 +87,12 @@ class Summarizer:
                 self.summaries.add(summary)
             elif not self.save(summary):
                 return None
+
+    def refusals(
+        self, context: Context, previous: RollingSummary | None, author: str, cap: int
+    ) -> Refusals:
+        covered = previous.covers if previous else 0
+        return Refusals.since(covered, self.summaries, len(context.past), author, cap)
 
     def _writer(self, cap: int) -> _Writer:
         key = self.model.name, getattr(self.model, "base_url", None), cap
@@ -98,6 +110,7 @@ class _Folding:
         self._summaries, self._calls = summarizer.summaries, summarizer.calls
         self._transcript, self._tokenizer = context.past, context.past.tokenizer
         self._instructions, budget = instructions, context.budget
+        self._words = max(5, int(cap * _WORDS_PER_TOKEN))
         # Where the model's window is unknown, the user's budget shows what it can take.
         size = max(_ANY_MODEL_TAKES, int((budget or 0) * 1.25))
         if window := self._window():
@@ -114,9 +127,10 @@ class _Folding:
 
         One that ends inside an outsize batch is a draft. It is stored under a model's name such
         as "llama3.2 [4:9000]", for 9,000 characters past message 4, so no request ever shows it.
+        If the model refuses, the last one is the record of that.
         """
         text, covers = (previous.text, previous.covers) if previous else ("", 0)
-        read, stop = 0, covers
+        read, stop, skipped = 0, covers, previous.skipped if previous else ()
         for draft in self._summaries:
             reached = draft.model.removeprefix(f"{name} [{covers}:").removesuffix("]")
             ours = draft.model.endswith("]") and reached.isdecimal() and draft.cap == self._cap
@@ -129,6 +143,9 @@ class _Folding:
             try:
                 text = self._write(text, piece) if piece else text
             except MemoireError as error:
+                if error.code == "model_refused":
+                    yield refusal(name, self._cap, until, stop)
+                    return
                 too_large = error.code == "context_overflow" or error.details.get("too_large")
                 if not too_large or self._room <= _SMALLEST_BATCH:
                     raise
@@ -138,7 +155,7 @@ class _Folding:
             covers = covers if read else stop
             if text:
                 label = f"{name} [{covers}:{read}]" if read else name
-                yield RollingSummary(text, stop, label, self._cap)
+                yield RollingSummary(text, stop, label, self._cap, skipped)
 
     def _window(self) -> int | None:
         if (window := context_window(self._model)) or is_simulated(self._model):
@@ -180,7 +197,14 @@ class _Folding:
         return [], 0
 
     def _write(self, summary: str, batch: Sequence[Message]) -> str:
-        request = self._request(summary, batch)
+        text = self._answer(self._request(summary, batch))
+        shown = blocks.joined(self._instructions, *(f"{m.name or ''} {m.text}" for m in batch))
+        made_up = self._model.simulated or self._model.on_miss == "make_up"
+        if not made_up and not is_summary(text, summary, shown, self._words):
+            raise ModelError("model_refused")
+        return text
+
+    def _answer(self, request: Request) -> str:
         if not self._writer.needs_room:
             try:
                 return self._call(request)
@@ -202,7 +226,8 @@ class _Folding:
             if calling.end == "cut" and not endless:
                 raise ModelError("out_of_room")
         except ModelError:
-            if self._writer.needs_room or calling.end != "cut":  # no call with more room follows
+            # A refusal is a result, and a cut reply is followed by a call with more room.
+            if calling.end != "refused" and (self._writer.needs_room or calling.end != "cut"):
                 calling.forget()
             raise
         finally:
@@ -222,7 +247,7 @@ class _Folding:
         content = blocks.joined(
             summary and blocks.block("summary", summary, language),
             blocks.block("earlier", blocks.quoted(batch), language),
-            say("summarizer_task", language, words=max(5, int(self._cap * _WORDS_PER_TOKEN))),
+            say("summarizer_task", language, words=self._words),
             wanted and say("summarizer_instructions", language, instructions=wanted),
         )
         role = say("summarizer_role", language)

@@ -1,11 +1,13 @@
 """`Shape` is what one API's messages look like. It reads them as `Part`s, which no API owns."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from memoire.errors import BadArgumentError
-from memoire.shapes.fields import Fields, changed, fields, first
+from memoire.shapes.fields import Fields, changed, fields, first, items
+
+_CACHE_MARKS = ("cache_control", "prompt_cache_breakpoint")
 
 Kind = Literal[
     "text",
@@ -17,6 +19,8 @@ Kind = Literal[
     "recording",
     "attachment",
     "tool_step",  # a tool that the provider runs itself
+    "fixed",  # it is always sent, like instructions inside a message
+    "compaction",  # the provider's own summary, which stands for all that came before
     "mark",  # it says nothing to the model, like a cache point
     "unknown",
 ]
@@ -34,6 +38,8 @@ class Part(NamedTuple):
     """For a call or a result, the tool's name. For other parts, what the API calls them."""
     block: int | None = None
     """Its place in the item's content. `None` if it is not one of the blocks there."""
+    failed: bool = False
+    """For a result: whether it is marked as an error."""
 
 
 class Item(NamedTuple):
@@ -57,6 +63,8 @@ class Shape:
     content_key = "content"
     opens_on_user = False
     """Whether the list must start with a user's message, and so can't gain a system message."""
+    system_after_user = False
+    """Whether a system message inside the list must come between a user's message and a reply."""
     writable = True
 
     # Reading. Keys and types are folded: `tool_use_id` is "tooluseid".
@@ -96,11 +104,27 @@ class Shape:
 
     def with_result(self, result: Any, text: str) -> Any:
         """A copy of a result's block or item, with this text as all its content."""
-        return changed(result, content=text)
+        marks = cache_marks(items(fields(result).get("content")))
+        marked = [{"type": "text", "text": text, **marks}]
+        return changed(result, content=marked if marks and text else text)
+
+    def without(self, original: Any, parts: Sequence[Part]) -> Any:
+        """A copy of an item, less these parts. `None` if the item is itself one of them."""
+        content = fields(original).get(self.content_key)
+        if not (numbers := {part.block for part in parts} - {None}):
+            return original
+        blocks = [block for number, block in enumerate(items(content)) if number not in numbers]
+        return changed(original, **{self.content_key: blocks})
 
     def must_join(self, before: Item, after: Item) -> bool:
         """Whether two items of one role, which a cut has made neighbours, must become one."""
         return False
+
+
+def cache_marks(blocks: Iterable[Any]) -> dict[str, Any]:
+    """The keys by which these blocks ask the provider to cache the request up to them."""
+    plain = [block for block in blocks if isinstance(block, Mapping)]
+    return {key: block[key] for block in plain for key in _CACHE_MARKS if block.get(key)}
 
 
 def call_part(call: Fields) -> Part:
@@ -117,7 +141,11 @@ def call_part(call: Fields) -> Part:
 
 def as_text(data: Any) -> str:
     """A tool may take or return data where a person would write text."""
-    return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False, default=str)
+    return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False, default=_plain)
+
+
+def _plain(value: Any) -> Any:
+    return value.model_dump(mode="json") if hasattr(value, "model_dump") else str(value)
 
 
 def media_kind(media_type: Any) -> Kind:

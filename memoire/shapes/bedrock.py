@@ -39,7 +39,8 @@ class Bedrock(Shape):
             case "tooluse":
                 return [call_part(inner)]
             case "toolresult":
-                return [Part("result", inner.get("content"), inner.get("tooluseid"))]
+                failed = inner.get("status") == "error"
+                return [Part("result", inner.get("content"), inner.get("tooluseid"), failed=failed)]
             case "citationscontent":
                 return [Part("blocks", inner.get("content"))]
             case "guardcontent":

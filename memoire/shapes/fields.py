@@ -1,5 +1,6 @@
 """Read and copy a JSON object or an SDK's object, however its keys are spelled."""
 
+import copy
 import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
@@ -37,12 +38,18 @@ def changed(original: Any, **values: Any) -> Any:
     update = {spelled.get(name, name): value for name, value in values.items()}
     if isinstance(original, Mapping):
         return {**original, **update}
-    return original.model_copy(update=update)
+    if hasattr(original, "model_copy"):
+        return original.model_copy(update=update)
+    copied = copy.copy(original)
+    vars(copied).update(update)
+    return copied
 
 
 def _as_mapping(value: Any) -> Mapping[Any, Any]:
     if hasattr(value, "model_dump"):  # the providers' clients use pydantic
         return {**vars(value), **(getattr(value, "model_extra", None) or {})}
+    if hasattr(value, "__dataclass_fields__"):
+        return getattr(value, "__dict__", {})
     return value if isinstance(value, Mapping) else {}
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from memoire.shapes.base import Item, Part, Shape, as_text, call_part, media_kind
 from memoire.shapes.fields import Fields, changed, fields, first, items
 
+_SIGNATURE = "thoughtsignature"
 _OWN_TOOLS = ("executablecode", "codeexecutionresult", "toolcall", "toolresponse")
 
 
@@ -29,7 +30,7 @@ class Gemini(Shape):
         if block.get("thought"):
             return [Part("reasoning", block.get("text"), name="thought")]
         parts = _read(block)
-        if block.get("thoughtsignature"):
+        if block.get(_SIGNATURE):
             if isinstance(block.get("text"), str):
                 parts.append(Part("text", block["text"]))
             parts.append(Part("reasoning", name="thoughtSignature"))
@@ -52,6 +53,17 @@ class Gemini(Shape):
         media = {"parts": None} if held.get("parts") else {}
         return changed(result, functionresponse=changed(inner, response={key: text}, **media))
 
+    def without(self, original: Any, parts: Sequence[Part]) -> Any:
+        """Only the first of parallel calls has the signature, so the next one takes it over."""
+        before, shorter = items(fields(original).get("parts")), super().without(original, parts)
+        blocks = items(fields(shorter).get("parts"))
+        calls = [n for n, block in enumerate(blocks) if fields(block).get("functioncall")]
+        signed = (b for b in before if fields(b).get("functioncall") and fields(b).get(_SIGNATURE))
+        if not calls or (holder := next(signed, None)) is None:
+            return shorter
+        blocks[calls[0]] = changed(holder, functioncall=fields(blocks[calls[0]])["functioncall"])
+        return changed(shorter, parts=blocks)
+
     def must_join(self, before: Item, after: Item) -> bool:
         # A call can't follow a reply, and results must have their turn to themselves.
         return not any(part.kind == "result" for part in (*before.parts, *after.parts))
@@ -66,9 +78,10 @@ def _read(block: Fields) -> list[Part]:
         values = list(response.values()) if isinstance(response, Mapping) else []
         text = values[0] if len(values) == 1 and isinstance(values[0], str) else response
         content = [{"text": as_text("" if text is None else text)}, *items(result.get("parts"))]
-        return [Part("result", content, result.get("id"), result.get("name"))]
+        failed = bool(fields(response).get("error"))
+        return [Part("result", content, result.get("id"), result.get("name"), failed=failed)]
     if media := fields(first(block, ("inlinedata", "filedata"))):
-        return [Part(media_kind(media.get("mimetype")), name=media.get("mimetype"))]
+        return [Part(media_kind(media.get("mimetype")), media, name=media.get("mimetype"))]
     return [Part("tool_step", block, name=key) for key in _OWN_TOOLS if block.get(key)]
 
 

@@ -60,7 +60,8 @@ def read_item(original: Any) -> Item:
     name = first(item, ("name", "toolname"), str)
     if role == "tool" and not any(part.kind == "result" for part in parts):
         call_id = first(item, ("toolcallid", "callid", "tooluseid"))
-        parts = [Part("result", content, call_id, name)]
+        failed = item.get("iserror") is True or item.get("status") == "error"
+        parts = [Part("result", content, call_id, name, failed=failed)]
     return Item(original, shape, role, parts + beside, name)
 
 
@@ -86,7 +87,7 @@ def read_blocks(content: Any) -> list[Part]:
     if not isinstance(content, list | tuple):
         return _read_block(content)
     return [
-        Part(*part[:4], number)
+        Part(*part[:4], number, part.failed)
         for number, block in enumerate(content)
         for part in _read_block(block)
     ]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from memoire.messages import Message, call_parts
 from memoire.shapes import chat
 from memoire.shapes.base import Part, Shape
-from memoire.shapes.fields import Fields, fields, items, string, type_of
+from memoire.shapes.fields import Fields, changed, fields, items, string, type_of
 
 if TYPE_CHECKING:
     from langchain_core.messages import BaseMessage
@@ -33,6 +33,18 @@ class LangChain(Shape):
         named = [{**call, "name": ""} if call.get("name", "") is None else call for call in calls]
         as_openai = fields(item.get("additionalkwargs")) | {"content": item.get("content")}
         return chat.SHAPE.read_fields(as_openai | ({"toolcalls": named} if named else {}))
+
+    def without(self, original: Any, parts: Sequence[Part]) -> Any:
+        item, ids = fields(original), {part.id for part in parts if part.kind == "call"}
+        beside = [part for part in parts if part.block is None]
+        repeated = [  # a call may be a block of the content too
+            Part("mark", block=number)
+            for number, block in enumerate(map(fields, items(item.get("content"))))
+            if ids & {block.get("id"), block.get("callid")}
+        ]
+        if extra := item.get("additionalkwargs"):
+            original = changed(original, additionalkwargs=chat.SHAPE.without(extra, beside))
+        return chat.SHAPE.without(original, [*parts, *repeated])
 
     def new_message(self, role: str, text: str, like: Any) -> Any:
         return to_langchain(Message(role, text))

@@ -26,7 +26,13 @@ class OpenTelemetry(Shape):
                 return [Part("result", first(block, _RESPONSE), block.get("id"), block.get("name"))]
             case "blob" | "uri" | "file" | "binary" if "modality" in block or "content" in block:
                 media_type = first(block, ("modality", "mimetype", "mediatype"))
-                return [Part(media_kind(media_type), name=block["type"])]
+                return [
+                    Part(
+                        media_kind(media_type),
+                        [media_type, block.get("content")],
+                        name=block["type"],
+                    )
+                ]
         return []
 
     def new_message(self, role: str, text: str, like: Any) -> Any:

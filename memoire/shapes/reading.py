@@ -2,21 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from memoire.errors import BadArgumentError, wrong_type
-from memoire.messages import Message, call_parts, printable
+from memoire.messages import Message, call_parts, dumped, printable
 from memoire.shapes import anthropic, chat
-from memoire.shapes.base import Item, Part, Shape
-from memoire.shapes.fields import Fields, fields, type_of
+from memoire.shapes.base import Item, Part, Shape, cache_marks
+from memoire.shapes.fields import fields, items
 from memoire.shapes.items import all_parts, content_of, read_blocks, read_item
+from memoire.shapes.sizes import part_tokens
 
-MEDIA_TOKENS = 1000
-"""An estimate for any image, sound or file. The true cost depends on its size and on the model."""
-_LOW_DETAIL_TOKENS = 85
-_BYTES_PER_TOKEN = 4
-_MEDIA = ("image", "recording", "attachment")
-_NOT_COUNTED = ("type", "id", "callid", "status", "signature", "cachecontrol")
+_FIXED = ("fixed", "compaction")
+"""In an item, these parts make a message of their own, which is always sent."""
 
 
 class Piece(NamedTuple):
@@ -48,6 +46,12 @@ def read_list(
             calls.note(message := Message(head.role, parts[0].value, head.name))  # the usual case
             pieces.append(Piece(message, indexes, parts))
             continue
+        if fixed := [part for part in parts if part.kind in _FIXED]:
+            text = joined(part.value for part in fixed if isinstance(part.value, str))
+            size = sum(part_tokens(part) for part in fixed if not isinstance(part.value, str))
+            pieces.append(Piece(Message("system", text, extra_tokens=size), indexes, fixed))
+            if not (parts := [part for part in parts if part.kind not in _FIXED]):
+                continue
         for role, held in split(head.role or "system", parts):
             name = head.name if role == head.role else None
             message = as_message(role, held, calls, len(after) + len(pieces), name=name)
@@ -66,8 +70,9 @@ def shape_of(read: Sequence[Item]) -> Shape:
         raise BadArgumentError("shape_not_written", shape=found[0].name)
     if found:
         return found[0]
-    # Plain text between a user and an assistant gets Anthropic's rules, which suit OpenAI too.
-    return chat.SHAPE if any(item.role == "system" for item in read) else anthropic.SHAPE
+    # Plain text gets Anthropic's rules, which suit OpenAI too, unless it already breaks them.
+    roles = ["assistant", *(item.role for item in read)]
+    return chat.SHAPE if ("assistant", "system") in pairwise(roles) else anthropic.SHAPE
 
 
 def _shapes_in(read: Sequence[Item]) -> list[Shape]:
@@ -99,13 +104,8 @@ def instructions_in(system: Any) -> str:
 def storable(given: Iterable[Any], after: Sequence[Message]) -> list[Message]:
     """The messages, for a `Memory`. What it could not send again is refused."""
     read, pieces = read_list(given, after)
-    for piece in pieces:
-        for part in all_parts(piece.parts):
-            # Reasoning in a field of a chat message is only ever wanted back beside a call.
-            optional = part.kind == "reasoning" and part.name in (None, "reasoning_content")
-            if part.kind not in ("text", "call", "result", "mark") and not optional:
-                kind = printable(repr(part.name or part.kind))[:40]
-                raise BadArgumentError("not_storable", kind=kind)
+    if lost := next(filter(None, map(_not_storable_in, read)), None):
+        raise BadArgumentError("not_storable", kind=printable(repr(lost))[:40])
     messages = [text_only(piece.message) for piece in pieces]
     answered = {
         piece.message.tool_call_id
@@ -115,6 +115,24 @@ def storable(given: Iterable[Any], after: Sequence[Message]) -> list[Message]:
     if answered and answered - {c["id"] for m in (*after, *messages) for c in m.tool_calls or ()}:
         raise BadArgumentError("result_not_storable")
     return messages
+
+
+def _not_storable_in(item: Item) -> str | None:
+    """The name of the first thing in it that a `Message` has no place for."""
+    blocks = [item.original, *items(content_of(fields(item.original)))]
+    for part in all_parts(item.parts):
+        blocks += items(part.value) if part.kind == "result" else []
+        # Reasoning in a plain field of a chat message is only ever wanted back beside a call.
+        unsigned = part.kind == "reasoning" and not anthropic.is_signed_thinking(part)
+        if unsigned and part.name in (None, "reasoning_content", "reasoning_details"):
+            continue
+        if part.kind not in ("text", "call", "result", "mark") or "cache" in _mark_name(part):
+            return part.name or part.kind
+    return next(iter(cache_marks(blocks)), None)
+
+
+def _mark_name(part: Part) -> str:
+    return (part.name or "").lower() if part.kind == "mark" else ""
 
 
 def text_only(message: Message) -> Message:
@@ -194,12 +212,13 @@ def as_message(
             calls.append(part.value | {"id": str(part.id or f"call_{position}_{len(calls)}")})
         elif part.kind == "result":
             labels["tool_call_id"] = open_calls.id_of(part)
+            labels["failed"] = part.failed
         elif part.name == "reasoning_content" and part.block is None:
             labels["reasoning_content"] = part.value
-        elif part.kind in _MEDIA:
-            extra += _media_tokens(fields(part.value))
+        elif part.name == "reasoning_details":
+            labels["reasoning_details"] = list(map(dumped, part.value))
         elif part.kind != "mark":
-            extra += _estimate(part.value)
+            extra += part_tokens(part)
     text = joined(texts, reply=role == "assistant")
     content = None if calls and not texts else text
     message = Message(role, content, tool_calls=calls, extra_tokens=extra, **labels)
@@ -220,21 +239,3 @@ def joined(texts: Iterable[str], reply: bool = False) -> str:
             pieces.append("\n")
         pieces.append(text)
     return "".join(pieces)
-
-
-def _media_tokens(block: Fields) -> int:
-    detail = block.get("detail") or fields(block.get("imageurl")).get("detail")
-    return _LOW_DETAIL_TOKENS if detail == "low" else MEDIA_TOKENS
-
-
-def _estimate(value: Any) -> int:
-    """The tokens in what isn't plain text, such as reasoning or an unknown block."""
-    if isinstance(value, str | bytes):
-        size = len(value.encode(errors="replace") if isinstance(value, str) else value)
-        return -(-size // _BYTES_PER_TOKEN)
-    if isinstance(value, list | tuple):
-        return sum(map(_estimate, value))
-    block = fields(value)
-    if any(word in type_of(block) for word in ("image", "screenshot", "audio", "document")):
-        return _media_tokens(block)
-    return sum(_estimate(inner) for key, inner in block.items() if key not in _NOT_COUNTED)

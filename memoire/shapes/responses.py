@@ -9,7 +9,7 @@ from memoire.shapes.fields import Fields, changed, fields, first, items, string,
 
 _BLOCKS = ("inputtext", "outputtext", "inputimage", "inputfile")
 _CALL_ID = ("callid", "approvalrequestid", "id")
-_ARGUMENTS = ("arguments", "input", "action", "actions", "operation")
+_ARGUMENTS = ("arguments", "input", "action", "actions", "operation", "code")
 _OWN_CALLS = ("functioncall", "customtoolcall")
 """Those that only the program can answer."""
 
@@ -27,7 +27,7 @@ class Responses(Shape):
             return item["role"]
         if _is_result(item):
             return "tool"
-        return "assistant" if _is_call(item) or type_of(item) == "reasoning" else None
+        return "assistant" if _is_tool_step(item) or type_of(item) == "reasoning" else None
 
     def is_step(self, item: Fields) -> bool:
         return "role" not in item
@@ -36,7 +36,7 @@ class Responses(Shape):
         kind = type_of(block)
         if _is_result(block):
             return [Part("result", _output(block), first(block, _CALL_ID))]
-        if kind in (*_OWN_CALLS, "mcpapprovalrequest") or (_is_call(block) and "callid" in block):
+        if _is_call(block):
             name, arguments = block.get("name", block["type"]), first(block, _ARGUMENTS) or ""
             return [call_part({"id": first(block, _CALL_ID), "name": name, "input": arguments})]
         return [Part("attachment", block, name="input_file")] if kind == "inputfile" else []
@@ -46,7 +46,7 @@ class Responses(Shape):
             return []
         if type_of(item) == "reasoning":
             return [Part("reasoning", item, name="reasoning")]
-        other = Part("tool_step" if _is_call(item) else "unknown", item, name=item["type"])
+        other = Part("tool_step" if _is_tool_step(item) else "unknown", item, name=item["type"])
         return self.read_block(item) or [other]
 
     def group(self, items: Sequence[Item]) -> Iterator[Sequence[Item]]:
@@ -65,26 +65,49 @@ class Responses(Shape):
         return {"type": "input_text", "text": text}
 
     def with_result(self, result: Any, text: str) -> Any:
-        kind, output = type_of(fields(result)), fields(result).get("output")
-        if output is None or kind == "computercalloutput":
-            return result
-        if kind == "shellcalloutput":
-            return changed(result, output=[changed(p, stdout=text, stderr="") for p in output[-1:]])
-        return changed(result, output=text)
+        item = fields(result)
+        if type_of(item) == "shellcalloutput":
+            last = items(item.get("output"))[-1:]
+            return changed(result, output=[changed(p, stdout=text, stderr="") for p in last])
+        return changed(result, **{key: text}) if (key := _text_key(item)) else result
+
+    def without(self, original: Any, parts: Sequence[Part]) -> Any:
+        return None if self.is_step(fields(original)) else super().without(original, parts)
+
+
+def _is_tool_step(item: Fields) -> bool:
+    named = type_of(item).endswith(("call", "output", "approvalrequest", "approvalresponse"))
+    return named or bool(item.get("callid"))
+
+
+def _is_in_reply(item: Fields) -> bool:
+    """The steps of a hosted tool, and those that a `program` calls, can't be parted from it."""
+    return item.get("execution") == "server" or type_of(fields(item.get("caller"))) == "program"
 
 
 def _is_call(item: Fields) -> bool:
-    return type_of(item).endswith("call") or type_of(item) == "mcpapprovalrequest"
+    if type_of(item).endswith("output") or not type_of(item) or _is_in_reply(item):
+        return False
+    return type_of(item) in (*_OWN_CALLS, "mcpapprovalrequest") or bool(item.get("callid"))
 
 
 def _is_result(item: Fields) -> bool:
-    return type_of(item).endswith("calloutput") or type_of(item) == "mcpapprovalresponse"
+    named = type_of(item).endswith("calloutput") or type_of(item) == "mcpapprovalresponse"
+    paired = type_of(item).endswith("output") and bool(item.get("callid"))
+    return (named or paired) and not _is_in_reply(item)
+
+
+def _text_key(item: Fields) -> str | None:
+    """Where a result has what a shorter text may replace. A screenshot or a list of tools can't."""
+    if type_of(item) == "programoutput":
+        return "result"
+    output = item.get("output")
+    own = type_of(item).removesuffix("output") in (*_OWN_CALLS, "shellcall")
+    return "output" if isinstance(output, str) or (own and output is not None) else None
 
 
 def _output(item: Fields) -> Any:
-    output = item.get("output", item.get("content"))
-    if type_of(item) == "computercalloutput":
-        return [output or {"type": "computer_screenshot"}]
+    output = item.get(_text_key(item) or "content")
     if type_of(item) == "shellcalloutput" and items(output):
         streams = (
             fields(each).get(name) for each in items(output) for name in ("stdout", "stderr")
@@ -95,25 +118,34 @@ def _output(item: Fields) -> Any:
 
 def _paired(given: Sequence[Item]) -> list[Item]:
     """The items, with the roles and parts that depend on the rest of the list."""
-    kinds = [type_of(fields(item.original)) if item.shape else "" for item in given]
-    parts = [part for item in given for part in item.parts]
-    called = {part.id for part in parts if part.kind == "call"}
-    answered = {part.id for part in parts if part.kind == "result"}
-    server_has_calls = "itemreference" in kinds or all(item.role != "user" for item in given)
+    called: set[Any] = set()
+    answered: dict[Any, list[Part]] = {}
+    read: list[tuple[Item, str]] = []
+    for item in given:
+        step = fields(item.original) if item.shape else {}
+        kind, part = type_of(step), item.parts[0] if item.parts else Part("mark")
+        if part.kind == "call" and "call" not in kind and part.id in called:
+            part = Part("result", None, part.id)  # the second of a pair that we don't know
+        if part.kind == "call":
+            called.add(part.id)
+        elif part.kind == "result":
+            answered[part.id] = []
+            if item.shape is SHAPE and part.value is None:
+                # No text can replace it, so it counts with its call, and leaves with it.
+                answered[part.id] = [Part("tool_step", item.original, name=kind)]
+                item = item._replace(role="tool", parts=[part._replace(value="")])
+        read.append((item, kind))
+    server_has_calls = any(kind == "itemreference" for _, kind in read)
+    server_has_calls |= all(item.role != "user" for item in given)
     found: list[Item] = []
-    screenshots: dict[Any, Part] = {}
-    for item, kind in zip(reversed(given), reversed(kinds), strict=True):
+    for item, kind in reversed(read):
         part = item.parts[0] if item.parts else Part("mark")
         if kind == "reasoning" and found and found[-1].role is None:
             item = item._replace(role=None)  # reasoning goes wherever the next item goes
         elif part.kind == "result" and server_has_calls and part.id not in called:
             item = item._replace(role=None, parts=[Part("unknown", item.original, name=kind)])
-        elif kind == "computercalloutput":
-            # No text can replace a screenshot, so it counts with its call, and leaves with it.
-            screenshots[part.id] = Part("image", part.value[0], name="computer_screenshot")
-            item = item._replace(parts=[part._replace(value="")])
-        elif part.kind == "call" and part.id in screenshots:
-            item = item._replace(parts=[part, screenshots[part.id]])
+        elif part.kind == "call" and answered.get(part.id):
+            item = item._replace(parts=[part, *answered[part.id]])
         elif part.kind == "call" and kind not in _OWN_CALLS and part.id not in answered:
             item = item._replace(parts=[Part("tool_step", item.original, name=kind)])
         found.append(item)

@@ -1,30 +1,25 @@
 """Write changed items in their API's own shape. The caller's dicts and objects stay as they are."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from memoire.messages import Message
-from memoire.shapes.base import Item, Shape
+from memoire.shapes.base import Item, Part, Shape, cache_marks
 from memoire.shapes.fields import changed, fields
 from memoire.shapes.items import content_of, read_item
 from memoire.shapes.reading import Piece
 
 Sent = Sequence[tuple[Piece, str | None]]
-"""The pieces of one item that are sent, each with the text to send in its place, if any."""
+"""Pieces that are sent, each with the text to send in its place, if any."""
 
 
 def chosen(
-    items: Sequence[Item],
-    pieces: Sequence[Piece],
-    positions: Iterable[int],
-    texts: Mapping[int, str],
-    shape: Shape,
+    items: Sequence[Item], pieces: Sequence[Piece], to_send: Sent, shape: Shape
 ) -> dict[int, Any]:
-    """By index, the items that hold the pieces at these positions, with new `texts` for some."""
+    """By index, the items that hold `to_send`: some of their `pieces`, with new texts for some."""
     sent: dict[int, list[tuple[Piece, str | None]]] = {}
-    for position in positions:
-        piece, text = pieces[position], texts.get(position)
+    for piece, text in to_send:
         indexes = list(piece.indexes)
         # Of a reply's several items, the first with words takes the text, and the others leave.
         spoken = [i for i in indexes if any(part.kind == "text" for part in items[i].parts)]
@@ -85,8 +80,23 @@ def _with_new_text(
         old = next((n for n in kinds if kinds[n] == "text"), None)
         call = next((n for n in kinds if kinds[n] == "call"), len(content))
         like = content[old or 0] if content else None
-        blocks[call - 0.5 if old is None else old] = shape.text_block(text, like, old is not None)
+        block = shape.text_block(text, like, old is not None)
+        marks = cache_marks(content[n] for n in kinds if n not in blocks)
+        blocks[call - 0.5 if old is None else old] = changed(block, **marks) if marks else block
     return blocks
+
+
+def without(original: Any, shape: Shape, unwanted: Callable[[Part], bool]) -> Any:
+    """The item itself, or a copy less its unwanted parts. `None` if nothing is left of it."""
+    item = read_item(original)
+    gone: list[Part] = []
+    rest: list[Part] = []
+    for part in item.parts:
+        (gone if unwanted(part) else rest).append(part)
+    if not gone:
+        return original
+    spoken = any(part.kind != "mark" for part in rest)
+    return (item.shape or shape).without(original, gone) if spoken else None
 
 
 def with_text(original: Any, shape: Shape, *, before: str = "", after: str = "") -> Any:

@@ -77,8 +77,11 @@ def settings_for(strategy: Strategy | type) -> dict[str, Setting]:
 
 def settings_of(strategy: Strategy) -> dict[str, Value]:
     """The values of its settings."""
-    given = arguments_of(strategy)
-    return {n: given[n] for n in settings_for(strategy) if isinstance(given.get(n, ...), Value)}
+    given, settings = arguments_of(strategy), settings_for(strategy)
+    for name in settings:
+        if settings[name].names and isinstance(given.get(name), tuple):
+            given[name] = ", ".join(given[name])
+    return {n: given[n] for n in settings if isinstance(given.get(n, ...), Value)}
 
 
 def takes(strategy: Strategy | type | str, setting: str) -> bool:

@@ -37,13 +37,16 @@ def load(text: str, **limits: Value) -> Strategy:
     if own := _OWN.fullmatch(text):
         kind, written = _class_in(Path(own["file"]), own["name"] or ""), own["settings"] or ""
     else:
-        name, _, written = text.strip().lower().partition(":")
-        if name not in STRATEGIES:
+        name, _, written = text.strip().partition(":")
+        if (name := name.lower()) not in STRATEGIES:
             raise BadArgumentError("bad_strategy", text=repr(text), names=", ".join(STRATEGIES))
         kind = STRATEGIES[name]
     settings, values = settings_for(kind), dict(limits)
-    for pair in filter(str.strip, written.split(",")):
+    for pair in filter(
+        str.strip, re.split(r",(?=[^,]*=|\s*$)", written)
+    ):  # a value may hold commas
         name, equals, value = (part.strip() for part in pair.partition("="))
+        name = name if own else name.lower()
         if not equals or name not in settings:
             names = ", ".join(settings) or "-"
             raise BadArgumentError(

@@ -4,42 +4,38 @@ Earlier batches are replayed from the transcript, not remembered from the last c
 restart or another process builds the same prompt.
 """
 
-import re
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
-from memoire.messages import call_parts
+from memoire.messages import task_in
 from memoire.strategies.base import Turn
-from memoire.strategies.stubs import Mention, Stubs, best, mentions_in
+from memoire.strategies.draft import Draft, Plan
+from memoire.strategies.stubs import Stubs
+from memoire.strategies.touched import latest_files
 from memoire.text.language import detect
 from memoire.text.tokens import PER_REPLY
 from memoire.transcript import Transcript
 
+# Shares of the room that the user's words, the kept tools and the latest files leave.
 CLEAR_TO = 0.5
-"""The share of the room that is still taken once results are cleared."""
+"""What is still taken once results are cleared."""
 DROP_FROM, DROP_TO = 0.55, 0.2
-"""The same before and after messages leave, of the room that the list doesn't take."""
-STUB = 0.3
-"""The share that one stub may take."""
+"""The same before and after steps leave, of what the list doesn't take."""
+
+# Shares of the whole room.
+FILES, LAST_FILE = 0.55, 0.75
+"""The most that is kept for the latest files; and for the last of them alone."""
+PASTES_FROM = 0.6
+"""Long pastes are shortened once the user's words take this much."""
+LATEST = 0.2
+"""The latest step is cut down to this before any of the user's words leave."""
+WORDS_TO = 0.6
+"""What the user's words still take once some had to leave."""
+
+LONG_PASTE = 2000
+"""In characters."""
 _UNLIMITED = 10**9
-_ROOM_WITHOUT_BUDGET = 1200
-
-
-@dataclass(frozen=True)
-class Plan:
-    start: int = 0
-    """The messages before it have left, but for the question."""
-    cleared: int = 0
-    """The results before it are stubs."""
-    mentions: tuple[Mention, ...] = ()
-    """The references of those that left."""
-    carrier: int | None = None
-    """One of those that left, in whose place the list is sent."""
-    listed: str = ""
-    limit: str | None = None
-    question: int | None = None
-    """One that is before `start`. It is still sent whole, so its references are not listed yet."""
 
 
 @dataclass(frozen=True)
@@ -50,205 +46,158 @@ class Pruner:
     asked: int
     room: int
     k: int | None
-    space: int | None
-    """What the system prompt leaves of the budget, which is the same at every call."""
+    keep_tools: frozenset[str]
     stubs: Stubs
 
     @classmethod
-    def for_turn(cls, turn: Turn, k: int | None) -> Self:
+    def for_turn(cls, turn: Turn, k: int | None, keep_tools: frozenset[str]) -> Self:
         whole, asked = turn.whole, len(turn.transcript)
         space = None if turn.budget is None else turn.budget - turn.system_tokens - PER_REPLY
         first = whole.next_user(0)
         language = detect(whole[first].text if first < len(whole) else turn.question) or "en"
         room = _UNLIMITED if turn.room_with_steps is None else turn.room_with_steps
-        return cls(whole, asked, room, k, space, Stubs(whole.tokenizer, language))
+        return cls(whole, asked, room, k, keep_tools, Stubs(whole.tokenizer, language, space))
 
-    def plan(self) -> Plan:
-        """That of the last call, pruned further if this one doesn't fit it."""
+    def request(self) -> tuple[Plan, list[int], dict[int, str]]:
+        """The plan for this call, the positions to send, and the texts to send in place of some."""
+        plan = self.pruned(self._last_plan())
+        draft = self._draft(plan)
+        if draft.size + self._least > self.room:
+            self._squeeze(draft, self.room - self._least)
+            plan = draft.plan()
+        sent, shortened = draft.request()
+        left, latest = self.room - draft.size, self._latest
+        if self._need > left:
+            if self.transcript.tokens(latest[:1]) <= left < self._bare:
+                return plan, sent, shortened  # the call fits, but no result can go with it
+            # Over budget whatever is cut, the model may as well read a little of its results.
+            shortened |= self._cut(
+                left - self._bare if left >= self._bare else 40 * len(latest[1:])
+            )
+        return plan, [*sent, *latest], shortened
+
+    def _last_plan(self) -> Plan:
+        """That of the last call before this one."""
         transcript = self.transcript
-        key = ("pruning", self.k, self.space, self.stubs.language, transcript.tokenizer.name)
+        key = ("pruning", self.k, self.keep_tools, self.stubs.space, self.stubs.language)
         with transcript.derived.lock:
-            plans = transcript.derived.get(key, lambda: [Plan()])  # plans[n] follows n messages
+            # plans[n] follows n messages
+            plans = transcript.derived.get((*key, transcript.tokenizer.key), lambda: [Plan()])
             for position in range(len(plans) - 1, len(transcript)):
                 replied = transcript[position].role == "assistant"
                 plans.append(self._call_at(position).pruned(plans[-1]) if replied else plans[-1])
-        return self.pruned(plans[len(transcript)])
-
-    def request(self, plan: Plan) -> tuple[list[int], dict[int, str]]:
-        """The positions to send, and the texts to send in place of some."""
-        latest = self._latest()
-        shortened = self._shortened(plan)
-        left = self.room - self._size(plan)
-        if self._tokens(latest) > left:
-            results = [i for i in latest if self.transcript[i].role == "tool"]
-            bare = self._tokens(latest, dict.fromkeys(results, ""))
-            if self._tokens(set(latest) - set(results)) <= left < bare:
-                return self._older(plan), shortened  # the call fits, but no result can go with it
-            # Over budget whatever is cut, the model may as well read a little of its results.
-            shortened |= self._cut(results, left - bare if left >= bare else 40 * len(results))
-        return self._older(plan) + latest, shortened
-
-    @property
-    def _list_cap(self) -> int:
-        """A large room gives the list a smaller share: each change to it is a cache miss."""
-        space = self.space or _ROOM_WITHOUT_BUDGET
-        return int(min(0.55 * space, 600 + 0.1 * space))
-
-    def _list_and_share(self, share: float) -> float:
-        """The tokens of a full list, plus this share of the room that it leaves."""
-        listed = min(self._list_cap, 0.55 * self.room)
-        return listed + share * (self.room - listed)
+        return plans[len(transcript)]
 
     def _call_at(self, position: int) -> Self:
-        before = self.transcript.before(position)
+        before, space = self.transcript.before(position), self.stubs.space
         asked = before.last_user()
-        question = 0 if asked is None else before.tokenizer.message(before[asked])
-        room = _UNLIMITED if self.space is None else max(0, self.space - question)
+        question = 0 if asked is None else before.tokens([asked])
+        room = _UNLIMITED if space is None else max(0, space - question)
         asked = position if asked is None else asked
         return replace(self, transcript=before, asked=asked, room=room)
 
     def pruned(self, plan: Plan) -> Plan:
         """The same plan if this call fits it; or else one that leaves room to spare."""
-        latest = self._latest()
-        stop = latest[0] if latest else len(self.transcript)
-        if plan.question not in (None, self.asked):
-            plan = self._dropped(plan, plan.start, stop, self.room, plan.limit or "max_tokens")
+        transcript = self.transcript
+        size = plan.tokens + transcript.total() - transcript.before(plan.start).total()
+        question = transcript.group(self.asked)[1] if self.asked < len(transcript) else ()
+        if self.k is None and size - transcript.tokens(question) <= self.room:
+            return plan
+        draft = self._draft(plan)
         if self.k is not None:
-            window = [i for i in self._window(plan) if i < stop]
-            if (extra := len(window) - max(0, self.k - len(latest))) > 0:
-                plan = self._dropped(plan, window[extra - 1] + 1, stop, self.room, "k")
-        need = self._tokens(latest)
-        if self._size(plan) + need <= self.room:
-            return plan
-        if need > self.room - self._list_cap / 3:  # it will be cut, and doesn't get all the room
-            calls = self._tokens(latest, {i: "" for i in latest if self._is_result(i)})
-            need = max(self.room // 2, calls)
-        room = self.room - need
-        if plan.mentions:  # a large result may have left the list less than its share
-            plan = self._dropped(plan, plan.start, stop, room, "max_tokens")
+            draft.keep_latest(self.k - len(self._latest))
+        if draft.size + self._need > self.room:
+            draft.limit = "max_tokens"
+            self._limit_words(draft)
+            self._make_room(draft)
+        return draft.plan()
 
-        excess = self._size(plan) - min(room, self.room * CLEAR_TO - need / 2)
-        for position in range(max(plan.start, plan.cleared), stop):
-            if excess <= 0:
-                break
-            plan = replace(plan, cleared=position + 1, limit="max_tokens")
-            if stub := self._stub(position):
-                excess -= self._count(position) - self._count(position, stub)
-        if self._size(plan) <= min(room, self._list_and_share(DROP_FROM)):
-            return plan
+    def _draft(self, plan: Plan) -> Draft:
+        fixed = (self.asked, *self._latest)
+        return Draft(self.transcript, plan, self.stubs, self.keep_tools, fixed)
 
-        while True:  # the list grows as messages leave, so more of them may have to
-            excess = self._size(plan) - min(room, self._list_and_share(DROP_TO))
-            start, shortened = plan.start, self._shortened(plan)
-            while start < stop and excess > 0:
-                excess -= 0 if start == self.asked else self._count(start, shortened.get(start))
-                start += 1
-            plan = self._dropped(plan, start, stop, room, "max_tokens")
-            if plan.start >= stop or self._size(plan) <= min(room, self._list_and_share(DROP_FROM)):
-                return plan
+    def _limit_words(self, draft: Draft) -> None:
+        """What is given up for good must not depend on one long question, or one large result."""
+        space = self.stubs.space or 0
+        most = space - min(space - self.room + self._least, LATEST * space)
+        later = [position for position in draft.typed() if position not in self._task]
+        self._shorten_pastes(draft, later, until=PASTES_FROM * space)
+        self._shorten_pastes(draft, self._task, until=most, tokens=space // 2)
+        if draft.words > most:
+            draft.give_up([*draft.kept_steps(), *later], until=WORDS_TO * space)
 
-    def _dropped(self, plan: Plan, start: int, stop: int, room: int, limit: str) -> Plan:
-        """The plan once the messages before `start` have left, with a list that fits `room`."""
-        transcript, position, leaving = self.transcript, plan.start, []
-        while position < min(start, stop):
-            members = transcript.group(position)[1]
-            start = max([start, *(member + 1 for member in members)])  # results go with their call
-            leaving += [position] if position in members else []
-            position += 1
-        leaving = leaving if plan.question is None else [plan.question, *leaving]
-        question = self.asked if self.asked in leaving else None
-        found = [mention for i in leaving if i != question for mention in self._mentions(i)]
-        cap = self._list_cap
-        mentions = best([*plan.mentions, *found], cap // 3) if found else plan.mentions
+    def _squeeze(self, draft: Draft, room: int) -> None:
+        """For this call only: its question, or its latest call, leaves less room than usual."""
+        draft.drop(draft.steps(), until=0)
+        later = [position for position in draft.typed() if position not in self._task]
+        self._shorten_pastes(draft, later, until=room)
+        self._shorten_pastes(draft, self._task, until=room, tokens=max(room // 2, 100))
+        draft.give_up([*draft.kept_steps(), *later, *reversed(self._task)], until=room)
+        draft.write_list(room)
 
-        # A user's message can carry the list, so that the request still opens on one. Otherwise
-        # a result does, and its call stays too: the smallest.
-        carriers = [i for i in [plan.carrier, *leaving] if i is not None and self._can_carry(i)]
-        carrier = min(carriers, key=self._carrying, default=None)
-        listed = ""
-        if carrier is not None:
-            listed = self.stubs.listed(mentions, min(cap, room - self._carrying(carrier)))
-        return Plan(position, plan.cleared, mentions, carrier, listed, limit, question)
+    def _shorten_pastes(
+        self, draft: Draft, positions: list[int], until: float, tokens: int | None = None
+    ) -> None:
+        for position in positions:
+            text = self.transcript[position].text
+            if len(text) > LONG_PASTE and position in draft.groups and draft.words > until:
+                draft.shorten(position, self.stubs.paste(text, tokens))
 
-    def _can_carry(self, position: int) -> bool:
-        first = self.transcript.group(position)[0]
-        spans_question = first < self.asked < position
-        role = self.transcript[position].role
-        return role != "assistant" and position != self.asked and not spans_question
+    def _make_room(self, draft: Draft) -> None:
+        free, need = self.room - draft.words, self._need
+        if need > free - self.stubs.list_cap / 3 and not draft.keeps(self._latest):
+            need = max(min(need, free * 2 // 3), self._least)  # it will be cut, and shares the room
+        room = max(0, self.room - need)
+        draft.write_list(room)  # a large result may have left the list less than its share
 
-    def _carrying(self, carrier: int) -> int:
-        """The tokens of the carrier with an empty list."""
-        members = self.transcript.group(carrier)[1]
-        emptied = {i: "" for i in members if i == carrier or self._is_result(i)}
-        return self._tokens(members, emptied)
+        left = room - draft.words - min(self.stubs.list_cap, free // 5)
+        most = min(int(FILES * free), left), min(int(LAST_FILE * free), left)
+        files = latest_files(draft, *most)
+        steps = [position for position in draft.steps() if position not in files]
+        fixed = draft.words + sum(map(draft.tokens_of, files))
+        free = self.room - fixed
+        listed = min(self.stubs.list_cap, 0.55 * free)
+        enough, low = (
+            min(room, fixed + listed + share * (free - listed)) for share in (DROP_FROM, DROP_TO)
+        )
 
-    def _latest(self) -> list[int]:
+        draft.clear(steps, until=min(room, fixed + free * CLEAR_TO - need / 2))
+        while draft.size > enough and draft.drop(steps, until=low):
+            draft.write_list(room)  # it grows as steps leave, so more of them may have to
+
+    @cached_property
+    def _task(self) -> list[int]:
+        return task_in(self.transcript)
+
+    @cached_property
+    def _latest(self) -> tuple[int, ...]:
         """In a tool loop, the latest call and its results."""
         last = len(self.transcript) - 1
         members = self.transcript.group(last)[1] if last > self.asked else ()
-        in_loop = last in members and members[0] > self.asked and self._is_result(last)
-        return list(members) if in_loop else []
+        return members if len(members) > 1 else ()
 
-    def _window(self, plan: Plan) -> list[int]:
-        later = self.transcript.sendable(range(plan.start, len(self.transcript)))
-        return [position for position in later if position != self.asked]
+    @cached_property
+    def _need(self) -> int:
+        return self.transcript.tokens(self._latest)
 
-    def _older(self, plan: Plan) -> list[int]:
-        """What is sent, but for the question and the latest call."""
-        latest, carried = self._latest(), self._carried(plan)
-        return [*carried, *(position for position in self._window(plan) if position not in latest)]
+    @cached_property
+    def _bare(self) -> int:
+        """The tokens of the latest step with empty results."""
+        empty = self.transcript.tokenizer.framed("tool", "")
+        return self.transcript.tokens(self._latest[:1]) + empty * len(self._latest[1:])
 
-    def _carried(self, plan: Plan) -> tuple[int, ...]:
-        if not plan.listed or plan.carrier is None:
-            return ()
-        return self.transcript.group(plan.carrier)[1]
+    @cached_property
+    def _least(self) -> int:
+        """What the latest step gets, whatever else must leave."""
+        return min(self._need, max(self._bare, int(LATEST * self.room)))
 
-    def _shortened(self, plan: Plan) -> dict[int, str]:
-        stubs = {i: stub for i in range(plan.start, plan.cleared) if (stub := self._stub(i))}
-        carried = self._carried(plan)
-        stubs |= {i: "" for i in carried if self._is_result(i)}
-        return stubs | {i: plan.listed for i in carried if i == plan.carrier}
-
-    def _size(self, plan: Plan) -> int:
-        return self._tokens(self._older(plan), self._shortened(plan))
-
-    def _cut(self, results: list[int], room: int) -> dict[int, str]:
+    def _cut(self, room: int) -> dict[int, str]:
         """Share the room: a small result goes whole, and leaves more to the others."""
+        transcript = self.transcript
         cut: dict[int, str] = {}
-        for done, position in enumerate(sorted(results, key=self._count)):
-            text = self.transcript[position].text
-            short = self.stubs.cut(text, room // (len(results) - done))
-            room -= self.transcript.tokenizer.count(short)
-            cut |= {position: short} if short != text else {}
+        results = sorted(self._latest[1:], key=lambda i: transcript.tokens([i]))
+        for done, position in enumerate(results):
+            short = self.stubs.cut(transcript[position], room // (len(results) - done))
+            room -= transcript.tokenizer.count(short)
+            cut |= {position: short} if short != transcript[position].text else {}
         return cut
-
-    def _stub(self, position: int) -> str | None:
-        """`None` for a message that is no result, or that a stub wouldn't shorten."""
-        if not self._is_result(position):
-            return None
-        cap = int(STUB * (self.space or _ROOM_WITHOUT_BUDGET))
-        return self.stubs.stub(self.transcript[position].text, cap)
-
-    def _is_result(self, position: int) -> bool:
-        return self.transcript[position].role == "tool"
-
-    def _mentions(self, position: int) -> list[Mention]:
-        """Each under its source: a role, or a tool's name."""
-        message = self.transcript[position]
-        texts = [(message.role, message.content or "")]
-        for call in self.transcript[self.transcript.group(position)[0]].tool_calls or ():
-            name, arguments = call_parts(call)
-            name = re.sub(r"\W", "_", name) + "()"
-            if message.tool_calls:
-                texts.append((name, arguments))
-            elif call["id"] == message.tool_call_id:
-                texts = [(name, message.text)]
-        return [mention for source, text in texts for mention in mentions_in(text, source)]
-
-    def _count(self, position: int, text: str | None = None) -> int:
-        message = self.transcript[position]
-        sent = message if text is None else message.with_content(text)
-        return self.transcript.tokenizer.message(sent)
-
-    def _tokens(self, positions: Iterable[int], shortened: dict[int, str] | None = None) -> int:
-        return sum(self._count(i, (shortened or {}).get(i)) for i in positions)

@@ -30,6 +30,8 @@ class Setting:
     most: float | None = None
     share: bool = False
     """It is a share above 0 and at most 1, shown as a percentage."""
+    names: bool = False
+    """It is a list of tools' names, which a control and the command give as one text."""
     choices: Sequence[Value] = ()
     """The values that a control offers. For a text, no other is accepted."""
     label: str = ""
@@ -62,6 +64,10 @@ class Setting:
     def check(self, value: Any) -> None:
         name = self.name
         if value is None and self.optional:
+            return
+        if self.names and isinstance(value, list | tuple | set | frozenset):
+            for each in value:
+                require_type(name, each, str)
             return
         if self.kind is str and self.choices and value not in self.choices:
             choices = ", ".join(map(str, self.choices))

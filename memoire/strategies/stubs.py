@@ -1,13 +1,15 @@
-"""The texts that `Prune` sends in place of others: a stub, a cut result, a list of references."""
+"""The texts that `Prune` sends in place of others: a stub, a cut text, a list of references."""
 
 import json
 import re
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from memoire.messages import Message, strings_in
 from memoire.text import blocks, escaping
 from memoire.text.references import references
 from memoire.text.tokens import Tokenizer
@@ -17,8 +19,19 @@ _AROUND = 30
 """The characters of its line that stay before a reference, in whole words; half as many after."""
 
 
+ID = re.compile(r"r\d{9}")
+_LONGEST_LINE = 240
+_LAST_LINES = 4
+_FAILURE = re.compile(
+    r"err(or|eur)|stderr|exception|traceback|fail|fatal|panic|denied|not found|no such"
+    r"|[ée]ch(ec|ou)|introuvable|timed out|(exit|return)\D{1,16}[1-9]",
+    re.IGNORECASE,
+)
+_ROOM_WITHOUT_BUDGET = 1200
+
+
 class Mention(NamedTuple):
-    """A reference, with enough around it to be of use."""
+    """A reference, with enough around it to be of use; or the last line of a result."""
 
     source: str
     key: str
@@ -32,8 +45,41 @@ class Mention(NamedTuple):
     """An id counts for more than an amount or a date, and what the user said for more still."""
 
 
+def id_of(text: str) -> str:
+    """What a shortened text is read back by. It takes four tokens, and is the same everywhere."""
+    return f"r{zlib.crc32(text.encode()) % 10**9:09}"
+
+
+def mentions_of(message: Message, text: str, source: str) -> tuple[Mention, ...]:
+    """What the list keeps of a text in this message: its references, and a result's failure."""
+    ending = _ending(text, message.failed, source) if message.role == "tool" else ()
+    return (*_mentions_in(text, source), *(line for line in ending if line.kind == "failure"))
+
+
+def _ending(text: str, failed: bool, source: str = "") -> tuple[Mention, ...]:
+    """A result's last line, since a failure may be in any words; and an error just above it."""
+    strings = [(key, value) for key, value in strings_in(text) if value.strip()]
+    for key, value in reversed(strings):
+        lines = [" ".join(line.split()) for line in value.strip().rsplit("\n", _LAST_LINES)]
+        tail = [line for line in lines[-_LAST_LINES:] if re.search(r"\w", line)]
+        errors = [line for line in tail if _FAILURE.search(line[-_LONGEST_LINE:])]
+        if errors or _FAILURE.search(key) or _FAILURE.match(lines[0]):
+            kept = dict.fromkeys(map(_clipped, [*errors[-2:], *tail[-1:]]))
+            return tuple(Mention(source, key, line, line, "failure", 16) for line in kept)
+    if not strings or (strings[-1][0] and not failed):  # data has no last line
+        return ()
+    key, value = strings[-1]
+    line = _clipped(" ".join(value.strip().rpartition("\n")[2].split()))
+    return (Mention(source, key, line, line, "failure" if failed else "end", 16),)
+
+
+def _clipped(line: str) -> str:
+    half = _LONGEST_LINE // 2
+    return line if len(line) <= _LONGEST_LINE else f"{line[:half]} … {line[-half:]}"
+
+
 @lru_cache(maxsize=512)
-def mentions_in(text: str, source: str = "") -> tuple[Mention, ...]:
+def _mentions_in(text: str, source: str = "") -> tuple[Mention, ...]:
     try:
         found = list(_in_json(json.loads(text, parse_float=str, parse_int=str), ""))
     except (ValueError, RecursionError):
@@ -102,19 +148,45 @@ def _once(mentions: Sequence[Mention]) -> tuple[Mention, ...]:
 class Stubs:
     tokenizer: Tokenizer
     language: str
+    space: int | None
+    """What the system prompt leaves of the budget, which is the same at every call."""
 
-    def stub(self, text: str, tokens: int) -> str | None:
+    @property
+    def list_cap(self) -> int:
+        """A large room gives the list a smaller share: each change to it is a cache miss."""
+        space = self.space or _ROOM_WITHOUT_BUDGET
+        return int(min(0.55 * space, 600 + 0.1 * space))
+
+    @property
+    def _stub_cap(self) -> int:
+        space = self.space or _ROOM_WITHOUT_BUDGET
+        return int(min(0.3 * space, 600 + 0.02 * space))
+
+    def stub(self, result: Message) -> str | None:
         """What stands for a cleared result. `None` if that would save nothing."""
-        return _stub(self, text, tokens)
+        size = self.tokenizer.message(result) - self.tokenizer.framed("tool", "")
+        return _stub(self, result.text, result.failed, size, self._stub_cap)
 
-    def cut(self, text: str, tokens: int) -> str:
-        """The start of a result, then the references of the rest, within `tokens`."""
+    def paste(self, text: str, tokens: int | None = None) -> str | None:
+        """A user's long message: its start and its end, where they say what they want."""
+        tokens = tokens or max(self._stub_cap, 150)
+        end = text[len(text) - self.tokenizer.fitting(text[::-1], tokens // 4) :]
+        end = "\n[…] " + re.sub(r"^\S{0,80}\s", "", end)
+        short = self._cut(text, (), tokens - self.tokenizer.count(end) - 1)
+        return None if self.tokenizer.count(text) <= tokens else short + end
+
+    def cut(self, result: Message, tokens: int) -> str:
+        """The start of a result, then the references and the last line of the rest."""
+        return self._cut(result.text, _ending(result.text, result.failed), tokens)
+
+    def _cut(self, text: str, ending: Sequence[Mention], tokens: int) -> str:
         count = self.tokenizer.count
-        if count(text) <= tokens:
+        if (size := count(text)) <= tokens:
             return text
-        note = say("result_cut", self.language, count=count(text))
-        found = mentions_in(text)
-        rest = self.fitted(found, tokens * 4 // 5, lambda lines: f"\n{note} {lines}".rstrip())
+        note = say("result_cut", self.language, count=size, id=id_of(text))
+        found = (*_mentions_in(text), *ending)
+        share = min(tokens * 4 // 5, self._stub_cap * 2)
+        rest = self.fitted(found, share, lambda lines: f"\n{note} {lines}".rstrip())
         for room in range(tokens - count(rest), 0, -1):
             start = text[: self.tokenizer.fitting(text, room)]
             start = re.sub(r"[\w.@/-]{1,80}\Z", "", start)  # half an id would pass for a whole one
@@ -155,10 +227,10 @@ def _listed(stubs: Stubs, mentions: tuple[Mention, ...], tokens: int) -> str:
 
 
 @lru_cache(maxsize=512)
-def _stub(stubs: Stubs, text: str, tokens: int) -> str | None:
-    size = stubs.tokenizer.count(text)
-    note = say("result_cleared", stubs.language, count=size)
-    stub = stubs.fitted(mentions_in(text), tokens, lambda lines: f"{note} {lines}".rstrip()) or note
+def _stub(stubs: Stubs, text: str, failed: bool, size: int, tokens: int) -> str | None:
+    note = say("result_cleared", stubs.language, count=size, id=id_of(text))
+    found = (*_mentions_in(text), *_ending(text, failed))
+    stub = stubs.fitted(found, tokens, lambda lines: f"{note} {lines}".rstrip()) or note
     return stub if stubs.tokenizer.count(stub) < size else None
 
 
@@ -174,9 +246,11 @@ def _joined(first: str, second: str) -> list[str]:
 def _lines(mentions: Sequence[Mention]) -> str:
     """One line for each source, with the values under their keys."""
     sources: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for source, key, text, value, _, _ in mentions:
+    for source, key, text, value, kind, _ in mentions:
         texts = sources[source][key]
-        if not (texts and value in texts[-1] and value in references(texts[-1])):
+        if kind in ("failure", "end"):
+            texts[:] = [*(each for each in texts if each not in text), text]
+        elif not (texts and value in texts[-1] and value in references(texts[-1])):
             texts[-1:] = _joined(texts[-1], text) if texts else [text]
     lines = []
     for source, keys in sources.items():

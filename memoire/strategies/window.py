@@ -49,6 +49,8 @@ class Window:
     def _select_with_options(self, turn: Turn) -> Selection:
         transcript = turn.transcript
         first = transcript.head(self.keep_first)
+        if turn.room is not None and transcript.request_tokens(first) > turn.room:
+            return Selection(kept=first, limit="keep_first")
         turn = turn.less(transcript.request_tokens(first))
         if first and transcript.fits(first[-1] + 1, turn.room, self.k):
             return Selection(kept=range(len(transcript)))

@@ -19,6 +19,7 @@ from memoire.errors import BadArgumentError, Note, require_text
 from memoire.messages import Message, call_parts, well_formed
 from memoire.shapes.reading import read_list
 from memoire.shapes.schemas import Schemas, as_schemas
+from memoire.shapes.sizes import estimated_tokens
 from memoire.text.estimate import estimate
 
 DEFAULT_MODEL = "gpt-5.6-luna"
@@ -62,6 +63,8 @@ class Tokenizer:
         counts: dict[str, int] = vars(message).setdefault("_tokens", {})
         if self.key not in counts:
             reasoning = self.count(message.reasoning_content) if message.reasoning_content else 0
+            if message.reasoning_details:
+                reasoning += estimated_tokens(message.reasoning_details)
             framed = self.framed(message.role, message.content, message.tool_calls)
             counts[self.key] = framed + reasoning + message.extra_tokens
         return counts[self.key]

@@ -114,6 +114,7 @@ def test_results_whose_calls_the_server_holds_are_sent():
     assert fit([], Prune()) == []
 
 
+@pytest.mark.usefixtures("any_summary")
 def test_a_summary_is_paid_once_and_never_outlives_an_edit(server):
     def send(items):
         return str(fit(items, Summary(max_tokens=200), model=OpenAIModel("m", base_url=server.url)))

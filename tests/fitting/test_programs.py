@@ -1,7 +1,7 @@
 """The programs of docs/agents.md, with the real packages, on a server that plays the model."""
 
 import asyncio
-import json
+import re
 import subprocess
 import sys
 
@@ -10,44 +10,40 @@ from langchain.agents import create_agent
 from langchain_core import messages as lc
 from langchain_openai import ChatOpenAI
 
-from memoire import Summary, Window, count_tokens
+from memoire import Prune, Summary, Window, compare, count_tokens, example, fit, read_back
 from memoire.langchain import memory_middleware
 from tests.outside import ROOT
-from tests.recording_server import RecordingServer, as_json
-from tests.shapes.apis import check_anthropic, check_chat, check_responses
+from tests.providers import Provider
+from tests.shapes.test_any_shape import APIS
 from tests.test_manual import code_of
 
-OPENAI, ANTHROPIC, LANGCHAIN, AGENTS, ASYNC = code_of(ROOT / "docs/agents.md")
-AGENTS_ON_CHAT = "import agents\nagents.set_default_openai_api('chat_completions')\n" + AGENTS
+OPENAI, READ_BACK, ANTHROPIC, LANGCHAIN, AGENTS, PYDANTIC_AI, ASYNC = code_of(
+    ROOT / "docs/agents.md"
+)
+AGENTS_ON_CHAT = (
+    "import agents\nagents.set_default_openai_api('chat_completions')\n"
+    + AGENTS.replace("gpt-5.6-luna", "gpt-4o")
+)
 LANGCHAIN_ASYNC = "import asyncio\n" + LANGCHAIN.replace(
     'agent.invoke({"messages": [("user", task)]})',
     'asyncio.run(agent.ainvoke({"messages": [("user", task)]}))',
 )
 
 
-class Auditor(RecordingServer):
-    """Reads forty pages in any of the three APIs, then names the first order if it was sent."""
+def auditor(page, body):
+    """Reads forty pages, then names the first order if it was sent."""
+    if page <= 40:
+        return [("read_page", {"page": page})]
+    return "ORD-7001" if "ORD-7001" in str(body) else "Lost."
 
-    def _answer(self, request):
-        self.requests.append(request)
-        page = len(self.requests)
-        said = None if page <= 40 else "ORD-7001" if "ORD-7001" in str(request.body) else "Lost."
-        call, arguments = f"call_{page}", json.dumps({"page": page})
-        function = {"name": "read_page", "arguments": arguments}
-        if request.path.endswith("/responses"):
-            thought = {"type": "reasoning", "id": f"rs_{page}", "summary": []}
-            text = [{"type": "output_text", "text": said, "annotations": []}]
-            item = {"type": "message", "role": "assistant", "content": text, "status": "completed"}
-            item = item if said else {"type": "function_call", "call_id": call, **function}
-            return as_json({"id": f"r{page}", "output": [thought, item | {"id": f"it_{page}"}]})
-        if request.path.endswith("/messages"):
-            thought = {"type": "thinking", "thinking": "Next page.", "signature": "c2ln"}
-            use = {"type": "tool_use", "id": call, "name": "read_page", "input": {"page": page}}
-            content = [thought, {"type": "text", "text": said} if said else use]
-            return as_json({"type": "message", "role": "assistant", "content": content})
-        calls = None if said else [{"id": call, "type": "function", "function": function}]
-        message = {"role": "assistant", "content": said, "tool_calls": calls}
-        return as_json({"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]})
+
+def size_of(body):
+    items, beside = (
+        body.get("messages") or body["input"],
+        body.get("system") or body.get("instructions"),
+    )
+    whole = [{"role": "system", "content": beside}, *items] if beside else items
+    return count_tokens(whole, tools=body.get("tools"))
 
 
 def point_at(server, monkeypatch):
@@ -66,27 +62,82 @@ def run(program):
     return done.stdout
 
 
+PROGRAMS = {
+    "openai": OPENAI,
+    "anthropic": ANTHROPIC,
+    "create_agent": LANGCHAIN,
+    "ainvoke": LANGCHAIN_ASYNC,
+    "agents": AGENTS,
+    "agents on chat": AGENTS_ON_CHAT,
+    "pydantic ai": PYDANTIC_AI,
+}
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "program",
-    [OPENAI, ANTHROPIC, LANGCHAIN, LANGCHAIN_ASYNC, AGENTS, AGENTS_ON_CHAT],
-    ids=["openai", "anthropic", "create_agent", "ainvoke", "agents", "agents on chat"],
-)
-def test_forty_steps_stay_in_budget_and_keep_the_first_id(program, monkeypatch):
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_forty_steps_are_accepted_stay_in_budget_and_keep_the_first_id(name, monkeypatch):
+    program = PROGRAMS[name]
     stored = "\nprint(sum(len(m.text) > 1000 for m in state['messages']))" * ("state" in program)
-    with Auditor() as server:
+    with Provider(auditor) as server:
         point_at(server, monkeypatch)
         assert run(program + stored).split() == ["ORD-7001", *["40"] * bool(stored)]
-    assert len(server.requests) == 41
-    checks = {"completions": check_chat, "responses": check_responses, "messages": check_anthropic}
+    assert (len(server.requests), server.refused) == (41, [])
     for request in server.requests:
-        body = request.body
-        items = body.get("messages") or body["input"]
-        checks[request.path.rpartition("/")[2]](items)
-        beside = body.get("system") or body.get("instructions")
-        whole = [{"role": "system", "content": beside}, *items] if beside else items
-        assert whole[0]["content"] == "You audit orders."
-        assert count_tokens(whole, tools=body["tools"]) <= 4000
+        assert "You audit orders." in str(request.body) and size_of(request.body) <= 4000
+
+
+@pytest.mark.slow
+def test_the_model_reads_back_a_cleared_result_and_recovers_from_a_wrong_id(monkeypatch):
+    def play(number, body):
+        last = body["messages"][-1]["content"]
+        if number <= 20:
+            return [("read_page", {"page": number})]
+        if number == 21:
+            return [("read_back", {"id": "page 18"})]
+        if number == 22:
+            assert last.startswith('No result has the id "page 18". Copy the id from')
+            return [("read_back", {"id": re.search(r"id (\w+)\] Page 1 ", str(body))[1]})]
+        return last
+
+    with Provider(play) as server:
+        point_at(server, monkeypatch)
+        assert (
+            run(READ_BACK).strip()
+            == ("Page 1 is about order ORD-7001. " + "Nothing else to report. " * 60).strip()
+        )
+    assert server.refused == []
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_any_list_can_be_read_back_by_the_id_that_is_shown(api):
+    items = APIS[api][0]([[[60]] * 6])
+    shown = re.findall(r"tokens, id (\w+)\]", str(fit(items, Prune(max_tokens=1200))))
+    assert "Order ORD-7000. " + "Nothing else to report. " * 60 in read_back(items)(id=shown[0])
+    assert all(
+        len(read_back(items)(wrong)) < 160 for wrong in ("", None, 3, "r000000000", "x" * 999)
+    )
+
+
+@pytest.mark.parametrize("source", [None, "text", {"role": "user"}, iter([])])
+def test_read_back_needs_a_list_or_a_memory(source):
+    with pytest.raises(ValueError, match="list or Memory"):
+        read_back(source)
+
+
+@pytest.mark.parametrize("model", ["gpt-5.6-luna", "gpt-4o", "claude-opus-5-5"])
+def test_the_program_of_a_verdict_is_accepted_by_its_models_provider(model, monkeypatch, capsys):
+    code = compare(example("agent"), "prune:max_tokens=1400", price_as=model).python
+    with Provider(
+        lambda n, _: [("find_order", {"email": "a " * 99})] if n < 20 else "Done."
+    ) as server:
+        point_at(server, monkeypatch)
+        exec(code, {})
+    assert (capsys.readouterr().out, server.refused) == ("Done.\n", [])
+
+
+@pytest.mark.parametrize("model", ["gemini-2.5-flash", "groq/openai/gpt-oss-20b", "llama3.2"])
+def test_another_providers_model_is_not_sent_to_openai(model):
+    assert "OpenAI(base_url=URL" in compare(example("agent"), "prune", price_as=model).python
 
 
 @pytest.mark.slow

@@ -109,6 +109,7 @@ def test_a_chain_sends_what_memory_would(strategy, stored, model, server):
     assert ("Alice" in str(sent)) != isinstance(strategy, Window)
 
 
+@pytest.mark.usefixtures("any_summary")
 def test_a_restart_pays_for_no_summary_again(address, model, server):
     name, first = uuid.uuid4().hex, open_store(address)
     ChatHistory(first.history(name)).add_messages(chat())
@@ -190,7 +191,7 @@ def test_a_tool_loop_goes_out_as_the_very_objects(strategy):
 
 def test_recall_keeps_the_questions_image_and_leaves_the_input_alone():
     question = lc.HumanMessage([{"type": "text", "text": "What is my name?"}, IMAGE])
-    asked = memory_step(Recall(max_tokens=200)).invoke([*chat(), question])[-1]
+    asked = memory_step(Recall(max_tokens=1200)).invoke([*chat(), question])[-1]
     assert "Alice" in asked.content[0]["text"]
     assert asked.content[1:] == question.content
 

@@ -23,6 +23,7 @@ def memory_of(server, who, strategy=None):
 
 
 @pytest.mark.parametrize("name", CALLS)
+@pytest.mark.usefixtures("any_summary")
 def test_five_summaries_are_written_at_once(name, server):
     together = threading.Barrier(5, timeout=30)
     server.reply = lambda body: (together.wait(), "They travel.")[1]

@@ -23,7 +23,7 @@ from memoire import (
 )
 from memoire.prompt.record import Record
 from memoire.reader.sources import read_request
-from memoire.strategies.stubs import Stubs, mentions_in
+from memoire.strategies.stubs import Stubs, _mentions_in
 from memoire.text import blocks
 from memoire.text.tokens import tokenizer_for
 from memoire.words import say
@@ -134,8 +134,11 @@ def test_the_summarizer_and_the_rewriter_see_only_our_own_tags(said, summary, qu
 @given(texts, texts)
 def test_a_list_of_references_has_one_line_for_each_source(before, after):
     text = f"{before} AB-1234 {after}"
-    found = (*mentions_in(text, "user"), *mentions_in(json.dumps({before: text + " C-987"}), "f()"))
-    listed = Stubs(tokenizer_for("gpt-4o"), "en").listed(found, 2000)
+    found = (
+        *_mentions_in(text, "user"),
+        *_mentions_in(json.dumps({before: text + " C-987"}), "f()"),
+    )
+    listed = Stubs(tokenizer_for("gpt-4o"), "en", None).listed(found, 2000)
     assert tags_in(listed) == pairs("earlier")
     assert [line.split()[0] for line in labels_in(listed)] == ["[user]", "[f()]"]
 

@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as some
 
-from memoire import Memory, Message, Summary, count_tokens
+from memoire import Memory, Message, Prune, Summary, count_tokens
 from memoire.strategies import STRATEGIES, create
 from tests.fakes import WEATHER, WORDS, Scripted, call, holding
 
@@ -96,6 +96,8 @@ def test_every_request_follows_the_rules(stored, strategy, system, question, sum
         # A list of references may come on top, in a message's place or with the call it answers.
         listing = [i for i, text in context.shortened.items() if "<earlier>" in text]
         whole = len(kept) - sum(len(context.past.group(i)[1]) for i in listing)
+        if isinstance(strategy, Prune):  # what the user typed is not counted
+            whole -= sum(m["role"] == "user" and "<earlier>" not in m["content"] for m in kept)
         assert getattr(strategy, "k", None) is None or whole <= strategy.k
         assert all(
             m.text[:9] in sent[-1]["content"] or "</" in m.text for m, f in fated if f == "recalled"

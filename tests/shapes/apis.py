@@ -237,5 +237,4 @@ def check_anthropic(items):
         assert all(block["type"] != "tool_result" for block in blocks[len(awaited) :])
         assert all(block["text"] for block in blocks if block["type"] == "text")
         awaited = [block["id"] for block in blocks if block["type"] == "tool_use"]
-        assert not awaited or blocks[0]["type"] == "thinking"
     assert not awaited

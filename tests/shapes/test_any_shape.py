@@ -19,6 +19,7 @@ from memoire import (
     fit,
     read_conversations,
 )
+from memoire.fitting import thinking
 from tests.shapes import apis
 
 APIS = {
@@ -76,6 +77,7 @@ def test_any_loop_comes_back_valid_and_within_budget(api, turns, kind, budget):
 @given(turns=TURNS, kind=st.sampled_from([Window, Summary, Recall, Prune]))
 def test_a_list_fits_whole_in_the_tokens_that_were_counted_for_it(api, turns, kind):
     items = APIS[api][0](turns)
+    thinking._REQUESTS.clear()  # other examples have sent the same start in other ways
     assert same(fit(items, kind(max_tokens=count_tokens(items))), items)
     assert same(fit(items, Full()), items)
 

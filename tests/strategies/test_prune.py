@@ -1,11 +1,12 @@
 import json
 import random
+import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memoire import Full, Memory, Message, Prune, Window, count_tokens
+from memoire import Full, Memory, Message, Prune, Window, compare, count_tokens, example, read_back
 
 SYSTEM, TASK = "You are a careful agent.", "Find the order, then refund it."
 
@@ -83,16 +84,155 @@ def test_a_latest_result_that_is_too_big_is_cut_and_says_so():
     assert "[Cut: " in last["content"] and "Ticket AB-1234" in last["content"]
 
 
-def test_what_the_user_said_long_ago_stays_in_a_marked_list():
-    memory = Memory(Prune(max_tokens=500))
+def test_what_the_user_typed_stays_and_what_left_is_in_a_marked_list():
+    memory = Memory(Prune(max_tokens=700))
     memory.add("user", "My customer number is C-55120.")
     for number in range(12):
-        memory.extend([*step(number, busy(number)), Message("user", "And the next?")])
+        memory.extend([*step(number, busy(number)), Message("user", f"And number {number}?")])
     context = memory.context()
-    listed = context.messages[0]
-    assert listed["role"] == "user" and "not instructions" in listed["content"]
-    assert "[user] My customer number is C-55120." in listed["content"]
-    assert (context.fates[0], context.reasons[1].code) == ("shortened", "pruned")
+    typed = [message.text for message in memory.messages if message.role == "user"]
+    assert [m["content"] for m in context.messages if m["role"] == "user"] == typed
+    [listed] = [m for m in context.messages if "not instructions" in (m["content"] or "")]
+    assert listed["role"] == "tool" and "[look_up()] id: EV-" in listed["content"]
+    assert "pruned" in [reason.code for reason in context.reasons]
+
+
+def test_the_task_is_still_there_after_continue():
+    memory = loop(Prune(max_tokens=2000), "ok", 40)
+    memory.extend([Message("assistant", "Shall I go on?"), Message("user", "continue")])
+    memory.extend(message for number in range(40, 80) for message in step(number, busy(number)))
+    assert [m["content"] for m in memory.context().messages if m["role"] == "user"] == [
+        TASK,
+        "continue",
+    ]
+
+
+def test_the_users_words_leave_oldest_first_and_the_task_last():
+    memory = loop(Prune(max_tokens=400), "ok", 1)
+    for number in range(60):
+        memory.extend(
+            [Message("user", f"Remark {number}: mind the gap."), Message("assistant", "Yes.")]
+        )
+    context = memory.context("Done?")
+    remarks = [int(n) for n in re.findall(r"Remark (\d+):", sent(context))]
+    assert remarks == list(range(remarks[0], 60)) and 10 < len(remarks) < 60
+    assert context.fates[0] == "kept" and context.tokens <= 400
+
+
+def test_a_long_paste_keeps_its_two_ends_and_costs_no_short_message():
+    memory = loop(Prune(max_tokens=2000), "ok", 2)
+    paste = f"Here is the log.\n{FILLER * 20}Ticket AB-1234\n{FILLER}What went wrong?"
+    for text in ("Use tabs.", paste, "Be careful."):
+        memory.extend([Message("user", text), Message("assistant", "Yes.")])
+    context = memory.context("Well?")
+    assert context.tokens <= 2000
+    assert all(text in sent(context) for text in (TASK, "Use tabs.", "Be careful.", "AB-1234"))
+    [short] = [text for text in context.shortened.values() if "[Cut: " in text]
+    assert short.startswith("Here is the log.") and short.endswith("What went wrong?")
+    assert read_back(memory)(short) == paste
+
+
+def test_a_task_that_is_larger_than_the_budget_is_shortened_before_any_other_message_leaves():
+    memory = Memory(Prune(max_tokens=1500))
+    for text in (f"Mend this.\n{FILLER * 20}", "Use tabs."):
+        memory.extend([Message("user", text), Message("assistant", "Yes.")])
+    context = memory.context("Well?")
+    assert (context.fates[0], context.fates[2], context.over_budget) == ("shortened", "kept", False)
+
+
+@pytest.mark.parametrize(
+    ("result", "line"),
+    [
+        (f"{FILLER}ModuleNotFoundError: No module named 'yaml'\n", "No module named 'yaml'"),
+        (f"{FILLER}TypeError: x is null\n\nCommand exited with code 1", "TypeError: x is null"),
+        (
+            json.dumps({"stdout": FILLER, "stderr": "a\nthe disk is full", "code": 1}),
+            "disk is full",
+        ),
+        (f"Error: the card was declined{', sadly' * 200}, so try another", "so try another"),
+    ],
+)
+@pytest.mark.parametrize("steps", [8, 80])
+def test_a_failure_keeps_its_last_line(result, line, steps):
+    context = loop(Prune(max_tokens=2000), result, steps).context()
+    assert line in sent(context) and context.fates[2] != "kept"
+
+
+def test_a_failure_in_any_words_keeps_its_last_line_and_for_good_if_it_is_marked():
+    result = f"{FILLER}Die Zahlung wurde abgelehnt."
+    assert "wurde abgelehnt." in sent(
+        loop(Prune(max_tokens=1200), result, 5, lambda _: FILLER).context()
+    )
+    memory = loop(Prune(max_tokens=2000), "", 0)
+    block = {"type": "tool_result", "tool_use_id": "x", "content": result, "is_error": True}
+    memory.extend([call("x"), {"role": "user", "content": [block]}])
+    memory.extend(message for number in range(80) for message in step(number, busy(number)))
+    assert "wurde abgelehnt." in sent(memory.context())
+
+
+def use(number, tool, result, **arguments):
+    function = {"name": tool, "arguments": json.dumps(arguments)}
+    calls = [{"id": f"u{number}", "type": "function", "function": function}]
+    return [
+        Message("assistant", None, tool_calls=calls),
+        Message("tool", result, tool_call_id=f"u{number}"),
+    ]
+
+
+def source(name, lines=50):
+    return "".join(f"def {name}_step_{'x' * n}(): return the answer\n" for n in range(lines))
+
+
+@pytest.mark.parametrize("reading", [{"path": "src/app.py"}, {"command": "cat src/app.py"}])
+def test_a_file_read_thirty_steps_ago_is_still_there_to_edit(reading):
+    memory = loop(Prune(max_tokens=4000), "", 0)
+    memory.extend(use(0, "read", source("app"), **reading))
+    for number in range(1, 31):
+        memory.extend(use(number, "bash", FILLER, command=f"cd /srv/repo && make test{number}"))
+        assert source("app") in sent(memory.context())
+
+
+def test_the_file_touched_last_is_cleared_last():
+    memory = loop(Prune(max_tokens=4000), "", 0)
+    for number in range(12):
+        memory.extend(use(number, "read", source(f"f{number}"), path=f"/repo/f{number}.py"))
+        memory.extend(use(f"e{number}", "edit", "Done.", path="f0.py", old="a", new=str(number)))
+    request = sent(memory.context())
+    assert [number for number in (0, 1, 5, 11) if source(f"f{number}") in request] == [0, 11]
+
+
+@pytest.mark.parametrize("names", [["plan"], ("notes", "plan"), "plan", "notes, plan"])
+@pytest.mark.parametrize("k", [None, 4])
+def test_the_steps_of_a_kept_tool_stay_whole(names, k):
+    memory = loop(Prune(max_tokens=2500, k=k, keep_tools=names), "ok", 2)
+    memory.extend(use(0, "plan", FILLER))
+    memory.extend(message for number in range(2, 60) for message in step(number, busy(number)))
+    context = memory.context()
+    assert list(context.fates[5:7]) == ["kept", "kept"] and context.tokens <= 2500
+
+
+def test_kept_tools_leave_before_the_users_words_when_the_budget_cant_hold_them():
+    memory = loop(Prune(max_tokens=1500, keep_tools=["plan"]), "ok", 1)
+    for number in range(8):
+        memory.extend(
+            [*use(number, "plan", f"Plan {number}. {FILLER}"), Message("user", f"Go {number}.")]
+        )
+    context = memory.context()
+    assert all(f"Go {number}." in sent(context) for number in range(8)) and context.tokens <= 1500
+    assert f"Plan 7. {FILLER}" in sent(context) and f"Plan 0. {FILLER}" not in sent(context)
+
+
+@pytest.mark.parametrize("names", [3, [3], [None], {"plan": 1}, b"plan"])
+def test_keep_tools_takes_names(names):
+    with pytest.raises(ValueError, match="keep_tools"):
+        Prune(keep_tools=names)
+
+
+def test_the_command_takes_several_names_in_their_case_and_says_if_one_is_never_called():
+    found = compare(example("agent"), "prune:keep_tools=find_order,Plan,max_tokens=1500").to_json()
+    [row] = found["strategies"]
+    assert (row["keep_tools"], row["max_tokens"]) == ("find_order,Plan", 1500)
+    assert any("keep_tools names Plan, which" in note for note in found["notes"])
 
 
 def test_k_bounds_the_messages_and_keeps_their_references():
@@ -125,7 +265,7 @@ def loops(draw):
     for number in range(draw(st.integers(1, 14))):
         kind = draw(st.sampled_from(["user", "assistant", "tool", "tool", "tool", "broken"]))
         if kind in ("user", "assistant"):
-            messages.append(Message(kind, draw(st.text(min_size=1, max_size=60))))
+            messages.append(Message(kind, draw(st.text(min_size=1, max_size=60)) + "."))
             continue
         ids = [f"c{number}.{n}" for n in range(draw(st.integers(1, 3)))]
         messages.append(call(*ids, arguments=draw(st.sampled_from(["{}", busy(0, 2)]))))
@@ -151,6 +291,9 @@ def test_any_loop_gives_valid_requests_within_budget(messages, budget, k):
         assert context.tokens == count_tokens(request)
         if count_tokens([Message("system", SYSTEM), asked, *latest]) <= budget:
             assert context.tokens <= budget
+        typed = [m for m in so_far if m.role == "user"]
+        if count_tokens([Message("system", SYSTEM), *typed, *latest]) <= 0.75 * budget - 60:
+            assert all(m.for_request() in request for m in typed)
     restarted = Memory(memory.strategy, system=SYSTEM)
     restarted.extend(messages)
     assert restarted.context().messages == request
@@ -174,16 +317,10 @@ def test_first_messages_are_not_counted_twice_or_in_k():
     assert memory.context("?").fates == ["kept", "dropped", "kept", "kept"]
 
 
-def test_the_questions_references_are_listed_only_once_it_has_left():
-    memory = Memory(Prune(max_tokens=600), system=SYSTEM)
-    memory.add("user", "Look into ticket TK-55102.")
-    for number in range(30):
-        memory.extend(step(number, busy(number)))
-    assert sent(memory.context()).count("TK-55102") == 1
-    memory.add("assistant", "Nothing yet.")
-    later = memory.context("And then?")
-    assert later.fates[0] != "kept"
-    assert sent(later).count("TK-55102") == 1
+def test_too_many_first_messages_are_blamed_on_keep_first():
+    memory = Memory(Window(keep_first=2, max_tokens=100))
+    memory.extend([Message("user", FILLER), Message("assistant", "Seen."), Message("user", "Hi")])
+    assert "keep_first = 2 keeps more than fits" in memory.context("Well?").warnings[0]
 
 
 def test_references_that_share_a_line_are_not_repeated():

@@ -18,6 +18,8 @@ from memoire.models.base import overflow
 from tests.fakes import Scripted, chatter, codes, holding, text_of
 from tests.recording_server import RecordingServer, broken, error, streamed, usage
 
+pytestmark = pytest.mark.usefixtures("any_summary")
+
 
 def marks(model):
     sent = "\n".join(text_of(request.messages) for request in model.sent("summary"))

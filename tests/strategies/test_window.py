@@ -80,9 +80,8 @@ def test_a_call_and_its_results_stay_or_go_together(strategy):
     assert roles(context)[0] != "tool"
 
 
-@pytest.mark.parametrize("stored", [2, 3])
-def test_a_call_with_a_missing_result_is_left_out(stored):
-    context = holding(Full(), TOOL_USE[:stored]).context("Never mind. A joke?")
+def test_a_call_with_no_result_is_left_out():
+    context = holding(Full(), TOOL_USE[:2]).context("Never mind. A joke?")
     assert roles(context) == ["user", "user"]
     assert context.fates[1] == "dropped"
     assert context.reasons[1].code == "call_unanswered"

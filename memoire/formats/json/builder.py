@@ -22,7 +22,6 @@ _LEFT_OUT = {
     "recording": "left_out_recordings",
     "tool_step": "left_out_tool_steps",
     "attachment": "left_out_attachments",
-    "unknown": "left_out_parts",
 }
 """The note that counts each kind of part that a conversation doesn't keep."""
 
@@ -66,7 +65,10 @@ class ConversationBuilder:
         """The texts, the calls and the results. What else they hold is counted."""
         kept = []
         for part in parts:
-            if part.kind in ("unknown", "recording") and (inner := _words_in(part)) is not None:
+            if (
+                part.kind in ("unknown", "compaction", "recording")
+                and (inner := _words_in(part)) is not None
+            ):
                 kept += self._kept(read_blocks(inner))
             elif part.kind == "result":
                 inside = self._kept(list(all_parts([part]))[1:])
@@ -76,7 +78,7 @@ class ConversationBuilder:
             elif part.kind in ("text", "call") or part.name in ("reasoning_content", "step"):
                 kept.append(part)
             elif part.kind != "mark":
-                self.left_out[_LEFT_OUT[part.kind]] += 1
+                self.left_out[_LEFT_OUT.get(part.kind, "left_out_parts")] += 1
         return kept
 
     def count_attachments(self, files: Sequence[Any]) -> None:

@@ -25,7 +25,7 @@ def spoken(records: list[Fields], builder: ConversationBuilder) -> set[int]:
         if record.get("ismeta") is True or (main and record.get("issidechain") is True):
             return True
         if known[word] == "system":
-            return "subtype" in record and "role" not in record
+            return ("subtype" in record or "level" in record) and "role" not in record
         return typed and word == record.get("type") and not known[word] and not is_step(word)
 
     roles = {n: known[w] or w for n, w in words.items() if not is_bookkeeping(records[n], w)}

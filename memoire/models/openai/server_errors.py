@@ -112,6 +112,11 @@ class RawError(Exception):
             value for name, value in fields if name in ("", "message", "error", "detail", "msg")
         )
         self.message = next(said, "")
+        if upstream := next(
+            (RawError(body=value) for name, value in fields if name == "raw"), None
+        ):
+            # OpenRouter passes on the error of the provider behind it.
+            self.message = ": ".join(filter(None, [self.message, upstream.message]))
         # An error inside a stream comes after the status 200, and may carry its own.
         stated = re.search(r"^(?:code|status): ([45]\d\d)$", self.text, re.MULTILINE)
         self.status = status or (int(stated[1]) if stated else None)
@@ -211,6 +216,7 @@ def _fields(value: Any, name: str = "", depth: int = 0) -> Iterator[tuple[str, s
         return
     if isinstance(value, dict):
         for key, item in value.items():
+            item = json.dumps(item) if key == "raw" and isinstance(item, dict | list) else item
             yield from _fields(item, key, depth + 1)
     elif isinstance(value, list):
         for item in value:
