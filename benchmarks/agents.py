@@ -73,7 +73,9 @@ def side_by_side(file: Path, budget: int) -> dict[str, float]:
     print(f"\n{file.name} at {budget:,}: {full.requests:,} calls, {full.references:,} references")
     for name, strategy in strategies.items():
         row = replayer.row(cases, strategy, tariff)
-        kept = [r.outcomes[p].kept for r in row.replays for p in r.probes if p.is_reference]
+        kept = [
+            r.outcomes[p].kept for r in row.replays for p in r.probes if p.origin == "reference"
+        ]
         found = {
             "input, %": 100 * row.input_tokens / full.input_tokens,
             "cached bill, %": 100 * row.spent / full.spent,

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from memoire.errors import Note
 from memoire.lab.probes import Case
 from memoire.lab.rows import Row
+from memoire.messages import tools_called
 from memoire.models.base import is_simulated
 from memoire.models.client import NO_ANSWER
+from memoire.prompt.refusals import is_refusal
 
 _LISTED = 10
 
@@ -30,8 +32,26 @@ def caveats(full: Row, rows: Sequence[Row]) -> list[Note]:
     if count := max((row.over_budget for row in rows), default=0):
         notes.append(Note("questions_over_budget", count=count))
     notes += _unanswered(rows)
-    too_much = (type(row.strategy).__name__ for row in rows if row.past_budget > row.over_budget)
-    return notes + [Note("kept_too_much", strategy=name) for name in dict.fromkeys(too_much)]
+    if kept := {name for row in rows for name in getattr(row.strategy, "keep_tools", None) or ()}:
+        called = tools_called(m for case in cases for m in case.conversation.messages)
+        if unknown := sorted(kept.difference(called)):
+            notes.append(
+                Note("tools_not_called", names=_first_of(unknown), called=_first_of(called))
+            )
+    labels = (each.model for row in rows for replay in row.replays for each in replay.summaries)
+    if not is_simulated(setup.writer) and (count := sum(map(is_refusal, labels))):
+        notes.append(Note("summaries_refused", count=count))
+    too_much = {
+        type(row.strategy).__name__: step.kept_too_much
+        for row in rows
+        if row.past_budget > row.over_budget
+        for replay in row.replays
+        for step in replay.steps
+        if step.kept_too_much
+    }
+    return notes + [
+        Note("kept_too_much", strategy=name, cause=why) for name, why in too_much.items()
+    ]
 
 
 def _unanswered(rows: Sequence[Row]) -> list[Note]:
@@ -41,7 +61,7 @@ def _unanswered(rows: Sequence[Row]) -> list[Note]:
         for replays in zip(*(row.replays for row in rows), strict=True)
         for replay in replays
         for probe in replay.probes
-        if not probe.is_reference
+        if not probe.is_need
     ]
     declined = {(c, p): p.question for c, p, _, said in pairs if said and said.failure in NO_ANSWER}
     notes = []

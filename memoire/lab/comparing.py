@@ -10,9 +10,9 @@ from memoire.errors import BadArgumentError
 from memoire.lab.exports import as_json
 from memoire.lab.html import html_report
 from memoire.lab.options import Inputs, Source
+from memoire.lab.program import program
 from memoire.lab.report import Report
 from memoire.lab.rows import Row
-from memoire.lab.snippet import program
 from memoire.lab.verdict import DEFAULT_KEEP, DEFAULT_MIN_SAVING, Goal
 from memoire.memory import require_protocol
 from memoire.models.base import is_simulated

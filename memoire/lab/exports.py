@@ -11,7 +11,7 @@ from memoire.lab.report import Report
 from memoire.lab.rows import Row
 from memoire.strategies import name_of, settings_of
 
-_PRIVATE = ("strategy", "replays", "tariff", "spent", "questions_kept", "past_budget")
+_PRIVATE = ("strategy", "replays", "tariff", "spent", "questions_kept", "needs", "past_budget")
 _MEASURES = [each.name for each in fields(Row) if each.name not in _PRIVATE]
 _OTHER_KEYS = ("name", "title", "cheaper_from_turn", "overflow_turn", "cost_opted_in")
 

@@ -1,7 +1,6 @@
 """Read the options of `compare` and `advise`. Out come conversations, a model and its prices."""
 
 import os
-import threading
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
@@ -9,8 +8,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
-
-from cachetools import LRUCache
 
 from memoire.errors import (
     BadArgumentError,
@@ -24,6 +21,7 @@ from memoire.formats.reading import read_conversations
 from memoire.formats.tools import read_tools
 from memoire.lab import display
 from memoire.lab.bill import Tariff
+from memoire.lab.kept_calls import cache_for, note_state
 from memoire.lab.probes import Case
 from memoire.lab.replay import Setup
 from memoire.lab.replayer import Progress, Replayer
@@ -34,7 +32,6 @@ from memoire.lab.workers import Cores
 from memoire.memory import require_protocol
 from memoire.messages import Message
 from memoire.models.base import Model, is_simulated
-from memoire.models.call_cache import CallCache
 from memoire.models.calls import Ledger
 from memoire.models.client import Client
 from memoire.models.openai import OpenAIModel
@@ -50,9 +47,6 @@ from memoire.words import say
 Source = str | os.PathLike[str] | Conversation | Iterable[Conversation]
 
 # What this process has paid for, from one call of `compare` or `advise` to the next.
-_OF_SERVERS = CallCache()
-_OF_OBJECTS: LRUCache[int, tuple[Model, CallCache]] = LRUCache(8)
-_objects_lock = threading.Lock()
 
 
 class Inputs:
@@ -92,6 +86,7 @@ class Inputs:
             _system(system),
             _tools(tools),
         )
+        self._models = [Client.of(each).model for each in (chosen, writer) if each]
         self._cores = Cores()
         self.replayer = Replayer(setup, executor or self._cores)
         self._progress, self._forecast, self._unfinished = progress, forecast, unfinished
@@ -118,6 +113,8 @@ class Inputs:
     def close(self) -> None:
         """End the processes that the work has started."""
         self._cores.close()
+        for model in self._models:
+            note_state(model)
 
     def search(self, goal: Goal, own: Sequence[Strategy]) -> list[Strategy]:
         """Replay the settings worth trying. The reader picks them, so a bill can be forecast."""
@@ -218,20 +215,8 @@ def _client(
     if is_simulated(model):
         return model
     client = Client.of(model)
-    cache = client.cache or _cache(model, keep_calls)
+    cache = client.cache or cache_for(client.model, keep_calls)
     return replace(client, retries=True, cache=cache, price=client.price or price, ledger=ledger)
-
-
-def _cache(model: Model, where: bool | str | os.PathLike[str]) -> CallCache:
-    if not isinstance(where, bool):
-        return CallCache(Path(where))
-    if not where:
-        return CallCache()
-    if type(model) is OpenAIModel:
-        return _OF_SERVERS
-    # Only the object itself tells a user's model from another. Holding it keeps its id unique.
-    with _objects_lock:
-        return _OF_OBJECTS.setdefault(id(model), (model, CallCache()))[1]
 
 
 def _system(system: str | os.PathLike[str]) -> str:

@@ -7,6 +7,7 @@ from functools import partial
 from memoire.errors import MemoireError, Note
 from memoire.lab.probes import Outcome, ProbeAnswer, ReadyProbe
 from memoire.lab.probes.judge import holds
+from memoire.lab.probes.tool_calls import readable
 from memoire.lab.replay import Replay, packed, require_summary, summary_failure
 from memoire.models.base import Model, Request
 from memoire.models.client import NO_ANSWER, Client
@@ -42,11 +43,7 @@ def probed(
         if probe not in outcomes or probe in waiting:
             outcomes[probe] = outcome(probe, context, replay)
             waiting.discard(probe)
-        if (
-            ask
-            and not probe.is_reference
-            and (answer := _answer(replay.setup.model, probe, context))
-        ):
+        if ask and not probe.is_need and (answer := _answer(replay.setup.model, probe, context)):
             answers[probe] = answer
     return replace(
         replay,
@@ -65,13 +62,13 @@ def unprobed(replay: Replay, ask: bool) -> list[ReadyProbe]:
         probe
         for probe in replay.case.probes
         if probe in replay.waiting
-        or probe not in (replay.answers if ask and not probe.is_reference else replay.outcomes)
+        or probe not in (replay.answers if ask and not probe.is_need else replay.outcomes)
     ]
 
 
 def _at_its_turn(probe: ReadyProbe, replay: Replay) -> Context:
     position = probe.asked_at or 0
-    if probe.is_reference:  # the request that the model answered with this call
+    if probe.is_need:  # the request that the model answered with this call
         position = replay.steps[replay.calls_before(position) - 1].position
     return replay.context_at(position)
 
@@ -97,7 +94,13 @@ def is_in_prompt(probe: ReadyProbe, position: int, context: Context) -> bool:
 
 
 def outcome(probe: ReadyProbe, context: Context, replay: Replay) -> Outcome:
-    if probe.is_reference:
+    if probe.origin == "task":
+        step = next((step for step in replay.steps if step.lacks_task), None)
+        why = Note("miss_task", number=step.position + 2) if step else Note("hit_task")
+        return Outcome(step is None, why)
+    if probe.origin == "edit":
+        return _edit_outcome(probe, context, replay)
+    if probe.origin == "reference":
         return _reference_outcome(probe, context, replay)
     fates, counts = context.fates, partial(is_in_prompt, probe, context=context)
     for enough in (probe.evidence, *([position] for position in probe.also)):
@@ -142,9 +145,29 @@ def _reference_outcome(probe: ReadyProbe, context: Context, replay: Replay) -> O
         mentions(searchable(context.sent(i).text), value) for i in holders if fates[i] in _SENT
     ):
         return Outcome(True, _SHORTENED)
-    if cut is not None:
-        return Outcome(False, Note("miss_reference_cut", number=cut + 1))
-    last = max(holders, default=probe.evidence[0])
+    return _missed(cut or max(holders, default=probe.evidence[0]), context, replay)
+
+
+def _edit_outcome(probe: ReadyProbe, context: Context, replay: Replay) -> Outcome:
+    """Kept if each line that it quotes is somewhere in the request."""
+    whole, fates = context.transcript, context.fates
+    changed = [i for i in probe.evidence if i >= len(whole) or fates[i] != "kept"]
+    if not changed:
+        return Outcome(True, _WHOLE)
+    sent = map(context.sent, (*context.kept, *context.recalled, *context.steps))
+    request = "\n".join([context.system_text, context.question_text(), *map(readable, sent)])
+    missing = next((line for line in probe.answer.split("\n") if line not in request), None)
+    if missing is None:
+        return Outcome(True, _WHOLE)
+    holders = (i for i in reversed(changed) if i >= len(whole) or missing in readable(whole[i]))
+    return _missed(next(holders, changed[-1]), context, replay)
+
+
+def _missed(last: int, context: Context, replay: Replay) -> Outcome:
+    """Why a value is not in the request, given the last message that held it."""
+    fates = context.fates
+    if last < len(fates) and fates[last] in _SENT:
+        return Outcome(False, Note("miss_reference_cut", number=last + 1))
     if last >= len(fates) or last not in context.transcript.group(last)[1]:
         return Outcome(False, Note("miss_reference_unsendable", number=last + 1))
     step = replay.step_leaving(last, len(fates))

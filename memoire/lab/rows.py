@@ -2,13 +2,15 @@
 
 import math
 import statistics
+import textwrap
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from memoire.errors import Note
 from memoire.lab.bill import Tariff
-from memoire.lab.probes import Case
+from memoire.lab.probes import Case, ReadyProbe
 from memoire.lab.replay import Replay, Setup
 from memoire.strategies.base import Strategy
 
@@ -37,10 +39,16 @@ class Row:
     evidence_kept: float | None
     references: int
     """How many of the probes are values that a tool call uses."""
+    needs: int
+    """Those, the edits, and the tasks: all that an agent's calls need."""
+    edits: int
+    blind_edits: int
+    """Those that quote a line which the request lacks."""
+    tasks_lost: int
     questions_kept: int
-    """Of the other probes."""
+    """Of the probes that are no needs."""
     harmed: float | None
-    """The share of all conversations in which a call lacks one. `None` if no call uses any."""
+    """The share of all conversations in which a call lacks a need. `None` if there is no need."""
     harmed_count: int
     answered: float | None
     """Of the probes that have been put to a model. `None` until one has."""
@@ -65,9 +73,9 @@ class Row:
         peaks = sorted(max((step.tokens for step in each), default=0) for each in calls)
         probes = [(probe, r.outcomes[probe].kept) for r in replays for probe in r.probes]
         kept = sum(is_kept for _, is_kept in probes)
-        references = [is_kept for probe, is_kept in probes if probe.is_reference]
+        needs = Counter((probe.origin, is_kept) for probe, is_kept in probes if probe.is_need)
         answers = [r.answers[p].right for r in replays for p in r.probes if p in r.answers]
-        harmed = sum(bool(_lost_references(replay)) for replay in replays)
+        harmed = sum(bool(_lost(replay)) for replay in replays)
         sent, spent = ledger.input_tokens, ledger.spent
         return cls(
             strategy=replays[0].strategy,
@@ -84,9 +92,13 @@ class Row:
             probes=len(probes),
             probes_kept=kept,
             evidence_kept=kept / len(probes) if probes else None,
-            references=len(references),
-            questions_kept=kept - sum(references),
-            harmed=harmed / len(replays) if references else None,
+            references=needs["reference", True] + needs["reference", False],
+            needs=needs.total(),
+            edits=needs["edit", True] + needs["edit", False],
+            blind_edits=needs["edit", False],
+            tasks_lost=needs["task", False],
+            questions_kept=sum(is_kept for probe, is_kept in probes if not probe.is_need),
+            harmed=harmed / len(replays) if needs else None,
             harmed_count=harmed,
             answered=statistics.fmean(answers) if answers else None,
             cost_per_1000=1000 * spent / len(replays) if tariff.price else None,
@@ -95,12 +107,12 @@ class Row:
             never_limited=statistics.fmean(not any(s.limited for s in each) for each in calls),
             overflowing=sum(peak > (tariff.window or peak) for peak in peaks),
             over_budget=sum(step.over_budget for step in steps),
-            past_budget=sum(step.over_budget or step.kept_too_much for step in steps),
+            past_budget=sum(bool(step.over_budget or step.kept_too_much) for step in steps),
         )
 
     @property
     def questions(self) -> int:
-        return self.probes - self.references
+        return self.probes - self.needs
 
     @property
     def cases(self) -> list[Case]:
@@ -133,10 +145,10 @@ def ranked(rows: Sequence[Row]) -> list[Row]:
 
 @dataclass(frozen=True)
 class Lost:
-    """A reference that a tool call uses, and that was not in the request before it."""
+    """What a call needed, and was not in the request before it."""
 
     call: str
-    """The tool's name."""
+    """The tool's name. For the task, which every call needs, it is empty."""
     position: int
     """The call's."""
     value: str
@@ -144,11 +156,19 @@ class Lost:
     """When it left."""
 
 
-def _lost_references(replay: Replay) -> tuple[Lost, ...]:
+def _in_short(probe: ReadyProbe) -> str:
+    if probe.origin == "reference":
+        return probe.answer
+    return (
+        textwrap.shorten(probe.answer[:200], 60, placeholder=" …").lstrip(" …") or probe.answer[:60]
+    )
+
+
+def _lost(replay: Replay) -> tuple[Lost, ...]:
     return tuple(
-        Lost(probe.question, probe.asked_at or 0, probe.answer, replay.outcomes[probe].why)
+        Lost(probe.question, probe.asked_at or 0, _in_short(probe), replay.outcomes[probe].why)
         for probe in replay.probes
-        if probe.is_reference and not replay.outcomes[probe].kept
+        if probe.is_need and not replay.outcomes[probe].kept
     )
 
 
@@ -161,19 +181,19 @@ class WorstCase:
     peak_tokens: int
     """When everything is sent."""
     misses: int
-    """Probes lost, references included."""
+    """Probes lost, needs included."""
     lost: tuple[Lost, ...]
 
 
 def worst(row: Row, full: Row) -> list[WorstCase]:
-    """The conversations in which it loses most references, then most probes; then the largest."""
+    """The conversations in which it loses most needs, then most probes; then the largest."""
     found = []
     for number, (replay, whole) in enumerate(zip(row.replays, full.replays, strict=True), start=1):
         conversation = replay.case.conversation
         misses = sum(not replay.outcomes[probe].kept for probe in replay.probes)
         turns = sum(message.role == "user" for message in conversation.messages)
         peak = max((step.tokens for step in whole.steps), default=0)
-        lost = _lost_references(replay)
+        lost = _lost(replay)
         found.append(WorstCase(number, conversation.title, turns, peak, misses, lost))
     found.sort(key=lambda each: (-len(each.lost), -each.misses, -each.peak_tokens))
     return found[:_WORST]

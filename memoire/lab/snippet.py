@@ -1,4 +1,4 @@
-"""The Python that sets up a strategy in the user's own program."""
+"""The Python that sets up a strategy in a chat, and the pieces that a tool loop shares."""
 
 import ast
 import keyword
@@ -7,84 +7,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from memoire.lab.probes import Case
-from memoire.lab.replay import Setup
-from memoire.messages import call_parts
 from memoire.models.base import Model
-from memoire.models.client import Client
 from memoire.models.openai import OpenAIModel
 from memoire.models.openai.endpoint import OPENAI_URL
 from memoire.strategies import arguments_of
 from memoire.strategies.base import Strategy
 from memoire.strategies.settings import arguments
-from memoire.text.tokens import DEFAULT_MODEL, priced_as
+from memoire.text.tokens import DEFAULT_MODEL
 
-_OUR_NAMES = ("Assistant", "Memory", "OpenAI", "OpenAIModel")
-_LOOP = '''
-
-def run_tool(name, arguments):
-    """Call your own function here, and return its result as text."""
-    return json.dumps({"error": f"{name} is not connected yet"})
-
-
-def ask(question, most_calls=30):
-    memory.add("user", question)
-    for _ in range(most_calls):
-        messages = memory.context().messages
-        answer = client.chat.completions.create(model=MODEL, messages=messages, tools=TOOLS)
-        reply = answer.choices[0].message
-        memory.extend([reply])
-        if not reply.tool_calls:
-            return reply.content
-        for call in reply.tool_calls:
-            result = run_tool(call.function.name, call.function.arguments)
-            memory.add("tool", result, tool_call_id=call.id)
-    raise RuntimeError("The model is still calling tools.")
-
-
-print(ask("Hello!"))
-'''
-
-
-def program(
-    strategy: Strategy,
-    setup: Setup,
-    cases: Sequence[Case],
-    model: Model | None = None,
-    *,
-    folder: bool = False,
-) -> str:
-    """What fits these conversations: a tool loop for an agent's, and else a chat."""
-    model, case = _shown(model or setup.model), cases[0]
-    tools = next(filter(None, map(setup.tools_of, cases)), None)
-    calls = (c for each in cases for m in each.conversation.messages for c in m.tool_calls or ())
-    called = list(dict.fromkeys(call_parts(call)[0] for call in calls))
-    stored = [m.text for m in case.conversation.messages[:1] if m.role == "system"]
-    system = setup.system or "".join(stored)
-    writer = _name(_shown(setup.summarizer)) if setup.summarizer else None
-    if not (tools or called):
-        return snippet(strategy, system, model, writer=writer, folder=folder)
-
-    address = _address(model)
-    lines = ["system=SYSTEM,", "tools=TOOLS,"] if system else ["tools=TOOLS,"]
-    given = ", base_url=URL, api_key=KEY" if address else ""
-    lines.append(f"model=OpenAIModel(MODEL{given}),")
-    if writer:
-        lines.append(f"summarizer=OpenAIModel({writer!r}{given}),")
-    imports, memory = _memory(strategy, {"OpenAIModel"}, lines, folder, "from openai import OpenAI")
-    values = [f"MODEL = {_name(model)!r}"]
-    if address:
-        values += [f"URL = {address!r}", 'KEY = "none"  # the key of that server']
-    if system:
-        values.append(f"SYSTEM = {system!r}")
-    if not tools:
-        values.append("# No schemas were given: add each tool's description and parameters.")
-        tools = [{"type": "function", "function": {"name": name}} for name in called]
-    values += ["TOOLS = [", *(f"    {_literal(tool)}," for tool in tools), "]"]
-    client = "OpenAI(base_url=URL, api_key=KEY)" if address else "OpenAI()  # reads OPENAI_API_KEY"
-    constants = "\n".join(values)
-    gap = "" if imports.startswith("import") else "\n"
-    return f"import json\n{gap}{imports}{constants}\n\nclient = {client}\n{memory}{_LOOP}"
+_OUR_NAMES = ("Assistant", "Memory", "OpenAI", "OpenAIModel", "Anthropic")
 
 
 def snippet(
@@ -99,10 +30,10 @@ def snippet(
 
     With `folder`, it says where a user's own file is, which a visitor of the app must not see.
     """
-    names, lines = {"Assistant"}, [f"system={system!r},"] if system else []
+    names, lines = {"Assistant", "Memory"}, [f"system={system!r},"] if system else []
     if isinstance(model, OpenAIModel):
         names.add("OpenAIModel")
-        address = f", base_url={url!r}" if (url := _address(model)) else ""
+        address = f", base_url={url!r}" if (url := address_of(model)) else ""
         key = "add api_key= if it needs one" if address else "reads OPENAI_API_KEY"
         lines.append(f"model=OpenAIModel({model.name!r}{address}),  # {key}")
         if writer:
@@ -111,9 +42,9 @@ def snippet(
         lines.append(f'# For a real model, import it and add: model=OpenAIModel("{DEFAULT_MODEL}")')
         if writer:
             lines.append(f"# and summarizer=OpenAIModel({writer!r})")
-    imports, memory = _memory(strategy, names, lines, folder)
+    imports, built = imports_for(strategy, names, folder)
     asked = 'reply = Assistant(memory).ask("Hello!")\nprint(reply.text, reply.usage)\n'
-    return imports + memory + asked
+    return imports + memory_statement(built, lines) + asked
 
 
 def listed(strategies: Sequence[Strategy]) -> tuple[str, str]:
@@ -124,27 +55,17 @@ def listed(strategies: Sequence[Strategy]) -> tuple[str, str]:
     return "".join(imports), f"[{', '.join(built)}]"
 
 
-def _shown(model: Model) -> Model:
-    """The model behind a client. A capped one is the host's, whose address is not for visitors."""
-    return model.model if isinstance(model, Client) and not model.cap else model
-
-
-def _name(model: Model) -> str:
-    """The reader stands for the model that it is priced as."""
-    return model.name if isinstance(model, OpenAIModel) else priced_as(model)
-
-
-def _address(model: Model) -> str | None:
+def address_of(model: Model) -> str | None:
     """That of a server other than OpenAI's."""
     own = isinstance(model, OpenAIModel) and model.base_url.rstrip("/") != OPENAI_URL
     return getattr(model, "base_url", None) if own else None
 
 
-def _memory(
-    strategy: Strategy, names: set[str], lines: list[str], folder: bool, other: str = ""
+def imports_for(
+    strategy: Strategy, names: set[str], folder: bool, other: str = ""
 ) -> tuple[str, str]:
-    """The imports, and the statement that builds the memory with these further arguments."""
-    kind, names = type(strategy), names | {"Memory"}
+    """The imports, with these `names` of ours, and the expression that builds the strategy."""
+    kind = type(strategy)
     name, standard, theirs = kind.__name__, "", ""
     if getattr(sys.modules["memoire"], name, None) is kind:
         names.add(name)
@@ -152,21 +73,25 @@ def _memory(
         name = f"Own{name}" if name in _OUR_NAMES else name
         standard, theirs = _import_of(kind, name, folder)
     ours = f"from memoire import {', '.join(sorted(names))}\n" + (f"{other}\n" if other else "")
-    given = "".join(f"    {line}\n" for line in [f"{name}({_arguments(strategy)}),", *lines])
-    return f"{standard}{ours}{theirs}\n", f"memory = Memory(\n{given})\n"
+    return f"{standard}{ours}{theirs}\n", f"{name}({_arguments(strategy)})"
+
+
+def memory_statement(strategy: str, lines: list[str]) -> str:
+    given = "".join(f"    {line}\n" for line in [f"{strategy},", *lines])
+    return f"memory = Memory(\n{given})\n"
 
 
 def _arguments(strategy: Strategy) -> str:
     """The budget, and what differs from the defaults."""
     declared = arguments(type(strategy))
     return ", ".join(
-        f"{name}={_literal(value)}"
+        f"{name}={literal(value)}"
         for name, value in arguments_of(strategy).items()
         if name == "max_tokens" or value != declared[name].default
     )
 
 
-def _literal(value: object) -> str:
+def literal(value: object) -> str:
     """What can't be written, such as a function, is left for the user to fill in."""
     with suppress(ValueError, SyntaxError):
         return repr(ast.literal_eval(repr(value)))

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from memoire.messages import Message, turn_bounds
+from memoire.errors import Note
+from memoire.messages import Message, task_in, turn_bounds
 from memoire.models.base import Usage
 from memoire.prompt.context import Context
 from memoire.prompt.record import Record
@@ -49,8 +50,10 @@ class Step(NamedTuple):
     """Whether anything was left out or shortened, or the budget was passed."""
     over_budget: bool
     """The question and its tool steps are too large for the budget on their own."""
-    kept_too_much: bool
-    """The strategy itself went past its budget."""
+    kept_too_much: Note | None
+    """Why the strategy itself went past its budget, if it did."""
+    lacks_task: bool
+    """Whether a message in which the user set the task is not sent whole."""
     summaries: tuple[Usage, ...]
     rewrites: tuple[Usage, ...]
 
@@ -86,12 +89,12 @@ def measured(
 ) -> list[Step]:
     """A step for each call's request, in order."""
     steps: list[Step] = []
-    last = None
+    last, task = None, task_in(messages) if any(m.tool_calls for m in messages) else []
     ends = [0]  # in tokens, where each earlier request that the last one starts with ended
     for (turn, question, position, stop), context in requests:
         record = Record.after(messages, question) if position == question else None
         rewrites = record.ledger.of("rewrite") if record else ()
-        warnings = [warning.code for warning in context.warnings]
+        warnings = {warning.code: warning.details.get("cause") for warning in context.warnings}
         at = next((m.at for m in messages[position:stop] if m.at), None)
         repeated = _repeated(last, context) if last else 0
         while ends[-1] > repeated:
@@ -113,7 +116,8 @@ def measured(
                 summarized=context.summarized,
                 limited=bool(context.over_budget or context.reading_lines or _changed(context)),
                 over_budget="over_budget" in warnings,
-                kept_too_much="strategy_over_budget" in warnings,
+                kept_too_much=warnings.get("strategy_over_budget"),
+                lacks_task=not all(_is_whole_in(context, i) for i in task if i <= position),
                 summaries=tuple(call.usage for call in context.calls),
                 rewrites=tuple(call.usage for call in rewrites),
             )
@@ -121,6 +125,13 @@ def measured(
         ends.append(context.tokens - PER_REPLY)
         last = context
     return steps
+
+
+def _is_whole_in(context: Context, position: int) -> bool:
+    text = context.transcript[position].text
+    if context.fates[position] in ("kept", "shortened", "recalled"):
+        return text in context.sent(position).text
+    return text.strip() in (context.summary or "")
 
 
 def _written(exchange: Sequence[Message], tokenizer: Tokenizer) -> int:
@@ -151,6 +162,8 @@ def _fixed(context: Context) -> int:
 
 def _repeated(before: Context, now: Context) -> int:
     """The tokens of the schemas and the messages with which both requests begin."""
+    if before.system != now.system:
+        return before.parts["tools"]
     if before.summary != now.summary:
         return _fixed(before)
     shared = _fixed(before) + before.parts["summary"]

@@ -71,7 +71,7 @@ def decide(full: Row, others: Sequence[Row], goal: Goal) -> Verdict:
     rivals = [row for row in (full, *others) if best is None or row.spent <= best.spent]
     if best is full:
         rivals = [row for row in rivals if row is full or goal.saves_enough(row, full)]
-    doubts = _DOUBTS if full.references else (*_DOUBTS, "automatic_probes")
+    doubts = _DOUBTS if full.needs else (*_DOUBTS, "automatic_probes")
     return Verdict(
         best,
         choice.decision(),
@@ -90,7 +90,7 @@ class _Choice:
         enough = [row for row in self.others if goal.keeps_enough(row)]
         self.cheapest = min(enough, key=lambda row: (row.spent, -row.probes_kept), default=None)
         # Tool results make requests grow without end, so an agent may need a cap at any price.
-        capped = [row for row in enough if full.references and row.peak_tokens < full.peak_tokens]
+        capped = [row for row in enough if full.needs and row.peak_tokens < full.peak_tokens]
         self.tightest = min(capped, key=lambda row: (row.peak_tokens, row.spent), default=None)
         self.within = full.share_within(USUAL_BUDGET)
         self.short = len(self.cases) > 1 and self.within >= _NEARLY_ALL
@@ -146,8 +146,8 @@ class _Choice:
             notes += [n for n in caveats(full, [best]) if n.code in _MARKS]
         if full.overflowing:
             notes.append(Note("advice_full_overflows", window=self.tariff.window))
-        if full.references:
-            notes.append(Note("advice_references", count=full.references))
+        if full.needs:
+            notes.append(Note("advice_references", count=full.needs))
         if self.tariff.price is None:
             notes.append(Note("advice_by_tokens"))
         return notes
@@ -189,7 +189,7 @@ class _Choice:
         if total < FEW:
             low, high = interval(kept, total)
             notes.append(Note("advice_few_probes", low=low, high=high))
-        if best.references and (high := interval(best.harmed_count, len(self.cases))[1]) > 0.025:
+        if best.needs and (high := interval(best.harmed_count, len(self.cases))[1]) > 0.025:
             notes.append(Note("advice_few_conversations", count=len(self.cases), high=high))
         # Short conversations keep everything, and can hide what the long ones lose.
         cut = {replay.case for replay in best.replays if replay.limited}
@@ -219,7 +219,7 @@ class _Choice:
     def _risk(self, row: Row) -> Note:
         kept, total = row.questions_kept, row.questions
         facts = Note("risk_probes", kept=kept, count=total)
-        if not row.references:
+        if not row.needs:
             return facts
         calls = self._harm(row) if row.harmed_count else Note("risk_no_harm")
         return Note("risk_both", calls=calls, facts=facts) if kept < total else calls

@@ -20,10 +20,11 @@ from memoire import (
 )
 from memoire.lab.bill import Tariff
 from memoire.lab.probes import Case
+from memoire.lab.program import program
 from memoire.lab.replay import Setup
 from memoire.lab.replayer import Replayer
 from memoire.lab.search import budgets, search
-from memoire.lab.snippet import program, snippet
+from memoire.lab.snippet import snippet
 from memoire.lab.verdict import Goal, saving
 from tests.fakes import chatter, codes
 from tests.lab.probes.test_tool_calls import booking
@@ -148,10 +149,17 @@ def test_the_search_finds_nearly_what_trying_every_budget_would(cache, keep):
     assert len(swept) < len(every) * 0.7
 
 
+def with_task(talk):
+    return Conversation("", [Message("user", "I need a room in Lyon."), *talk.messages])
+
+
 def test_a_setting_that_harms_more_than_two_conversations_in_a_hundred_is_never_advised():
-    rates, cheap = Tariff.of("gpt-4o", cache=False), Window(max_tokens=300)
+    rates, cheap = Tariff.of("gpt-4o", cache=False), Window(max_tokens=300, keep_first=1)
     study = Replayer(Setup(Reader()))
-    safe, harmed = [Case.of(booking(True)) for _ in range(49)], [Case.of(booking()) for _ in "ab"]
+    safe, harmed = (
+        [Case.of(with_task(booking(True))) for _ in range(49)],
+        [Case.of(with_task(booking())) for _ in "ab"],
+    )
     study.run([*safe, *harmed], [Full(), cheap])
 
     report = reported([*safe, harmed[0]], [Full(), cheap], rates, keep=0, study=study)
@@ -167,12 +175,12 @@ def test_a_setting_that_harms_more_than_two_conversations_in_a_hundred_is_never_
 
 
 def test_references_do_not_hide_the_loss_of_the_files_own_probes():
-    talk = booking(late=True)
-    case = Case.of(Conversation("", talk.messages, [Probe("How did I greet?", "Hello", [0])]))
-    study, cheap = Replayer(Setup(Reader())), Window(max_tokens=300)
+    talk = with_task(booking(late=True))
+    case = Case.of(Conversation("", talk.messages, [Probe("How did I greet?", "Hello", [1])]))
+    study, cheap = Replayer(Setup(Reader())), Window(max_tokens=300, keep_first=1)
     study.run([case], [Full(), cheap])
     row = study.row([case], cheap, Tariff.of("gpt-4o"))
-    assert row.evidence_kept >= 0.5
+    assert row.evidence_kept >= 0.5 and not row.harmed
     assert not Goal(keep=0.5).keeps_enough(row)
 
 

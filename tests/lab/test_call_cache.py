@@ -108,9 +108,8 @@ def test_a_refused_probe_is_named_and_the_run_finishes(server):
     assert not repeats(server.requests)
 
 
-@pytest.mark.parametrize("ending", ["content_filter", "length"])
-def test_a_summary_of_no_use_is_tried_again_by_the_next_run(server, ending):
-    server.reply = lambda _: streamed("Alice", finish_reason=ending)
+def test_a_summary_of_no_use_is_tried_again_by_the_next_run(server):
+    server.reply = lambda _: streamed("Alice", finish_reason="length")
     with pytest.raises(MemoireError, match="replay stopped"):
         compare(TRIP, "summary", model="x", base_url=server.url)
     server.reply = lambda _: "Alice goes to Portugal."

@@ -104,6 +104,7 @@ def test_a_shortened_message_counts_only_if_it_holds_the_answer():
     assert found == [(True, "hit_shortened"), (False, "miss_shortened")]
 
 
+@pytest.mark.usefixtures("any_summary")
 def test_each_strategy_that_folds_is_forecast_and_is_billed_for_its_own_summaries(server):
     server.reply = lambda body: "and " * 300
     study = Replayer(

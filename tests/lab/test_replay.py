@@ -28,6 +28,7 @@ from memoire.lab.replayer import Replayer
 from memoire.models.call_cache import CallCache
 from memoire.models.client import Client
 from memoire.models.prices import Price, Rate, price_of
+from memoire.text import blocks
 from tests.fakes import Scripted, chatter, codes, replayed
 from tests.prompt.test_rules import strategies, transcripts
 from tests.recording_server import error
@@ -90,7 +91,9 @@ def test_the_repeated_start_is_that_of_the_real_requests(stored, strategy):
     for step, before, now in zip(steps[1:], requests, requests[1:], strict=False):
         pairs = takewhile(lambda pair: pair[0] == pair[1], zip(before, now, strict=False))
         same = [message for message, _ in pairs]
-        assert step.repeated == count(same or [Message("system", "Be brief.")]) - 3
+        prompts = {blocks.split(request[0]["content"], "system")[1] for request in (before, now)}
+        same = same or [Message("system", prompt) for prompt in prompts if len(prompts) == 1]
+        assert step.repeated == count(same) - 3
 
 
 def test_the_cache_puts_off_the_turn_at_which_a_window_is_cheaper():
@@ -126,6 +129,7 @@ def test_a_dearer_tier_and_cache_writes_are_billed():
     assert price.of(101, 10) == pytest.approx(1210 / 1e6)
 
 
+@pytest.mark.usefixtures("any_summary")
 def test_each_miss_says_why():
     messages = [Message("user", "My name is Alice."), *chatter(21)[1:]]
     name = Probe("What is my name?", "Alice", [0])
@@ -158,6 +162,7 @@ def test_an_automatic_probe_is_the_users_own_question_at_its_turn():
     assert study.get(case, Full()).outcomes[probe].kept
 
 
+@pytest.mark.usefixtures("any_summary")
 def test_the_forecast_calls_no_server_and_is_near_the_run(server):
     server.reply = lambda body: "and " * 150
     study = Replayer(

@@ -11,10 +11,10 @@ from memoire.errors import Note
 from memoire.formats.conversation import Conversation, Probe
 from memoire.lab.probes.judge import gist
 from memoire.lab.probes.reuses import reuses
-from memoire.lab.probes.tool_calls import uses
-from memoire.messages import turn_bounds
+from memoire.lab.probes.tool_calls import edits, uses
+from memoire.messages import task_in, turn_bounds
 
-Origin = Literal["file", "user", "automatic", "reference"]
+Origin = Literal["file", "user", "automatic", "reference", "edit", "task"]
 FEW = 100
 """Under so many probes, a share is shown with its interval."""
 _LIKE_AN_ID = re.compile(r"[0-9]{5}|[A-Z#]-?[0-9]{3}|[A-Z][0-9]+[A-Z]")
@@ -25,7 +25,7 @@ class ReadyProbe:
     """A `Probe` that is ready to ask: it has an answer to look for, an origin and a turn."""
 
     question: str
-    """For a reference, the name of the tool that is called with it."""
+    """For a reference or an edit, the name of the tool that is called with it."""
     answer: str
     evidence: tuple[int, ...]
     origin: Origin
@@ -37,9 +37,9 @@ class ReadyProbe:
     """Whether its file gave no answer, so that one was taken from the evidence."""
 
     @property
-    def is_reference(self) -> bool:
-        """A value that a tool call needs: it is looked for in the request, and never asked."""
-        return self.origin == "reference"
+    def is_need(self) -> bool:
+        """Whether an agent's call needs it. It is then looked for in the request, never asked."""
+        return self.origin in ("reference", "edit", "task")
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,10 +95,21 @@ def automatic(conversation: Conversation) -> list[ReadyProbe]:
     ]
 
 
-def references(conversation: Conversation) -> list[ReadyProbe]:
-    return [
+def needs(conversation: Conversation) -> list[ReadyProbe]:
+    """What an agent's calls need: the user's task, references, and the lines that edits quote."""
+    messages = conversation.messages
+    calls = [position for position, message in enumerate(messages) if message.tool_calls]
+    task = [i for i in task_in(messages) if calls and i < calls[-1]]
+    found = (
+        [ReadyProbe("", messages[task[-1]].text, tuple(task), "task", calls[-1])] if task else []
+    )
+    found += [
         ReadyProbe(use.tool, use.value, (use.source,), "reference", use.position, use.holders)
-        for use in uses(conversation.messages)
+        for use in uses(messages)
+    ]
+    return found + [
+        ReadyProbe(edit.tool, edit.value, edit.holders, "edit", edit.position)
+        for edit in edits(messages)
     ]
 
 
@@ -112,7 +123,7 @@ def interval(kept: int, total: int) -> tuple[float, float]:
 
 @dataclass(eq=False)
 class Case:
-    """A conversation and its probes: the file's or else automatic ones, and its references."""
+    """A conversation and its probes: the file's or else automatic ones, and an agent's needs."""
 
     conversation: Conversation
     probes: list[ReadyProbe]
@@ -122,7 +133,7 @@ class Case:
     @classmethod
     def of(cls, conversation: Conversation) -> "Case":
         asked = from_file(conversation) or automatic(conversation)
-        return cls(conversation, asked + references(conversation))
+        return cls(conversation, asked + needs(conversation))
 
     @property
     def calls_tools(self) -> bool:
@@ -145,4 +156,4 @@ class Case:
         stay = [probe for probe in self.probes if probe.origin in ("file", "user")]
         had_automatic = any(probe.origin == "automatic" for probe in self.probes)
         found = automatic(conversation) if had_automatic else []
-        return Case(conversation, found + stay + references(conversation))
+        return Case(conversation, found + stay + needs(conversation))

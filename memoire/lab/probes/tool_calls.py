@@ -1,13 +1,21 @@
-"""Reference probes: the values that a tool call copies from the user or from an earlier result."""
+"""What a tool call copies from earlier messages: references, and the lines that an edit quotes."""
 
 import json
+import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from memoire.messages import Message, call_parts
+from memoire.messages import Message, call_parts, strings_in
 from memoire.text.references import mentions, references, searchable
+
+_TO_REPLACE = re.compile(r"search|find|original", re.IGNORECASE)
+_IN_PATCH = re.compile(r"^[ -](?!--)(.*)", re.MULTILINE)
+_PATCH = re.compile(r"^@@|^\*\*\* Update File", re.MULTILINE)
+_SEARCH_BLOCK = re.compile(r"^<{5,} SEARCH\n(.*?)^={5,}", re.MULTILINE | re.DOTALL)
+_REPLACEMENT = re.compile(r"new|replace", re.IGNORECASE)
+_SHORTEST_LINE = 12
 
 
 class Use(NamedTuple):
@@ -42,6 +50,41 @@ def uses(messages: Sequence[Message], start: int = 0) -> Iterator[Use]:
             source = next((i for i in earlier if messages[i].role in ("user", "tool")), None)
             if source is not None:
                 yield Use(tool, value, position, source, earlier)
+
+
+def edits(messages: Sequence[Message]) -> Iterator[Use]:
+    """Each edit, with the lines that it quotes as its value, and where each was last seen."""
+    text_at = cache(lambda position: readable(messages[position]))
+    for position, message in enumerate(messages):
+        for tool, arguments in map(call_parts, message.tool_calls or ()):
+            seen = {}
+            for line in _quoted_lines(arguments):
+                earlier = (i for i in reversed(range(position)) if line in text_at(i))
+                if (holder := next(earlier, None)) is not None:
+                    seen[line] = holder
+            if holders := tuple(sorted(set(seen.values()))):
+                yield Use(tool, "\n".join(seen), position, holders[0], holders)
+
+
+def readable(message: Message) -> str:
+    """Its text as it is, and as the model reads it: without JSON's escapes."""
+    texts = [message.content or "", *(call_parts(call)[1] for call in message.tool_calls or ())]
+    return "\n".join(dict.fromkeys([texts[0], *(s for t in texts for _, s in strings_in(t))]))
+
+
+def _quoted_lines(arguments: str) -> list[str]:
+    """The text to be replaced: in an argument such as `old_string`, in a patch, or in a block."""
+    strings, quoted = strings_in(arguments), []
+    replaces = any(_REPLACEMENT.match(key) for key, _ in strings)
+    for key, text in strings:
+        if key.lower().startswith("old") or (replaces and _TO_REPLACE.match(key)):
+            quoted.append(text)
+        else:
+            quoted += (
+                _IN_PATCH.findall(text) if _PATCH.search(text) else _SEARCH_BLOCK.findall(text)
+            )
+    lines = (line.strip() for text in quoted for line in text.splitlines())
+    return [line for line in dict.fromkeys(lines) if len(line) >= _SHORTEST_LINE]
 
 
 def _values(arguments: str) -> list[str]:

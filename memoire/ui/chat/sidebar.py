@@ -10,7 +10,7 @@ from memoire.strategies.settings import LIMITS
 from memoire.ui.hosting.host import offered_strategies
 from memoire.ui.state.settings import Settings, settings_in
 from memoire.ui.state.visit import bound
-from memoire.ui.widgets.controls import sidebar_control
+from memoire.ui.widgets.controls import sidebar_control, with_tools
 from memoire.ui.widgets.text import escaped, language, strategy_word, t
 
 _LONGEST_SYSTEM = 20_000
@@ -32,7 +32,7 @@ def strategy_controls(settings: Settings, messages: Sequence[Message]) -> None:
     )
     declared = settings_in(chosen)
     limits = [declared[name] for name in LIMITS if name in declared]
-    others = [setting for name, setting in declared.items() if name not in LIMITS]
+    others = [with_tools(each, messages) for name, each in declared.items() if name not in LIMITS]
     # Our options are details. Those of the user's own strategy are what they came to try.
     folded = is_built_in(offered[chosen])
     with st.container():  # one place however many there are, so that the panels below stay open

@@ -7,10 +7,10 @@ import streamlit as st
 
 from memoire.errors import MemoireError
 from memoire.lab.probes import Case
+from memoire.lab.program import program
 from memoire.lab.replayer import Progress
 from memoire.lab.rows import Row
 from memoire.lab.search import search
-from memoire.lab.snippet import program
 from memoire.lab.verdict import Goal
 from memoire.models.base import is_simulated
 from memoire.strategies import name_of, settings_of

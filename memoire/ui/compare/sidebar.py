@@ -8,6 +8,7 @@ from memoire.errors import MemoireError
 from memoire.formats.tools import read_tools
 from memoire.lab import display
 from memoire.lab.examples import EXAMPLES, example
+from memoire.lab.probes import Case
 from memoire.strategies import DEFAULT
 from memoire.text.tokens import DEFAULT_MODEL
 from memoire.ui.excerpts import excerpt
@@ -15,7 +16,7 @@ from memoire.ui.hosting.host import offered_strategies
 from memoire.ui.state.comparison import CHAT, FILES, Column, ComparisonState
 from memoire.ui.state.settings import LARGEST, Settings, is_shared, settings_in
 from memoire.ui.state.visit import Visit, bound, tied
-from memoire.ui.widgets.controls import label_of, setting_control
+from memoire.ui.widgets.controls import label_of, setting_control, with_tools
 from memoire.ui.widgets.loading import loader
 from memoire.ui.widgets.model_picker import priced_as_control
 from memoire.ui.widgets.text import escaped, language, strategy_word, t, told
@@ -91,13 +92,14 @@ def _load_tools(comparison: ComparisonState, key: str) -> None:
 
 def column_controls(visit: Visit) -> None:
     comparison = visit.comparison
-    comparison.suit_columns(comparison.cases(visit.chat, language()), visit.settings.strategy)
+    cases = comparison.cases(visit.chat, language())
+    comparison.suit_columns(cases, visit.settings.strategy)
     columns = comparison.columns
     with st.expander(t("columns"), icon=":material/view_column:"):
         for number, column in enumerate(columns):
             label = display.described(column.built(visit.settings), language())
             with st.expander(escaped(label), key=f"column_{number}", type="compact"):
-                _column(visit.settings, column, number)
+                _column(visit.settings, column, number, cases)
                 st.button(
                     t("remove_column"),
                     key=f"remove_{number}",
@@ -123,7 +125,7 @@ def _add_column(columns: list[Column]) -> None:
     columns.append(next((each for each in offers if each not in columns), offers[0]))
 
 
-def _column(settings: Settings, column: Column, number: int) -> None:
+def _column(settings: Settings, column: Column, number: int, cases: list[Case]) -> None:
     words = {name: strategy_word(name) for name in offered_strategies()}
     st.selectbox(
         t("strategy"),
@@ -149,6 +151,7 @@ def _column(settings: Settings, column: Column, number: int) -> None:
         if not is_shared(setting):
             value = column.values.get(name, settings.value(column.strategy, setting))
             key = f"{number}.{column.strategy}.{name}"
+            setting = with_tools(setting, (m for case in cases for m in case.conversation.messages))
             setting_control(setting, key, value, partial(column.values.__setitem__, name))
 
 

@@ -75,7 +75,8 @@ def _switch(case: Case) -> None:
 
 
 def _probe(probe: ReadyProbe) -> str:
-    question = f"{probe.question}(…)" if probe.is_reference else probe.question
+    question = f"{probe.question}(…)" if probe.is_need else probe.question
+    question = t("probe_task") if probe.origin == "task" else question
     numbers = ", ".join(f"#{position + 1}" for position in probe.evidence)
     origin = t(f"origin_{probe.origin}", number=(probe.asked_at or 0) + 1)
     return f"{excerpt(question)}\n→ {excerpt(probe.answer, 60)} ({numbers}) · {origin}"

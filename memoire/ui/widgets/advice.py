@@ -25,7 +25,7 @@ def trade_off(report: Report) -> None:
     if not report.full.probes:
         return
     # For an agent, harm is what decides: nearly every setting keeps most references.
-    agent = bool(report.full.references) and conversations > 1
+    agent = bool(report.full.needs) and conversations > 1
     title, goal = (t("chart_harm"), 1 - MOST_HARMED) if agent else (t("chart_trade_off"), goal)
     priced = report.full.cost is not None
     scale = 1000 / conversations if priced else 1

@@ -1,12 +1,13 @@
 """One control for any setting of a strategy, chosen from its type and its range."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
+from memoire.messages import Message, tools_called
 from memoire.strategies.settings import LIMITS, Setting, Value
 from memoire.ui.state.settings import Settings, is_shared
 from memoire.ui.state.visit import tied
@@ -26,6 +27,11 @@ def limit_controls(settings: Settings) -> None:
         sidebar_control(settings, settings.strategy, limit)
 
 
+def with_tools(setting: Setting, messages: Iterable[Message]) -> Setting:
+    """A setting that names tools offers those that these messages call."""
+    return replace(setting, choices=sorted(tools_called(messages))) if setting.names else setting
+
+
 def sidebar_control(settings: Settings, strategy: str, setting: Setting) -> None:
     key = f"{strategy}.{setting.name}"
     if is_shared(setting):  # only a limit that starts lifted can be lifted again
@@ -41,6 +47,8 @@ def setting_control(
     with st.container(gap=None if setting.choices and setting.kind is not str else "xsmall"):
         if setting.kind is bool and not setting.optional:
             st.toggle(label, **tied(key, value, store))
+        elif setting.names:
+            _names(setting, label, key, str(value or ""), store)
         elif setting.choices or setting.share or setting.kind is bool:
             _choice(setting, label, value, tied(key, value, store))
         elif setting.kind is str:
@@ -51,6 +59,15 @@ def setting_control(
             _number(setting, label, tied(key, _as_shown(setting, value), store))
         if setting.help:
             st.caption(own_words(setting.help))
+
+
+def _names(
+    setting: Setting, label: str, key: str, text: str, store: Callable[[Value], None]
+) -> None:
+    chosen = [name for name in text.split(", ") if name]
+    tie = tied(key, chosen, lambda names: store(", ".join(names) or None))
+    options = list(dict.fromkeys([*setting.choices, *chosen]))
+    st.multiselect(label, options, accept_new_options=True, placeholder=t("choose_names"), **tie)
 
 
 def _choice(setting: Setting, label: str, value: Value, tie: dict[str, Any]) -> None:

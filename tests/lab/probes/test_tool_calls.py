@@ -29,7 +29,9 @@ def booking(late=False):
 def outcomes(conversation, strategy, model=None, system=""):
     study, case = Replayer(Setup(model or Reader(), system=system)), Case.of(conversation)
     study.run([case], [strategy])
-    return [study.get(case, strategy).outcomes[probe] for probe in case.probes]
+    return [
+        study.get(case, strategy).outcomes[probe] for probe in case.probes if probe.origin != "task"
+    ]
 
 
 class Writes:
@@ -48,7 +50,7 @@ def test_only_what_came_from_the_user_or_a_result_is_a_probe():
         *step({"user": "mia_li_3668", "address1": "x"}, '{"orders": ["AQLBTL"], "address1": 1}'),
         *step({"order": "AQLBTL", "new": "NEW-999", "address1": "x", "cabin": "economy"}),
     ]
-    found = probes.references(Conversation("", messages))
+    found = probes.needs(Conversation("", messages))[1:]
     assert [(p.question, p.answer, p.evidence, p.asked_at) for p in found] == [
         ("book", "mia_li_3668", (0,), 1),
         ("book", "AQLBTL", (2,), 3),
@@ -57,7 +59,7 @@ def test_only_what_came_from_the_user_or_a_result_is_a_probe():
 
 def test_references_are_used_beside_the_files_own_probes():
     talk = Conversation("", booking().messages, [Probe("Which id?", "ZX-4471", [0])])
-    assert [probe.origin for probe in Case.of(talk).probes] == ["file", "reference"]
+    assert [probe.origin for probe in Case.of(talk).probes] == ["file", "task", "reference"]
 
 
 def test_a_lost_reference_says_when_it_left():

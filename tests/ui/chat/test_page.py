@@ -98,6 +98,7 @@ def test_a_typed_key_does_not_follow_to_another_address(monkeypatch, server):
 
 
 @pytest.mark.parametrize("strategy", [Full(), Window(max_tokens=300), Summary(max_tokens=400)])
+@pytest.mark.usefixtures("any_summary")
 def test_the_chart_shows_what_a_chat_would_have_sent(strategy):
     memory = Memory(strategy, model=Scripted(reply=lambda request: "and " * request.max_tokens))
     curve, sent = Curve(strategy, "", memory.model), []

@@ -118,6 +118,7 @@ def test_at_the_cap_the_app_says_so_and_the_reader_goes_on(hosting, monkeypatch)
     assert len(hosting.requests) == 1
 
 
+@pytest.mark.usefixtures("any_summary")
 def test_comparisons_count_against_the_cap(hosting, monkeypatch):
     # Above the forecast, which expects short replies.
     monkeypatch.setenv("MEMOIRE_VISITOR_CAP", "0.018")
