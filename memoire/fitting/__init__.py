@@ -14,19 +14,11 @@ from memoire.messages import Message
 from memoire.models.base import Model
 from memoire.models.stopping import in_thread
 from memoire.prompt.build import build_context
-from memoire.prompt.context import Context as Context
 from memoire.reader import Reader
-from memoire.shapes import writing as writing
-from memoire.shapes.base import Item as Item
-from memoire.shapes.base import Shape as Shape
-from memoire.shapes.reading import Piece as Piece
 from memoire.shapes.reading import instructions_in
-from memoire.shapes.reading import read_list as read_list
-from memoire.shapes.reading import shape_of as shape_of
 from memoire.shapes.schemas import Schemas, as_schemas
 from memoire.shapes.writing import joined_at_gaps
 from memoire.strategies.base import Strategy
-from memoire.text import blocks as blocks
 from memoire.text.tokens import PER_REPLY
 from memoire.transcript import Transcript
 from memoire.words import LANGUAGES, say

@@ -33,7 +33,7 @@ class _Conversation:
 
     def in_common(self, messages: Sequence[Message]) -> int:
         pairs = enumerate(zip(self.messages, messages, strict=False))
-        differs = (i for i, (held, given) in pairs if held != given)
+        differs = (i for i, (held, given) in pairs if held is not given and held != given)
         return next(differs, min(len(self.messages), len(messages)))
 
     def branch(self, length: int) -> "_Conversation":

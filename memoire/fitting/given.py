@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+from memoire.fitting.rereading import reread
 from memoire.messages import Message
 from memoire.shapes.base import Item, Shape
-from memoire.shapes.reading import Piece, read_list, shape_of
+from memoire.shapes.reading import Piece, shape_of
 from memoire.shapes.writing import chosen
 from memoire.text import blocks
 from memoire.words import say
@@ -27,7 +28,7 @@ class Given:
 
     @classmethod
     def of(cls, messages: Sequence[Any]) -> Self:
-        items, found = read_list(messages)
+        items, found = reread(messages)
         pinned = [piece for piece in found if piece.message.role == "system"]
         pieces = [piece for piece in found if piece.message.role != "system"]
         start = pieces[0].indexes[0] if pieces else len(items)

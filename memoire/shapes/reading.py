@@ -15,6 +15,8 @@ from memoire.shapes.sizes import part_tokens
 
 _FIXED = ("fixed", "compaction")
 """In an item, these parts make a message of their own, which is always sent."""
+_INTERRUPTIONS = 8
+"""So many messages may come between a call and a result that doesn't name it."""
 
 
 class Piece(NamedTuple):
@@ -30,11 +32,23 @@ def read_list(
     given: Iterable[Any], after: Sequence[Message] = ()
 ) -> tuple[list[Item], list[Piece]]:
     """A program's items, and the messages in them. `after` are the messages that they follow."""
-    read = [_checked(read_item(each), number) for number, each in enumerate(given, start=1)]
-    grouping = min(_shapes_in(read), key=lambda shape: shape.order, default=chat.SHAPE)
+    read = [checked_item(each, number) for number, each in enumerate(given, start=1)]
+    return read, pieces_in(grouped(read), after)
+
+
+def grouped(read: Sequence[Item]) -> list[Sequence[Item]]:
+    """The items, in groups that each make one message."""
+    shape = min(_shapes_in(read), key=lambda shape: shape.order, default=chat.SHAPE)
+    return list(shape.group(read))
+
+
+def pieces_in(
+    groups: Iterable[Sequence[Item]], after: Sequence[Message], start: int = 0
+) -> list[Piece]:
+    """`start` is the index of the first item."""
     pieces: list[Piece] = []
-    calls, start = OpenCalls(after), 0
-    for group in grouping.group(read):
+    calls = OpenCalls(after)
+    for group in groups:
         indexes, head = range(start, start + len(group)), group[0]
         start += len(group)
         if isinstance(head.original, Message):
@@ -56,7 +70,7 @@ def read_list(
             name = head.name if role == head.role else None
             message = as_message(role, held, calls, len(after) + len(pieces), name=name)
             pieces.append(Piece(message, indexes, held))
-    return read, pieces
+    return pieces
 
 
 def shape_of(read: Sequence[Item]) -> Shape:
@@ -79,8 +93,9 @@ def _shapes_in(read: Sequence[Item]) -> list[Shape]:
     return list(dict.fromkeys(item.shape for item in read if item.shape))
 
 
-def _checked(item: Item, number: int) -> Item:
+def checked_item(original: Any, number: int) -> Item:
     """Refuse what is no message, and blocks with neither a type nor a key that an API has."""
+    item = read_item(original)
     if item.shape or isinstance(item.original, Message):
         return item
     strange = any(part.kind == "unknown" and not part.name for part in item.parts)
@@ -176,7 +191,7 @@ class OpenCalls:
     def __init__(self, earlier: Sequence[Message] = ()) -> None:
         self._names: dict[str, str] = {}
         self._in_calls = False
-        start = len(earlier)
+        start = max(0, len(earlier) - _INTERRUPTIONS)
         while start and (earlier[start - 1].role == "tool" or earlier[start - 1].tool_calls):
             start -= 1
             if earlier[start].tool_calls and not earlier[start - 1].tool_calls:

@@ -18,25 +18,24 @@ def chosen(
     items: Sequence[Item], pieces: Sequence[Piece], to_send: Sent, shape: Shape
 ) -> dict[int, Any]:
     """By index, the items that hold `to_send`: some of their `pieces`, with new texts for some."""
-    sent: dict[int, list[tuple[Piece, str | None]]] = {}
-    for piece, text in to_send:
-        indexes = list(piece.indexes)
-        # Of a reply's several items, the first with words takes the text, and the others leave.
-        spoken = [i for i in indexes if any(part.kind == "text" for part in items[i].parts)]
-        for index in indexes:
-            if text is None or len(indexes) == 1 or index in spoken[:1]:
-                sent.setdefault(index, []).append((piece, text))
-            elif index not in spoken:
-                sent[index] = [(piece, None)]
     held = Counter(index for piece in pieces for index in piece.indexes)
-    written = {}
-    for index, its_pieces in sent.items():
-        item = items[index]
-        if len(its_pieces) == held[index] and all(text is None for _, text in its_pieces):
-            written[index] = item.original
-        elif (copy := _cut(item, its_pieces, item.shape or shape)) is not None:
-            written[index] = copy
-    return written
+    written: dict[int, Any] = {}
+    partly: dict[int, list[tuple[Piece, str | None]]] = {}
+    for piece, text in to_send:
+        indexes = piece.indexes
+        # Of a reply's several items, the first with words takes the text, and the others leave.
+        shared = indexes if text is not None and len(indexes) > 1 else ()
+        spoken = [i for i in shared if any(part.kind == "text" for part in items[i].parts)]
+        for index in indexes:
+            if index not in spoken[1:]:
+                written[index] = items[index].original
+                own_text = None if shared and index not in spoken else text
+                if own_text is not None or held[index] > 1:
+                    partly.setdefault(index, []).append((piece, own_text))
+    for index, sent in partly.items():
+        if len(sent) < held[index] or any(text is not None for _, text in sent):
+            written[index] = _cut(items[index], sent, items[index].shape or shape)
+    return {index: item for index, item in written.items() if item is not None}
 
 
 def _cut(item: Item, sent: Sent, shape: Shape) -> Any:

@@ -20,6 +20,8 @@ from memoire.transcript import Transcript
 # Shares of the room that the user's words, the kept tools and the latest files leave.
 CLEAR_TO = 0.5
 """What is still taken once results are cleared."""
+LIST = 0.55
+"""The most that is planned for the list of references."""
 DROP_FROM, DROP_TO = 0.55, 0.2
 """The same before and after steps leave, of what the list doesn't take."""
 
@@ -148,7 +150,10 @@ class Pruner:
         if need > free - self.stubs.list_cap / 3 and not draft.keeps(self._latest):
             need = max(min(need, free * 2 // 3), self._least)  # it will be cut, and shares the room
         room = max(0, self.room - need)
-        draft.write_list(room)  # a large result may have left the list less than its share
+        for_list = room
+        if draft.words > self.room / 2:  # a list that took all the rest would change at each call
+            for_list = min(room, draft.words + int(LIST * free))
+        draft.write_list(for_list)  # a large result may have left the list less than its share
 
         left = room - draft.words - min(self.stubs.list_cap, free // 5)
         most = min(int(FILES * free), left), min(int(LAST_FILE * free), left)
@@ -156,14 +161,14 @@ class Pruner:
         steps = [position for position in draft.steps() if position not in files]
         fixed = draft.words + sum(map(draft.tokens_of, files))
         free = self.room - fixed
-        listed = min(self.stubs.list_cap, 0.55 * free)
+        listed = min(self.stubs.list_cap, LIST * free)
         enough, low = (
             min(room, fixed + listed + share * (free - listed)) for share in (DROP_FROM, DROP_TO)
         )
 
         draft.clear(steps, until=min(room, fixed + free * CLEAR_TO - need / 2))
         while draft.size > enough and draft.drop(steps, until=low):
-            draft.write_list(room)  # it grows as steps leave, so more of them may have to
+            draft.write_list(for_list)  # it grows as steps leave, so more of them may have to
 
     @cached_property
     def _task(self) -> list[int]:

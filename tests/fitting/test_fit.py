@@ -2,6 +2,7 @@ import copy
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from openai.types.chat import ChatCompletionMessage
 from openai.types.responses import ResponseFunctionToolCall, ResponseReasoningItem
 
 from memoire import (
@@ -178,3 +179,28 @@ def test_what_is_no_list_of_messages_is_refused(messages, code):
     with pytest.raises(MemoireError) as refusal:
         fit(messages, Full())
     assert refusal.value.code == code
+
+
+def _edit_in_place(messages):
+    messages[3]["content"][0]["text"] = "A much longer text. " * 200
+
+
+def _edit_an_object(messages):
+    messages[4].content = "A much longer text. " * 200
+
+
+@pytest.mark.parametrize("edit", [_edit_in_place, _edit_an_object, lambda given: given.pop(2)])
+def test_a_list_that_is_changed_between_calls_is_read_as_it_now_is(edit):
+    messages, window = chat(turns=10), Window(max_tokens=400)
+    messages[3]["content"] = [{"type": "text", "text": "Short."}]
+    messages[4] = ChatCompletionMessage(role="assistant", content="Short.")
+    assert len(fit(messages, window)) == len(messages)
+    edit(messages)
+    sent = fit(messages, window)
+    assert count_tokens(sent) <= 400 and same(sent, messages[-len(sent) :])
+
+
+def test_a_list_that_is_built_anew_at_each_call_gets_its_own_objects_back():
+    fit(chat(), Full())
+    messages = chat()
+    assert same(fit(messages, Full()), messages)
