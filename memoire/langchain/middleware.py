@@ -28,6 +28,7 @@ def memory_middleware(
     """
     try:
         from langchain.agents.middleware import AgentMiddleware  # the rest needs only the core
+        from langchain.agents.structured_output import ToolStrategy
     except ModuleNotFoundError as error:
         raise ImportError(say("langchain_agents_missing", "en"), name="langchain") from error
     require_protocol("strategy", strategy)
@@ -35,6 +36,9 @@ def memory_middleware(
 
     def changed(request: "ModelRequest[Any]") -> "ModelRequest[Any]":
         tools = [t if isinstance(t, dict) else convert_to_openai_tool(t) for t in request.tools]
+        if request.response_format:  # it goes as a tool, or as a schema of the same size
+            specs = ToolStrategy(request.response_format.schema).schema_specs
+            tools += [{"name": spec.name, "parameters": spec.json_schema} for spec in specs]
         system = [request.system_message] if request.system_message else []
         sent: list[Any] = fitted([*system, *request.messages], strategy, writer, cache, tools)
         if system:

@@ -14,6 +14,7 @@ from memoire import Prune, Summary, Window, compare, count_tokens, example, fit,
 from memoire.langchain import memory_middleware
 from tests.outside import ROOT
 from tests.providers import Provider
+from tests.recording_server import unstreamed
 from tests.shapes.test_any_shape import APIS
 from tests.test_manual import code_of
 
@@ -160,6 +161,18 @@ def test_the_middleware_sends_a_summary_that_it_pays_for_once(system, server, mo
     sent = server.requests[-1].body["messages"]
     assert sent[0]["content"].startswith(system or "") and "<summary>" in sent[0]["content"]
     assert count_tokens(sent) <= 200
+
+
+def test_the_middleware_counts_a_response_format(server, monkeypatch):
+    point_at(server, monkeypatch)
+    field = {"type": "string", "description": "Say it at length. " * 60}
+    schema = {"title": "Answer", "type": "object", "properties": {"text": field}}
+    model, middleware = ChatOpenAI(model="gpt-4o-mini"), [memory_middleware(Window(max_tokens=500))]
+    agent = create_agent(model, middleware=middleware, response_format=schema)
+    past = [(role, f"Trip {n} cost {n * 37} euros.") for n in range(30) for role in ("user", "ai")]
+    server.queue(unstreamed('{"text": "Yes."}'))
+    agent.invoke({"messages": [*past, ("user", "Hi")]})
+    assert 50 < count_tokens(server.requests[0].body["messages"]) < 200
 
 
 def test_the_middleware_counts_images(server, monkeypatch):

@@ -13,6 +13,7 @@ from memoire import (
     MemoireError,
     Message,
     OpenAIModel,
+    Probe,
     Request,
     advise,
     compare,
@@ -182,3 +183,18 @@ def test_an_empty_or_one_sided_conversation_is_said(capsys, tmp_path, command, t
     (tmp_path / "a.json").write_bytes(native.write(Conversation("A", chatter(4))))
     notes = printed(capsys, command, tmp_path)["notes"]
     assert any(said in note and "number 2" in note for note in notes)
+
+
+@pytest.mark.parametrize("keep_calls", [True, "calls"])
+def test_a_model_that_was_changed_is_asked_again(keep_calls):
+    class Fixed:
+        name, answer = "fixed", "ZX-4471"
+
+        def stream(self, request):
+            yield self.answer
+
+    messages = [Message("user", "My order is ZX-4471."), Message("assistant", "Noted.")]
+    chat, model = Conversation("", messages, [Probe("My order?", "ZX-4471", [0])]), Fixed()
+    assert compare(chat, "full", model=model, keep_calls=keep_calls).rows[0].answered == 1
+    model.answer = "No idea."
+    assert compare(chat, "full", model=model, keep_calls=keep_calls).rows[0].answered == 0

@@ -482,3 +482,12 @@ def test_real_server_overflow_is_explained(real_url):
     problem = failure(model, messages=[{"role": "user", "content": "word " * 2000}])
     assert problem.code == "context_overflow" and problem.details["tokens"] > 2000
     assert model.context_window == 1024
+
+
+UPSTREAM = {"error": {"message": "Tool names must be unique."}}
+
+
+@pytest.mark.parametrize("raw", [UPSTREAM, json.dumps(UPSTREAM), "Tool names must be unique."])
+def test_a_gateways_error_gives_the_upstream_reason(server, model, raw):
+    server.queue(*[error(400, "Provider returned error", metadata={"raw": raw})] * 4)
+    assert "Tool names must be unique" in str(failure(model))

@@ -2,7 +2,18 @@ import json
 
 import pytest
 
-from memoire import Conversation, Full, Message, Probe, Reader, Selection, Summary, Window
+from memoire import (
+    Conversation,
+    Full,
+    Message,
+    Probe,
+    Prune,
+    Reader,
+    Selection,
+    Summary,
+    Window,
+    compare,
+)
 from memoire.lab import probes
 from memoire.lab.probes import Case
 from memoire.lab.replay import Setup
@@ -100,3 +111,38 @@ def test_an_automatic_probe_whose_answer_is_in_the_last_exchange_is_left_out():
 def test_the_interval_is_wilsons():
     assert probes.interval(8, 10) == pytest.approx((0.490, 0.943), abs=0.001)
     assert probes.interval(0, 100) == pytest.approx((0, 0.037), abs=0.001)
+
+
+LINE = 'return total * rate("euro")'
+EDITS = [
+    {"file_path": "a.py", "old_string": LINE, "new_string": "pass"},
+    {"path": "a.py", "edits": [{"oldText": LINE, "newText": "pass"}]},
+    {"input": f"*** Update File: a.py\n@@\n-{LINE}\n+pass"},
+    {"diff": f"<<<<<<< SEARCH\n{LINE}\n=======\npass\n>>>>>>> REPLACE"},
+]
+
+
+class WithoutTheFile:
+    def select(self, turn):
+        shortened = {2: "[cleared] a.py"} if 2 in turn.steps else {}
+        return Selection(kept=range(len(turn.transcript)), shortened=shortened)
+
+
+@pytest.mark.parametrize("edit", EDITS)
+@pytest.mark.parametrize("text", [f"def f():\n    {LINE}", json.dumps({"text": f"x\n{LINE}"})])
+def test_an_edit_of_text_that_is_not_sent_is_harm(edit, text):
+    messages = [Message("user", "Mend a.py, please."), *step({"path": "a.py"}, text, "read")]
+    run = Conversation("", [*messages, *step(edit, name="edit"), Message("assistant", "Done.")])
+    full, blind = compare(run, [Full(), WithoutTheFile()]).to_json()["strategies"]
+    assert (full["edits"], full["blind_edits"], full["harmed"]) == (1, 0, 0)
+    assert (blind["edits"], blind["blind_edits"], blind["harmed"]) == (1, 1, 1)
+
+
+def test_a_lost_task_is_harm():
+    steps = [m for _ in range(12) for m in step({}, "All is well. " * 40)]
+    messages = [Message("user", "Translate the manual into Dutch."), *steps]
+    messages += [Message("assistant", "Half way."), Message("user", "continue"), *step({})]
+    strategies = [Window(max_tokens=600), Prune(max_tokens=600)]
+    result = compare(Conversation("", [*messages, Message("assistant", "Done.")]), strategies)
+    rows = result.to_json()["strategies"]
+    assert [(row["tasks_lost"], row["harmed"]) for row in rows] == [(1, 1), (0, 0)]

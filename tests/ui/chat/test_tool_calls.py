@@ -118,3 +118,11 @@ def test_odd_tool_steps_stay_text():
     assert [each.value for each in app.code].count(markup) == 2
     assert not any("![x](" in each.value for each in (*app.markdown, *app.caption))
     assert "A tool’s result" in words(app)
+
+
+def test_the_sidebar_offers_the_conversations_tools_to_keep():
+    app = press(opened(strategy="prune"), example("agent").title[:6])
+    (control,) = [each for each in app.sidebar.multiselect if each.label == "Tools kept whole"]
+    assert "find_order" in control.options
+    ran(control.set_value(["find_order"]))
+    assert app.session_state["memory"].strategy.keep_tools == ("find_order",)
