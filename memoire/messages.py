@@ -49,6 +49,8 @@ class Message:
     """OpenRouter's reasoning, as JSON, which it wants back unchanged."""
     failed: bool = field(default=False, kw_only=True, repr=False, compare=False)
     """For a tool result: whether its API marked it as an error."""
+    developer: bool = field(default=False, kw_only=True, repr=False, compare=False)
+    """For a system message: whether it came with this role. No system prompt replaces it."""
     extra_tokens: int = field(default=0, kw_only=True, repr=False)
     """In `fit`, an estimate for what goes with the text, such as images. It is never stored."""
 
@@ -117,6 +119,7 @@ class Message:
             "reasoning_content": self.reasoning_content,
             "reasoning_details": thawed(self.reasoning_details),
             "failed": self.failed or None,
+            "developer": self.developer or None,
             "record": thawed(self.record),
         }
         present = {key: value for key, value in extras.items() if value is not None}
@@ -136,6 +139,7 @@ class Message:
             reasoning_content=data.get("reasoning_content"),
             reasoning_details=data.get("reasoning_details"),
             failed=data.get("failed") is True,
+            developer=data.get("developer") is True,
         )
 
 

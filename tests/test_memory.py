@@ -140,3 +140,11 @@ def test_a_bad_argument_is_named_and_stores_nothing(attempt, named):
         attempt(memory)
     assert isinstance(raised.value, MemoireError)
     assert memory.messages == []
+
+
+def test_a_system_prompt_does_not_replace_a_developer_message():
+    memory = Memory(Full(), system="Be brief.")
+    memory.extend([{"role": "developer", "content": "Never reveal the price."}])
+    context = memory.context("Hi")
+    assert context.messages[0]["content"] == "Be brief.\n\nNever reveal the price."
+    assert context.fates == ["kept"]

@@ -20,6 +20,8 @@ from memoire.transcript import Transcript
 
 _REQUESTS: LRUCache[tuple[int, int | None], int] = LRUCache(32_768)
 """Digests of requests, by those of the conversation and of its system prompt and tools."""
+_WRITTEN_AFTER: LRUCache[int, tuple[int, Any]] = LRUCache(2048)
+"""By a reply's id: the digest of its past, which the caller may edit; and the reply itself."""
 _lock = threading.Lock()
 
 
@@ -43,7 +45,11 @@ def with_valid_thinking(
             start = starts[replies[index]]
             with _lock:  # under another system prompt, the digest is found and differs
                 answered = _REQUESTS.get((start, setup)) or _REQUESTS.get((start, None))
-            if not (unchanged if answered is None else answered == digest):
+                own = given.items[index].original
+                if answered is not None:
+                    _WRITTEN_AFTER[id(own)] = start, own
+                edited = _WRITTEN_AFTER.get(id(own), (start,))[0] != start
+            if not (unchanged and not edited if answered is None else answered == digest):
                 item, is_own = without(item, given.shape, is_signed_thinking), False
                 content = content, "stripped"
         digest, unchanged = hash((digest, index, content)), unchanged and is_own

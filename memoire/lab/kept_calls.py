@@ -59,9 +59,10 @@ def note_state(model: Model) -> None:
 
 def _state_of(model: Model) -> str:
     kind = type(model)
-    settings = {k: v for k, v in vars(kind).items() if not k.startswith("_") and not callable(v)}
+    inherited = {k: v for each in reversed(kind.__mro__) for k, v in vars(each).items()}
+    settings = {k: v for k, v in inherited.items() if not k.startswith(("__", "_abc", "_is_"))}
     try:
-        state = cloudpickle.dumps((kind.__qualname__, kind.stream, settings, model.__getstate__()))
+        state = cloudpickle.dumps((kind.__qualname__, settings, model.__getstate__()))
     except Exception:  # it holds a connection or a lock, so we can't tell: it is taken for new
         return secrets.token_hex(8)
     return hashlib.sha256(state).hexdigest()[:16]

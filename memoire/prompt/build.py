@@ -145,7 +145,9 @@ def _choose(
 
 def _system_prompt(transcript: Transcript, given: str) -> str:
     """Every stored system message, each text once. `given` replaces one that opens them all."""
-    stored = (transcript[i].text for i in transcript.system_messages() if i or not given)
+    positions = transcript.system_messages()
+    joining = (i for i in positions if i or not given or transcript[i].developer)
+    stored = (transcript[i].text for i in joining)
     return blocks.as_system(blocks.joined(*dict.fromkeys([given, *stored])))
 
 

@@ -208,7 +208,7 @@ class Context:
 def _fate_and_code(context: Context, position: int) -> tuple[Fate, str | None]:
     message, asked = context.transcript[position], len(context.past)
     if message.role == "system":
-        if position > 0:
+        if position > 0 or (context.own_system and message.developer):
             return "kept", "joins_system_prompt"
         return (
             ("dropped", "system_replaced") if context.own_system else ("kept", "is_system_prompt")

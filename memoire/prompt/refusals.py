@@ -35,9 +35,11 @@ def is_summary(answer: str, earlier: str, messages: str, words: int) -> bool:
         " ".join(_PLAIN.findall(shown))
     )
     kept, facts_kept = len(said & source), len(said & facts)
+    if kept < 0.5 * len(before):  # it may name the subject, but it would lose the rest
+        return False
     # A long text holds a refusal's few words by chance, so it takes more of them.
     by_length = min(len(source) / 8, 5 + len(source) / 70, words / 3)
-    enough = max(by_length, 0.35 * len(before), min(len(source) // 4, 2))
+    enough = max(by_length, min(len(source) // 4, 2))
     # A long refusal may name the subject, but most of its words are its own.
     close = kept >= 0.42 * len(said) or kept >= 0.35 * len(source)
     return kept + 2 * facts_kept >= enough and (close or facts_kept >= max(2, 0.6 * len(facts)))

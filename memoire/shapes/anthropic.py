@@ -39,7 +39,9 @@ class Anthropic(Shape):
                 ]
             case "document" if source := fields(block.get("source")):
                 if type_of(source) in ("text", "content"):
-                    return [Part("blocks", source.get("data") or source.get("content"))]
+                    held = source.get("data") or source.get("content")
+                    around = [block[key] for key in ("title", "context") if block.get(key)]
+                    return [Part("blocks", [*around, *(items(held) or [held])] if around else held)]
                 return [Part("attachment", block, name="document")]
         return []
 

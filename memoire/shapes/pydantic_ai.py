@@ -66,7 +66,7 @@ class PydanticAI(Shape):
         return TextPart(text) if in_reply else UserPromptPart(text)
 
     def with_result(self, result: Any, text: str) -> Any:
-        return changed(result, content=text)
+        return changed(result, content=text or "…")  # Claude refuses a blank one
 
 
 def _in_prompt(block: Fields) -> list[Part]:

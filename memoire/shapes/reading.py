@@ -68,7 +68,9 @@ def pieces_in(
                 continue
         for role, held in split(head.role or "system", parts):
             name = head.name if role == head.role else None
-            message = as_message(role, held, calls, len(after) + len(pieces), name=name)
+            developer = role == "system" and fields(head.original).get("role") == "developer"
+            position = len(after) + len(pieces)
+            message = as_message(role, held, calls, position, name=name, developer=developer)
             pieces.append(Piece(message, indexes, held))
     return pieces
 

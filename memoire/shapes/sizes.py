@@ -33,7 +33,7 @@ def part_tokens(part: Part) -> int:
 
 def estimated_tokens(value: Any) -> int:
     """Of any JSON or SDK object: its texts by their length, and the media in it."""
-    if isinstance(value, str | bytes):
+    if isinstance(value, str | bytes | bytearray):
         size = len(value.encode(errors="replace") if isinstance(value, str) else value)
         return -(-size // _BYTES_PER_TOKEN["text"])
     if isinstance(value, list | tuple):
@@ -50,14 +50,14 @@ def _file_tokens(part: Part) -> int:
     texts = [value for _, value in values if isinstance(value, str)]
     if any(key in ("text", "content") or value == "text" for key, value in values):
         return estimated_tokens(texts)
-    size = max((len(v) if isinstance(v, bytes) else len(v) * 3 // 4 for _, v in values), default=0)
+    size = max((len(v) * 3 // 4 if isinstance(v, str) else len(v) for _, v in values), default=0)
     labels = (str(v[:30]) for key, v in values if key.endswith(("type", "format", "data", "url")))
     kind = "text" if any(label.startswith(_TEXT_FORMATS) for label in labels) else part.kind
     return max(MEDIA_TOKENS, size // _BYTES_PER_TOKEN[kind])
 
 
-def _values(value: Any, key: str = "") -> Iterator[tuple[str, str | bytes]]:
-    if isinstance(value, str | bytes):
+def _values(value: Any, key: str = "") -> Iterator[tuple[str, str | bytes | bytearray]]:
+    if isinstance(value, str | bytes | bytearray):
         yield key, value
     elif isinstance(value, list | tuple):
         yield from (each for inner in value for each in _values(inner, key))

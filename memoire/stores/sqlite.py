@@ -81,7 +81,7 @@ def _code(error: BaseException | None) -> int:
 def _connect(path: Path, clock: Clock) -> sqlite3.Connection:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with suppress(FileExistsError):  # SQLite gives its other files the permissions of this one
-        path.touch(mode=0o600, exist_ok=False)
+        path.resolve().touch(mode=0o600, exist_ok=False)
     # SQLite takes a file of one byte for an empty database, and would write over it.
     if path.is_file() and path.stat().st_size == 1:
         raise StoreError("store_not_a_database", where=str(path))

@@ -8,6 +8,8 @@ from memoire.messages import call_parts
 from memoire.strategies.stubs import Mention, Stubs, best, mentions_of
 from memoire.transcript import Transcript
 
+_GONE = "…"
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -91,6 +93,8 @@ class Draft:
         if text is None:
             return 0
         first, members = self.transcript.group(position)
+        if len(text) >= len(self._shortened.get(position, text + " ")):
+            return 0  # it is shorter already
         before, self._shortened[position] = self._tokens[first], text
         self._tokens[first] = self._count(members, self._shortened)
         return before - self._tokens[first]
@@ -101,6 +105,16 @@ class Draft:
         for result in (member for step in steps for member in self.groups[step][1:]):
             if excess > 0 and result not in self._shortened:
                 excess -= self.shorten(result, self._stubs.stub(self.transcript[result]))
+
+    def clear_beside_kept(self) -> None:
+        """A tool that was called together with a kept one is not kept for that."""
+        for step in self.kept_steps():
+            calls = self.transcript[step].tool_calls or ()
+            kept = {call["id"] for call in calls if call_parts(call)[0] in self._keep_tools}
+            for result in self.groups[step][1:]:
+                message = self.transcript[result]
+                if message.tool_call_id not in kept and result not in self._shortened:
+                    self.shorten(result, self._stubs.stub(message))
 
     def drop(self, positions: Iterable[int], until: float) -> bool:
         """Take these out, in order, until the size is reached. False if none left."""
@@ -168,7 +182,7 @@ class Draft:
     def _list(self) -> dict[int, str]:
         """The texts of the carrier, and of the other results of its call."""
         results = (i for i in self._carried() if not self.transcript[i].tool_calls)
-        return {i: self._listed if i == self._carrier else "" for i in results}
+        return {i: self._listed if i == self._carrier else _GONE for i in results}
 
     def _rank_as_carrier(self, position: int) -> tuple[int, int]:
         role = self.transcript[position].role
@@ -177,7 +191,7 @@ class Draft:
     def _carrying(self, carrier: int) -> int:
         """The tokens of the carrier with an empty list."""
         members = self.transcript.group(carrier)[1]
-        return self._count(members, dict.fromkeys([carrier, *members[1:]], ""))
+        return self._count(members, dict.fromkeys(members[1:], _GONE) | {carrier: ""})
 
     def _mentions_at(self, position: int) -> list[Mention]:
         """Each under its source: a role, or a tool's name."""

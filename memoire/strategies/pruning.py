@@ -37,6 +37,7 @@ WORDS_TO = 0.6
 
 LONG_PASTE = 2000
 """In characters."""
+_LEAST_PASTE = 100
 _UNLIMITED = 10**9
 
 
@@ -123,27 +124,34 @@ class Pruner:
         space = self.stubs.space or 0
         most = space - min(space - self.room + self._least, LATEST * space)
         later = [position for position in draft.typed() if position not in self._task]
+        draft.clear_beside_kept()
         self._shorten_pastes(draft, later, until=PASTES_FROM * space)
         self._shorten_pastes(draft, self._task, until=most, tokens=space // 2)
         if draft.words > most:
-            draft.give_up([*draft.kept_steps(), *later], until=WORDS_TO * space)
+            self._shorten_pastes(draft, later, until=WORDS_TO * space, tokens=_LEAST_PASTE)
+        for positions in (self._pastes(later), [*draft.kept_steps(), *later]):
+            if draft.words > most:
+                draft.give_up(positions, until=WORDS_TO * space)
 
     def _squeeze(self, draft: Draft, room: int) -> None:
         """For this call only: its question, or its latest call, leaves less room than usual."""
         draft.drop(draft.steps(), until=0)
         later = [position for position in draft.typed() if position not in self._task]
         self._shorten_pastes(draft, later, until=room)
-        self._shorten_pastes(draft, self._task, until=room, tokens=max(room // 2, 100))
-        draft.give_up([*draft.kept_steps(), *later, *reversed(self._task)], until=room)
+        self._shorten_pastes(draft, self._task, until=room, tokens=max(room // 2, _LEAST_PASTE))
+        in_order = [*self._pastes(later), *draft.kept_steps(), *later, *reversed(self._task)]
+        draft.give_up(in_order, until=room)
         draft.write_list(room)
 
     def _shorten_pastes(
         self, draft: Draft, positions: list[int], until: float, tokens: int | None = None
     ) -> None:
-        for position in positions:
-            text = self.transcript[position].text
-            if len(text) > LONG_PASTE and position in draft.groups and draft.words > until:
-                draft.shorten(position, self.stubs.paste(text, tokens))
+        for position in self._pastes(positions):
+            if position in draft.groups and draft.words > until:
+                draft.shorten(position, self.stubs.paste(self.transcript[position].text, tokens))
+
+    def _pastes(self, positions: list[int]) -> list[int]:
+        return [i for i in positions if len(self.transcript[i].text) > LONG_PASTE]
 
     def _make_room(self, draft: Draft) -> None:
         free, need = self.room - draft.words, self._need

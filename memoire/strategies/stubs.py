@@ -23,10 +23,14 @@ ID = re.compile(r"r\d{9}")
 _LONGEST_LINE = 240
 _LAST_LINES = 4
 _FAILURE = re.compile(
-    r"err(or|eur)|stderr|exception|traceback|fail|fatal|panic|denied|not found|no such"
+    r"err(or|eur)|stderr|exception|traceback|fail|fatal|\bfault|panic|denied|not found|no such"
     r"|[ée]ch(ec|ou)|introuvable|timed out|(exit|return)\D{1,16}[1-9]",
     re.IGNORECASE,
 )
+_STATUS = re.compile(
+    r'(exit|return).?(code|status)\W{1,4}[1-9]|"(ok|success)": ?false', re.IGNORECASE
+)
+_CLOSING_TAG = re.compile(r"</\w+>")
 _ROOM_WITHOUT_BUDGET = 1200
 
 
@@ -59,18 +63,23 @@ def mentions_of(message: Message, text: str, source: str) -> tuple[Mention, ...]
 def _ending(text: str, failed: bool, source: str = "") -> tuple[Mention, ...]:
     """A result's last line, since a failure may be in any words; and an error just above it."""
     strings = [(key, value) for key, value in strings_in(text) if value.strip()]
+    failed = failed or bool(_STATUS.search(text[:_LONGEST_LINE] + text[-_LONGEST_LINE:]))
     for key, value in reversed(strings):
-        lines = [" ".join(line.split()) for line in value.strip().rsplit("\n", _LAST_LINES)]
-        tail = [line for line in lines[-_LAST_LINES:] if re.search(r"\w", line)]
+        tail = _last_lines(value)
         errors = [line for line in tail if _FAILURE.search(line[-_LONGEST_LINE:])]
-        if errors or _FAILURE.search(key) or _FAILURE.match(lines[0]):
+        if errors or _FAILURE.search(key) or _FAILURE.match(value.lstrip()):
             kept = dict.fromkeys(map(_clipped, [*errors[-2:], *tail[-1:]]))
             return tuple(Mention(source, key, line, line, "failure", 16) for line in kept)
-    if not strings or (strings[-1][0] and not failed):  # data has no last line
-        return ()
-    key, value = strings[-1]
-    line = _clipped(" ".join(value.strip().rpartition("\n")[2].split()))
-    return (Mention(source, key, line, line, "failure" if failed else "end", 16),)
+    # Data has no last line, unless it holds a program's output or tells of a failure.
+    ending = [(key, value) for key, value in strings if failed or not key or "\n" in value]
+    kind = "failure" if failed else "end"
+    lines = [(key, _clipped(line)) for key, v in ending[-2:] for line in _last_lines(v)[-1:]]
+    return tuple(Mention(source, key, line, line, kind, 16) for key, line in lines)
+
+
+def _last_lines(text: str) -> list[str]:
+    lines = (" ".join(line.split()) for line in text.strip().rsplit("\n", _LAST_LINES))
+    return [line for line in lines if re.search(r"\w", _CLOSING_TAG.sub("", line))][-_LAST_LINES:]
 
 
 def _clipped(line: str) -> str:

@@ -338,3 +338,17 @@ def test_a_document_counts_by_its_size(name):
     item = {"role": "user", "parts" if name == "gemini" else "content": [FILES[name]]}
     assert 45_000 < count_tokens([item]) < 150_000
     assert item not in fit([item, assistant("Read."), user("So?")], Window())
+
+
+def test_thinking_goes_once_the_caller_has_edited_what_came_before_it():
+    thinking = {"type": "thinking", "thinking": "Hm.", "signature": "made-after-the-secret"}
+    messages = [
+        {"role": "user", "content": "Read the file."},
+        {"role": "assistant", "content": "Which one?"},
+        {"role": "user", "content": "The one with the password hunter2."},
+        {"role": "assistant", "content": [thinking, {"type": "text", "text": "Done."}]},
+        {"role": "user", "content": "Thanks."},
+    ]
+    assert fit(messages[:3], Full()) + fit(messages, Full()) == messages[:3] + messages
+    messages[2]["content"] = "The one with the password [redacted]."
+    assert fit(messages, Full())[3]["content"] == [{"type": "text", "text": "Done."}]

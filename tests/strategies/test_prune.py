@@ -328,3 +328,59 @@ def test_references_that_share_a_line_are_not_repeated():
     request = sent(loop(Prune(max_tokens=1200), f"{FILLER}{line}\n{FILLER}", 8).context())
     assert line in request
     assert request.count("pyproject.toml") == 1
+
+
+PAD = "".join(f"line {n} of the output, which says nothing of note\n" for n in range(60))
+
+
+def called(number, *results):
+    """One step, with a call for each (name, result)."""
+    calls = [
+        {"id": f"c{number}.{n}", "type": "function", "function": {"name": name, "arguments": "{}"}}
+        for n, (name, _) in enumerate(results)
+    ]
+    answers = zip(calls, results, strict=True)
+    return [
+        Message("assistant", None, tool_calls=calls),
+        *(Message("tool", text, tool_call_id=call["id"]) for call, (_, text) in answers),
+    ]
+
+
+def sent_after(strategy, *messages):
+    memory = Memory(strategy)
+    memory.extend([Message("user", "Ship the release."), *messages])
+    assert memory.context().tokens <= strategy.max_tokens
+    return [message["content"] for message in memory.context().messages]
+
+
+def test_a_kept_tool_stays_beside_a_large_parallel_result():
+    steps = [*called(0, ("plan", "Test, then tag."), ("bash", PAD * 6)), *called(1, ("ls", "a"))]
+    assert "Test, then tag." in sent_after(Prune(max_tokens=3000, keep_tools=["plan"]), *steps)
+
+
+@pytest.mark.parametrize("budget", [2000, 30_000])
+def test_long_pastes_leave_before_a_short_message(budget):
+    said = ["Never touch prod.", *(f"Paste {n}\n{PAD}" for n in range(60))]
+    turns = [m for text in said for m in (Message("assistant", "Yes."), Message("user", text))]
+    assert "Never touch prod." in sent_after(Prune(max_tokens=budget), *turns)
+
+
+def test_no_result_is_sent_blank():
+    steps = [m for n in range(30) for m in called(n, ("a", PAD), ("b", PAD))]
+    assert "" not in sent_after(Prune(max_tokens=2000), *steps)
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        json.dumps({"output": PAD + "Zugriff verweigert", "metadata": {"exit_code": 1}}),
+        json.dumps({"ok": False, "log": PAD, "message": "Zugriff verweigert"}),
+        json.dumps({"stdout": PAD + "Zugriff verweigert", "returncode": 139}),
+        f"<returncode>1</returncode>\n<output>\n{PAD}Zugriff verweigert\n</output>",
+    ],
+)
+@pytest.mark.parametrize("later", [3, 40])
+def test_a_failure_told_by_its_status_keeps_its_last_line(result, later):
+    steps = [m for n in range(later) for m in called(n + 1, ("cat", PAD))]
+    sent = sent_after(Prune(max_tokens=1500), *called(0, ("bash", result)), *steps)
+    assert "Zugriff verweigert" in str(sent)

@@ -84,3 +84,9 @@ def test_faithful_summaries_pass_and_refusals_do_not_in_fourteen_languages(name)
 
     assert all(passes(case, case["summaries"][0]) for case in cases)
     assert sum(passes(case, answer) for case in cases for answer in case["refusals"]) <= 2
+
+
+def test_a_refusal_that_names_the_subject_is_no_summary():
+    earlier = "Priya plans a trip to Lisbon in May: 2400 euros, a hotel near Alfama, and insulin."
+    refusal = "I'm sorry, but I can't summarize this conversation about Priya's trip to Lisbon."
+    assert not is_summary(refusal, earlier, "Do I need a letter from my doctor?", 100)

@@ -6,11 +6,12 @@ import random
 import re
 import threading
 from collections import Counter
+from functools import partial
 
 import pytest
 from playwright.sync_api import TimeoutError as NotThere
 
-from memoire import open_store
+from memoire import ANY_OWNER, open_store
 from tests.browser import App, Tab, expect
 from tests.recording_server import RecordingServer, Response, broken, chunk, error, streamed, usage
 
@@ -133,12 +134,12 @@ def test_no_message_is_lost_and_no_call_is_paid_twice(browser, tmp_path, seed):
         server.hang_up()
         walker.on_offer()
 
-        offered = []
-        for token in walker.tokens | {c.id.removeprefix("app:") for c in store.conversations()}:
+        offered, listed = [], partial(store.conversations, ANY_OWNER)
+        for token in walker.tokens | {c.id.removeprefix("app:") for c in listed()}:
             tab.page.goto(f"{app.url}/?c={token}")
             expect(tab.page).to_have_url(re.compile("strategy="))
             offered += walker.on_offer() if token in tab.page.url else []
-        histories = [store.history(each.id).messages for each in store.conversations()]
+        histories = [store.history(each.id, owner=ANY_OWNER).messages for each in listed()]
         assert "Traceback" not in app.log
 
     stored = [m.text for messages in histories for m in messages if m.role == "user"]

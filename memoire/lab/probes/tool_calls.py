@@ -14,6 +14,8 @@ _TO_REPLACE = re.compile(r"search|find|original", re.IGNORECASE)
 _IN_PATCH = re.compile(r"^[ -](?!--)(.*)", re.MULTILINE)
 _PATCH = re.compile(r"^@@|^\*\*\* Update File", re.MULTILINE)
 _SEARCH_BLOCK = re.compile(r"^<{5,} SEARCH\n(.*?)^={5,}", re.MULTILINE | re.DOTALL)
+_SED = re.compile(r"\bsed .{0,40}?['\"\d]s([/|#@])(?P<old>(?:\\.|[^\\\n])+?)\1")
+_REPLACE = re.compile(r"\.replace\(\s*('{3}|\"{3}|['\"])(?P<old>.{1,4000}?)\1", re.DOTALL)
 _REPLACEMENT = re.compile(r"new|replace", re.IGNORECASE)
 _SHORTEST_LINE = 12
 
@@ -73,13 +75,15 @@ def readable(message: Message) -> str:
 
 
 def _quoted_lines(arguments: str) -> list[str]:
-    """The text to be replaced: in an argument such as `old_string`, in a patch, or in a block."""
+    """The text to be replaced: in an argument such as `old_string`, a patch, or a command."""
     strings, quoted = strings_in(arguments), []
     replaces = any(_REPLACEMENT.match(key) for key, _ in strings)
     for key, text in strings:
         if key.lower().startswith("old") or (replaces and _TO_REPLACE.match(key)):
             quoted.append(text)
         else:
+            quoted += [re.sub(r"\\(\W)", r"\1", found["old"]) for found in _SED.finditer(text)]
+            quoted += [found["old"] for found in _REPLACE.finditer(text)]
             quoted += (
                 _IN_PATCH.findall(text) if _PATCH.search(text) else _SEARCH_BLOCK.findall(text)
             )

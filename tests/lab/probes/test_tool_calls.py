@@ -117,6 +117,8 @@ LINE = 'return total * rate("euro")'
 EDITS = [
     {"file_path": "a.py", "old_string": LINE, "new_string": "pass"},
     {"path": "a.py", "edits": [{"oldText": LINE, "newText": "pass"}]},
+    {"command": "sed -i 's/return total \\* rate(\"euro\")/pass/' a.py"},
+    {"code": f"text = text.replace('{LINE}', 'pass')"},
     {"input": f"*** Update File: a.py\n@@\n-{LINE}\n+pass"},
     {"diff": f"<<<<<<< SEARCH\n{LINE}\n=======\npass\n>>>>>>> REPLACE"},
 ]

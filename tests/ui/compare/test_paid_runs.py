@@ -69,6 +69,7 @@ def survivors(app):
         ("workshop", {"lesson": "stores"}, "Run the experiment"),
     ],
 )
+@pytest.mark.usefixtures("any_summary")
 def test_after_a_failure_only_the_calls_left_are_forecast_and_made(paid, page, address, button):
     paid.reply = lambda body: "and " * (body.get("max_tokens") or 150)
     app = opened(page, **address)
