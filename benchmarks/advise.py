@@ -33,10 +33,10 @@ class Measure(NamedTuple):
     """The most that the command and its workers held together."""
 
 
-def measured(label: str, conversations: Path, command: str = "advise") -> Measure:
+def measured(label: str, conversations: Path, command: str = "advise", *options: str) -> Measure:
     started, before, peak = time.perf_counter(), os.times(), 0
     process = psutil.Popen(
-        [sys.executable, "-c", _COMMAND, command, str(conversations), "--json"],
+        [sys.executable, "-c", _COMMAND, command, str(conversations), "--json", *options],
         cwd=ROOT,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,

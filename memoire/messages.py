@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from typing import Any, NoReturn
 
@@ -16,6 +16,8 @@ ChatMessage = dict[str, Any]
 _OPENING = 20
 """The task is among so many first messages."""
 _GREETING = len("Bonjour!")
+_MOST_TOKENS, _MOST_DOLLARS = 4_000_000, 1000
+"""No call comes near these."""
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -29,6 +31,41 @@ def well_formed(text: str) -> str:
 def printable(text: str) -> str:
     """Text from a file, unable to break a one-line message or to command a terminal."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoggedCall:
+    """What a log says of one model call. Figures that can't be true raise a `ValueError`."""
+
+    model: str = ""
+    id: str = ""
+    input_tokens: int | None = None
+    """Cached ones included. `None` if the log doesn't say, and 0 if the call was not billed."""
+    cached_tokens: int = 0
+    stored_tokens: int = 0
+    """Those put in the cache."""
+    hour_tokens: int = 0
+    """Those of them that were put there for an hour, which costs more."""
+    output_tokens: int = 0
+    cost: float | None = None
+    aside: bool = False
+    """It wrote no message of the transcript: it was a sub-agent's, or was given up."""
+    summary: str | None = None
+    """If the program compacted its past just before this call: what it sent instead."""
+    kept: int = 0
+    """How many of the latest messages it then still sent."""
+
+    def __post_init__(self) -> None:
+        sent = 0 if self.input_tokens is None else self.input_tokens
+        parts = self.cached_tokens, self.stored_tokens, self.hour_tokens
+        counts = sent, *parts, self.output_tokens, self.kept
+        if not (
+            all(type(count) is int and 0 <= count <= _MOST_TOKENS for count in counts)
+            and self.hour_tokens <= self.stored_tokens <= sent - self.cached_tokens
+            and (self.cost is None or 0 <= self.cost <= _MOST_DOLLARS)
+            and all(isinstance(text, str) for text in (self.model, self.id, self.summary or ""))
+        ):
+            raise ValueError(self)
 
 
 @dataclass(frozen=True)
@@ -53,6 +90,8 @@ class Message:
     """For a system message: whether it came with this role. No system prompt replaces it."""
     extra_tokens: int = field(default=0, kw_only=True, repr=False)
     """In `fit`, an estimate for what goes with the text, such as images. It is never stored."""
+    logged: tuple[LoggedCall, ...] = field(default=(), kw_only=True, repr=False, compare=False)
+    """From a log: the call that wrote this reply, and any made aside just after this message."""
 
     def __post_init__(self) -> None:
         if self.role not in ROLES:
@@ -86,6 +125,10 @@ class Message:
         """Whether it holds nothing at all. Many servers refuse such a message."""
         empty = not self.content or self.content.isspace()
         return empty and not (self.tool_calls or self.extra_tokens or self.role == "tool")
+
+    @property
+    def own_call(self) -> LoggedCall | None:
+        return next((call for call in self.logged if not call.aside), None)
 
     def with_content(self, text: str) -> "Message":
         """The same with another text. The latest is kept, so that it is counted only once."""
@@ -121,6 +164,7 @@ class Message:
             "failed": self.failed or None,
             "developer": self.developer or None,
             "record": thawed(self.record),
+            "logged": [asdict(call) for call in self.logged] or None,
         }
         present = {key: value for key, value in extras.items() if value is not None}
         return {"role": self.role, "content": self.content} | present
@@ -139,6 +183,7 @@ class Message:
             reasoning_content=data.get("reasoning_content"),
             reasoning_details=data.get("reasoning_details"),
             failed=data.get("failed") is True,
+            logged=tuple(LoggedCall(**call) for call in data.get("logged") or ()),
             developer=data.get("developer") is True,
         )
 

@@ -3,7 +3,9 @@
 import argparse
 import io
 import os
+import signal
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -28,6 +30,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a title may not fit the terminal's encoding
+    if options.run is not _app and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # it ends as on Ctrl+C
     status = 0
     try:
         status = options.run(options) or 0
@@ -38,6 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("memoire:", " ".join(str(error).split()), file=sys.stderr)
         return 2
     except KeyboardInterrupt:
+        print("memoire: interrupted.", file=sys.stderr)
         return 130
     return status
 

@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +22,7 @@ from memoire.lab.html import html_report
 from memoire.lab.report import Report
 from memoire.lab.verdict import Goal
 from memoire.messages import printable
+from memoire.text.saving import write_whole
 from memoire.words import say
 
 _SAME_NAME = "conversation price_as no_cache model base_url tools summarizer".split()
@@ -36,13 +37,13 @@ def compare(options: Namespace) -> int:
     if options.min_kept is not None:  # never advise what the same command then fails
         report = replace(report, goal=Goal(max(report.goal.keep, options.min_kept)))
     failures = [] if options.min_kept is None else _below(report, options.min_kept)
+    _warn(report.unkept)
     with _report_to(options.html, lambda: html_report(report)):
         if options.json:
             _print_json(as_json(report))
         else:
             terminal.comparison(report)
-    for failure in failures:
-        print("memoire:", printable(failure), file=sys.stderr)
+    _warn(failures)
     return 1 if failures else 0
 
 
@@ -55,11 +56,17 @@ def advise(options: Namespace) -> None:
             min_saving=options.min_saving,
             **keywords,
         )
+    _warn(result.report.unkept)
     with _report_to(options.html, result.to_html):
         if options.json:
             _print_json(result.to_json())
         else:
             terminal.advice(result.report, result.python)
+
+
+def _warn(lines: Iterable[str]) -> None:
+    for line in lines:
+        print("memoire:", printable(line), file=sys.stderr)
 
 
 def _below(report: Report, least: float) -> list[str]:
@@ -88,7 +95,7 @@ def _report_to(file: Path | None, page: Callable[[], str]) -> Iterator[None]:
         sys.stdout.flush()
     if file:
         try:
-            file.write_text(page(), encoding="utf-8")
+            write_whole(file, page().encode())
         except OSError as error:
             raise FileError("report_unwritten", file=str(file), cause=error.strerror) from None
 
@@ -117,6 +124,7 @@ def _keywords(options: Namespace) -> Iterator[dict[str, Any]]:
     finally:
         progress.erase()
         for report, note in ended:
+            _warn(report.unkept)
             if options.json:
                 _print_json(as_json(report) | {"decision": None, "unfinished": note})
             else:

@@ -58,6 +58,8 @@ def unfinished(report: Report, note: str) -> None:
 
 def _decision(report: Report) -> None:
     provisional = f" {say('is_provisional')}" if report.verdict.provisional else ""
+    if report.paid:
+        print(_filled(report.paid))
     print(_filled(report.verdict.decision + provisional))
     _notes([*report.warnings, *report.reasons])
 
@@ -76,11 +78,13 @@ def _table(report: Report, rows: Sequence[Row]) -> None:
     align = ["left", *("right" for _ in header[1:])]
     table = tabulate([*above, *lines], tablefmt="plain", colalign=align, disable_numparse=True)
     drawn = table.splitlines()
-    print("", *drawn[: -len(rows)], sep="\n")
-    for row, line in zip(rows, drawn[-len(rows) :], strict=True):
+    print("", *drawn[: -len(lines)], sep="\n")
+    for row, line in zip(report.listed(rows), drawn[-len(lines) :], strict=True):
         print(line)
         for mark in report.marks(row):
             print(f"  ! {mark}")
+    if report.trust:
+        print("\n" + _filled(" ".join(report.trust.said)))
 
 
 def _ranking(rows: Sequence[Row]) -> None:
@@ -120,7 +124,7 @@ def _basis(report: Report) -> list[Note]:
         cost = display.dollars(paid.ledger.cost, "en")
         lines.append(Note("calls_made", model=paid.name, count=len(paid.ledger), cost=cost))
         if paid.cache and paid.cache.folder:
-            lines.append(paid.cache.problem or Note("calls_kept_in", folder=str(paid.cache.folder)))
+            lines += report.unkept or [Note("calls_kept_in", folder=str(paid.cache.folder))]
     return lines
 
 

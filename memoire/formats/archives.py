@@ -24,12 +24,17 @@ _MEDIA = re.compile(
     rb"|\x1a\x45\xdf\xa3|\x00...ftyp",
     re.DOTALL,
 )
-_BESIDE = re.compile(
-    r"(?:readme|lisez-?moi|licen[cs]e)(?:\.[\w.]+)?|sources\.tsv|chat\.html|thumbs\.db|desktop\.ini"
-    r"|(?:users?|user_settings|projects|memories|message_feedback|model_comparisons|sora|shopping"
+_NEVER_READ = re.compile(
+    r"(?:readme|lisez-?moi|licen[cs]e)(?:(?:\.\w\w)?\.(?:md|rst))?"
+    r"|sources\.tsv|chat\.html|thumbs\.db|desktop\.ini",
+    re.IGNORECASE,
+)
+_ACCOUNT = re.compile(
+    r"(?:user_settings|projects|memories|message_feedback|model_comparisons|sora|shopping"
     r"|shared_conversations|export_manifest|library_files|conversation_asset_file_names)\.json",
     re.IGNORECASE,
 )
+_BESIDE = re.compile(r"(?:readme|lisez-?moi|licen[cs]e)(?:\.[\w.]+)?|users?\.json", re.IGNORECASE)
 _CONVERSATIONS = re.compile(r"conversations(?:-\d+)?\.json", re.IGNORECASE)
 _UPLOAD = re.compile(r"file[-_][A-Za-z\d]{16}.*|.*\.(?:png|jpe?g|webp|gif|wav|mp[34]|dat)")
 _DAMAGED = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OverflowError)
@@ -62,6 +67,12 @@ def is_zip(member: Member) -> bool:
     return member.read(4) in _ZIP
 
 
+def is_usually_beside(member: Member) -> bool:
+    """Whether its name is that of a file which comes with the data. It may still be data."""
+    name = PurePosixPath(member.name).name
+    return bool(_BESIDE.fullmatch(name) or _ACCOUNT.fullmatch(name))
+
+
 def in_folder(folder: Path, limits: Limits) -> tuple[list[Member], list[FileError]]:
     """The files, and an error for each file or folder that can't be opened."""
     paths: dict[str, Path] = {}
@@ -79,7 +90,9 @@ def in_folder(folder: Path, limits: Limits) -> tuple[list[Member], list[FileErro
             members.append(Member.of_path(paths[name], name))
         except FileError as error:
             failures.append(error)
-    return [member for member in members if not _is_media(member)], failures
+    members = [member for member in members if not _is_media(member)]
+    limits.check_folder(sum(m.size for m in members if m.size <= limits.file_size), str(folder))
+    return members, failures
 
 
 class ZipReader:
@@ -153,7 +166,8 @@ def _wanted(names: list[str]) -> list[str]:
         if path.parent.name == "projects" and path.parent.parent in exports:
             return True  # Claude's projects hold instructions and documents
         upload = _UPLOAD.fullmatch(path.name) and not exports.isdisjoint(path.parents)
-        return bool(upload or _BESIDE.fullmatch(path.name))
+        account = _ACCOUNT.fullmatch(path.name) and path.parent in exports
+        return bool(upload or account or _NEVER_READ.fullmatch(path.name))
 
     def counted(name: str) -> str:
         return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)

@@ -12,15 +12,15 @@ MB = 1_000_000
 class Limits:
     """The defaults suit a person's own machine. A shared server passes smaller ones."""
 
-    file_size: int = 800 * MB
-    """Bytes in one file."""
+    file_size: int = 400 * MB
+    """Bytes in one file, be it inside a ZIP. Its text may take four times as much memory."""
     unzipped_size: int = 800 * MB
-    """Bytes inflated from one ZIP, with the ZIPs inside it. Pictures and sound aren't inflated."""
+    """Bytes in a folder, or in a ZIP with the ZIPs inside it. Pictures and sound don't count."""
     members: int = 100_000
     """Files in a ZIP or a folder."""
     nesting: int = 100
     """Lists and objects inside one another, in JSON."""
-    messages: int = 2_000_000
+    messages: int = 500_000
     """Messages in all the conversations together."""
 
     def check_lines(self, count: int, file: str) -> None:
@@ -36,6 +36,11 @@ class Limits:
         if size > self.unzipped_size:
             sizes = _in_megabytes(size, self.unzipped_size)
             raise FileError("file_too_big_unzipped", file=file, **sizes)
+
+    def check_folder(self, size: int, folder: str) -> None:
+        if size > self.unzipped_size:
+            sizes = _in_megabytes(size, self.unzipped_size)
+            raise FileError("folder_too_big", file=folder, **sizes)
 
     def check_members(self, count: int, file: str) -> None:
         if count > self.members:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path, PurePath
 
-from memoire.errors import MemoireError, UnreadWarning
+from memoire.errors import MemoireError, Note, UnreadWarning
 from memoire.formats import archives
 from memoire.formats.archives import Member, ZipReader
 from memoire.formats.conversation import Conversations, FileError
@@ -16,7 +16,7 @@ from memoire.formats.limits import DEFAULT_LIMITS, Limits
 from memoire.formats.progress import Progress, ends_the_reading
 from memoire.formats.roles import role_of
 from memoire.formats.tables import table
-from memoire.text.decoding import decoded
+from memoire.text.decoding import with_encoding
 from memoire.text.markup import markup_of
 
 
@@ -71,7 +71,7 @@ def _start(
 
 def _read_each(members: list[Member], progress: Progress, within: ZipReader | None = None) -> None:
     for member in members:
-        counted = progress.messages
+        counted, found, failures = progress.messages, len(progress.found), len(progress.failures)
         try:
             _read(member, progress, within)
         except FileError as error:
@@ -80,17 +80,31 @@ def _read_each(members: list[Member], progress: Progress, within: ZipReader | No
             progress.messages = counted
             # Without its traceback, which would keep the file's text in memory.
             progress.failures.append(FileError(error.code, **error.details))
+        spoken = any(not each.silent_sides for each in progress.found[found:])
+        if archives.is_usually_beside(member) and not spoken:
+            del progress.found[found:], progress.failures[failures:]
+            progress.messages = counted
 
 
 def _read(member: Member, progress: Progress, within: ZipReader | None = None) -> None:
-    if within is None:
+    is_zip = archives.is_zip(member)
+    if within is None or not is_zip:
         progress.limits.check_size(member.size, member.name)
-    if archives.is_zip(member):
+    if is_zip:
         within = within or ZipReader(member.name, progress.limits)
         with within.members(member) as members:
             _read_each(members, progress, within)
         return
-    text, untitled = _text(member.read(), member.name), PurePath(member.name).stem
+    (text, encoding), known = _text(member.read(), member.name), len(progress.found)
+    _read_text(text, member, progress)
+    if encoding:
+        note = Note("not_unicode", file=member.name, encoding=encoding)
+        for conversation in progress.found[known:]:
+            conversation.notes.append(note)
+
+
+def _read_text(text: str, member: Member, progress: Progress) -> None:
+    untitled = PurePath(member.name).stem
     if not text or text.isspace():
         raise FileError("file_empty", file=member.name)
     if markup := markup_of(text):
@@ -98,6 +112,7 @@ def _read(member: Member, progress: Progress, within: ZipReader | None = None) -
     if parsing.is_json(text):
         layouts.read(text, member.name, untitled, progress)
         return
+    progress.limits.check_lines(text.count("\n"), member.name)
     if rows := table.find_rows(text, member.name, progress.columns, progress.check):
         found = table.read(rows, member.name, progress.columns, progress.roles)
     else:
@@ -105,8 +120,8 @@ def _read(member: Member, progress: Progress, within: ZipReader | None = None) -
     progress.found += [progress.count(replace(c, title=c.title or untitled)) for c in found]
 
 
-def _text(data: bytes, file: str) -> str:
+def _text(data: bytes, file: str) -> tuple[str, str | None]:
     try:
-        return decoded(data, file)
+        return with_encoding(data, file)
     except MemoireError as error:
         raise FileError(error.code, **error.details) from None

@@ -23,9 +23,9 @@ def caveats(full: Row, rows: Sequence[Row]) -> list[Note]:
     if count := sum(not p.evidence for case in cases for p in case.conversation.probes):
         notes.append(Note("probes_without_evidence", count=count))
     bare = [case for case in cases if not setup.tools_of(case)]
-    if len(bare) < len(cases):
+    if any(not case.has_usage for case in cases if setup.tools_of(case)):
         notes.append(Note("tools_estimated"))
-    if count := sum(case.calls_tools for case in bare):
+    if count := sum(case.calls_tools and not case.has_usage for case in bare):
         notes.append(Note("schemas_missing", count=count))
     if is_simulated(setup.writer) and any(row.summary_calls for row in rows):
         notes.append(Note("readers_summaries"))

@@ -44,7 +44,9 @@ class Comparison:
     def python(self) -> str | None:
         """A program that uses it."""
         report, best = self.report, self.strategy
-        return None if best is None else program(best, report.setup, report.cases, folder=True)
+        if best is None:
+            return None
+        return program(best, report.setup, report.cases, folder=True, cache=report.tariff.cache)
 
     def to_json(self) -> dict[str, Any]:
         """What `--json` prints."""

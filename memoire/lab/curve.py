@@ -40,7 +40,7 @@ class Curve:
     @property
     def loops(self) -> bool:
         """Whether some turn takes several calls."""
-        return bool(self._calls) and self._calls[-1].turn < len(self._calls)
+        return any(call.position > call.question for call in self._calls)
 
     def points(self, messages: Sequence[Message]) -> list[tuple[int, int]]:
         """Calls, from 1, with their tokens. A long conversation is sampled."""

@@ -22,7 +22,7 @@ from memoire.formats.tools import read_tools
 from memoire.lab import display
 from memoire.lab.bill import Tariff
 from memoire.lab.kept_calls import cache_for, note_state
-from memoire.lab.probes import Case
+from memoire.lab.probes import Case, logged_model
 from memoire.lab.replay import Setup
 from memoire.lab.replayer import Progress, Replayer
 from memoire.lab.report import Report
@@ -45,8 +45,6 @@ from memoire.text.tokens import DEFAULT_MODEL, priced_as
 from memoire.words import say
 
 Source = str | os.PathLike[str] | Conversation | Iterable[Conversation]
-
-# What this process has paid for, from one call of `compare` or `advise` to the next.
 
 
 class Inputs:
@@ -72,24 +70,9 @@ class Inputs:
         keep_calls: bool | str | os.PathLike[str] = True,
         unfinished: Callable[[tuple[Report, str]], None] | None = None,
     ) -> None:
-        chosen = _model(model, base_url, price_as)
+        chosen, prompt, schemas = _model(model, base_url, price_as), _system(system), _tools(tools)
         if executor is not None and not hasattr(executor, "submit"):
             require_type("executor", executor, Executor)
-        writer = _summarizer(summarizer, chosen)
-        billed = price_as or priced_as(chosen)
-        server = server_of(chosen) if billed == chosen.name else None
-        self.tariff = Tariff.of(billed, cache=not no_cache, base_url=server).summarized_by(writer)
-        ledger = chosen.ledger if isinstance(chosen, Client) else Ledger()
-        setup = Setup(
-            _client(chosen, self.tariff.price, keep_calls, ledger),
-            writer and _client(writer, self.tariff.summary_price, keep_calls, ledger),
-            _system(system),
-            _tools(tools),
-        )
-        self._models = [Client.of(each).model for each in (chosen, writer) if each]
-        self._cores = Cores()
-        self.replayer = Replayer(setup, executor or self._cores)
-        self._progress, self._forecast, self._unfinished = progress, forecast, unfinished
 
         if isinstance(source, str | os.PathLike):
             # What can't be read is listed in the results.
@@ -106,9 +89,31 @@ class Inputs:
                 where = {"file": origin, "count": len(found)}
                 raise BadArgumentError("no_such_conversation", number=conversation, **where)
             found = Conversations([found[conversation - 1]])
-        self.cases = [Case.of(each) for each in found]
+        self.cases = []
+        for each in found:
+            self.cases.append(Case.of(each))
+            progress(0)  # finding the probes of a day's logs takes a while
         if len(found) == 1:
             self.title = found[0].title
+
+        if logged := logged_model(self.cases) if model is None and not price_as else None:
+            chosen = Reader(priced_as=logged)
+        writer = _summarizer(summarizer, chosen)
+        billed = price_as or priced_as(chosen)
+        server = server_of(chosen) if billed == chosen.name else None
+        tariff = Tariff.of(billed, cache=not no_cache, base_url=server).summarized_by(writer)
+        self.tariff = replace(tariff, follows_log=bool(logged))
+        ledger = chosen.ledger if isinstance(chosen, Client) else Ledger()
+        setup = Setup(
+            _client(chosen, self.tariff.price, keep_calls, ledger),
+            writer and _client(writer, self.tariff.summary_price, keep_calls, ledger),
+            prompt,
+            schemas,
+        )
+        self._models = [Client.of(each).model for each in (chosen, writer) if each]
+        self._cores = Cores()
+        self.replayer = Replayer(setup, executor or self._cores)
+        self._progress, self._forecast, self._unfinished = progress, forecast, unfinished
 
     def close(self) -> None:
         """End the processes that the work has started."""

@@ -139,7 +139,7 @@ class Replay:
     @property
     def loops(self) -> bool:
         """Whether some turn takes several calls."""
-        return self.turns < len(self.steps)
+        return any(step.position > step.question for step in self.steps)
 
     @property
     def limited(self) -> bool:

@@ -5,13 +5,14 @@ import statistics
 import textwrap
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from memoire.errors import Note
 from memoire.lab.bill import Tariff
+from memoire.lab.calibration import Calibration, calibration_of
 from memoire.lab.probes import Case, ReadyProbe
-from memoire.lab.replay import Replay, Setup
+from memoire.lab.replay import Replay, Setup, packed
 from memoire.strategies.base import Strategy
 
 _WORST = 10
@@ -26,7 +27,7 @@ class Row:
     """Summary calls included."""
     output_tokens: int
     peak_tokens: int
-    """The largest request for an answer."""
+    """The largest request for an answer, in the provider's tokens like all the figures."""
     requests: int
     """The model calls replayed, summaries apart."""
     summary_calls: int
@@ -69,8 +70,8 @@ class Row:
         """From one strategy's replay of each conversation."""
         calls = [replay.steps for replay in replays]
         steps = [step for each in calls for step in each]
-        ledger = tariff.bill(steps)
-        peaks = sorted(max((step.tokens for step in each), default=0) for each in calls)
+        ledger = tariff.bill(replays)
+        peaks = sorted(max(tariff.sizes(replay), default=0) for replay in replays)
         probes = [(probe, r.outcomes[probe].kept) for r in replays for probe in r.probes]
         kept = sum(is_kept for _, is_kept in probes)
         needs = Counter((probe.origin, is_kept) for probe, is_kept in probes if probe.is_need)
@@ -84,7 +85,7 @@ class Row:
             input_tokens=sent,
             output_tokens=ledger.output_tokens,
             peak_tokens=peaks[-1],
-            requests=len(steps),
+            requests=len(ledger.of("answer", "aside")),
             summary_calls=len(ledger.of("summary")),
             cached_share=ledger.cached_tokens / sent if sent else None,
             cost=spent if tariff.price else None,
@@ -105,7 +106,7 @@ class Row:
             median_peak=round(statistics.median(peaks)),
             p95_peak=peaks[math.ceil(0.95 * len(peaks)) - 1],
             never_limited=statistics.fmean(not any(s.limited for s in each) for each in calls),
-            overflowing=sum(peak > (tariff.window or peak) for peak in peaks),
+            overflowing=sum(tariff.overflow(replay) is not None for replay in replays),
             over_budget=sum(step.over_budget for step in steps),
             past_budget=sum(bool(step.over_budget or step.kept_too_much) for step in steps),
         )
@@ -123,10 +124,12 @@ class Row:
         return self.replays[0].setup
 
     @cached_property
-    def opted_in(self) -> "Row | None":
-        """The same with the cache on, where the provider caches only on request."""
-        tariff = self.tariff.opted_in()
-        return Row.of(self.replays, tariff) if tariff else None
+    def as_run(self) -> "Row | None":
+        """For the row that sends everything: what was sent, if a program compacted its past."""
+        fits = list(map(calibration_of, self.replays))
+        if not any(fit.compactions for fit in fits):
+            return None
+        return replace(Row.of(list(map(_as_run, self.replays, fits)), self.tariff), overflowing=0)
 
     def only(self, cases: Collection[Case]) -> "Row":
         """The same over some of its conversations."""
@@ -136,6 +139,14 @@ class Row:
     def share_within(self, budget: int) -> float:
         """The share of its conversations in which no request is larger than this."""
         return statistics.fmean(all(s.tokens <= budget for s in r.steps) for r in self.replays)
+
+
+def _as_run(replay: Replay, fit: Calibration) -> Replay:
+    steps = [
+        step._replace(tokens=sent.tokens, repeated=sent.repeated or 0, resumed=sent.repeated or 0)
+        for step, sent in zip(replay.steps, fit.sent, strict=False)
+    ]
+    return replace(replay, packed_steps=packed(steps)) if fit.compactions else replay
 
 
 def ranked(rows: Sequence[Row]) -> list[Row]:
@@ -192,7 +203,7 @@ def worst(row: Row, full: Row) -> list[WorstCase]:
         conversation = replay.case.conversation
         misses = sum(not replay.outcomes[probe].kept for probe in replay.probes)
         turns = sum(message.role == "user" for message in conversation.messages)
-        peak = max((step.tokens for step in whole.steps), default=0)
+        peak = max(full.tariff.sizes(whole), default=0)
         lost = _lost(replay)
         found.append(WorstCase(number, conversation.title, turns, peak, misses, lost))
     found.sort(key=lambda each: (-len(each.lost), -each.misses, -each.peak_tokens))

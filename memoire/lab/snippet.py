@@ -15,7 +15,7 @@ from memoire.strategies.base import Strategy
 from memoire.strategies.settings import arguments
 from memoire.text.tokens import DEFAULT_MODEL
 
-_OUR_NAMES = ("Assistant", "Memory", "OpenAI", "OpenAIModel", "Anthropic")
+_OUR_NAMES = ("Assistant", "Memory", "OpenAI", "OpenAIModel", "Anthropic", "Reader")
 
 
 def snippet(

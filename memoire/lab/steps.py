@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import accumulate
 from typing import NamedTuple
 
 from memoire.errors import Note
@@ -41,6 +42,8 @@ class Step(NamedTuple):
     """How many repeat the start of the last request."""
     resumed: int
     """How many of these are the whole of an earlier request."""
+    new_blocks: int
+    """How many messages and tool calls follow that one."""
     reply_tokens: int
     kept: tuple[range, ...]
     """The positions that are sent as messages."""
@@ -62,26 +65,29 @@ class Step(NamedTuple):
 
 
 def exchanges(messages: Sequence[Message]) -> list[Exchange]:
-    """One for each user message, and one for each reply that follows a tool result."""
+    """One for each user message, and one for each reply that follows a result or another call."""
     found = []
     for turn, (question, end) in enumerate(turn_bounds(messages), start=1):
         ends, after_result = [question], False
         for position in range(question + 1, end):
-            role = messages[position].role
-            if role == "assistant" and after_result:
+            message = messages[position]
+            again = messages[position - 1].role == "assistant" and _is_a_call(message)
+            if message.role == "assistant" and (after_result or again):
                 ends.append(position - 1)
-            after_result = role == "tool" or (after_result and role == "system")
+            after_result = message.role == "tool" or (after_result and message.role == "system")
         stops = [*(position + 1 for position in ends[1:]), end]
         found += [Exchange(turn, question, *pair) for pair in zip(ends, stops, strict=True)]
-    return found[:-1] if found[1:] and _ends_unsent(messages) else found
+    # A program's log holds every reply, so a user's message that has none was sent to no model.
+    if any(message.tool_calls or _is_a_call(message) for message in messages):
+        return [each for each in found if each.position + 1 < each.stop] or found[:1]
+    parting = found[1:] and messages[0].role == "system" and messages[-1].role == "user"
+    return found[:-1] if parting and any(m.role == "assistant" for m in messages) else found
 
 
-def _ends_unsent(messages: Sequence[Message]) -> bool:
-    """A program's log holds every reply, so the user's parting words were sent to no model."""
-    if messages[-1].role != "user":
-        return False
-    replies = [message for message in messages if message.role == "assistant"]
-    return any(messages[0].role == "system" or reply.tool_calls for reply in replies)
+def _is_a_call(message: Message) -> bool:
+    """Whether a log gives it as the reply of a call of its own."""
+    call = message.own_call if message.logged else None
+    return bool(call and (call.id or call.input_tokens is not None))
 
 
 def measured(
@@ -90,14 +96,16 @@ def measured(
     """A step for each call's request, in order."""
     steps: list[Step] = []
     last, task = None, task_in(messages) if any(m.tool_calls for m in messages) else []
-    ends = [0]  # in tokens, where each earlier request that the last one starts with ended
+    # Where each earlier request that the last one starts with ended, in tokens and in blocks.
+    ends = [(0, 0)]
+    blocks = list(accumulate(bool(m.content) + len(m.tool_calls or ()) for m in messages))
     for (turn, question, position, stop), context in requests:
         record = Record.after(messages, question) if position == question else None
         rewrites = record.ledger.of("rewrite") if record else ()
         warnings = {warning.code: warning.details.get("cause") for warning in context.warnings}
         at = next((m.at for m in messages[position:stop] if m.at), None)
         repeated = _repeated(last, context) if last else 0
-        while ends[-1] > repeated:
+        while ends[-1][0] > repeated:
             ends.pop()
         sent = [*spans(context.kept), (question, question + 1), *spans(context.steps)]
         steps.append(
@@ -110,7 +118,8 @@ def measured(
                 tokens=context.tokens,
                 fixed=_fixed(context),
                 repeated=repeated,
-                resumed=ends[-1],
+                resumed=ends[-1][0],
+                new_blocks=blocks[position] - ends[-1][1],
                 reply_tokens=_written(messages[position + 1 : stop], context.past.tokenizer),
                 kept=tuple(range(*span) for span in sent),
                 summarized=context.summarized,
@@ -122,7 +131,7 @@ def measured(
                 rewrites=tuple(call.usage for call in rewrites),
             )
         )
-        ends.append(context.tokens - PER_REPLY)
+        ends.append((context.tokens - PER_REPLY, blocks[position]))
         last = context
     return steps
 

@@ -8,6 +8,7 @@ from memoire.errors import Note
 from memoire.lab.caveats import caveats
 from memoire.lab.display import Worded, dollars, setting_of
 from memoire.lab.probes import FEW, interval
+from memoire.lab.recorded import Recorded
 from memoire.lab.rows import Row
 
 _DOUBTS = ("no_probes", "readers_summaries", "probes_waiting", "schemas_missing")
@@ -53,7 +54,7 @@ def saving(row: Row, full: Row) -> float:
 @dataclass(frozen=True)
 class Verdict:
     best: Row | None
-    """`None` when no setting will do."""
+    """`None` when no setting will do, or none beats a program's own compaction."""
     decision: Note
     """One sentence: what to do, what it saves and what it risks."""
     reasons: list[Note]
@@ -63,9 +64,15 @@ class Verdict:
     """The setting whose losses are worth a look: the best, or the cheaper one turned down."""
 
 
-def decide(full: Row, others: Sequence[Row], goal: Goal) -> Verdict:
-    """Choose between sending everything and the other rows. Nothing else makes that choice."""
-    choice = _Choice(full, others, goal)
+def decide(
+    everything: Row, others: Sequence[Row], goal: Goal, recorded: Recorded | None = None
+) -> Verdict:
+    """Choose between sending everything and the other rows. Nothing else makes that choice.
+
+    Where a program compacted its past, the rows must beat what it really sent.
+    """
+    full = everything.as_run or everything
+    choice = _Choice(full, others, goal, recorded, compacted=full is not everything)
     best = choice.best
     # A summary that lost may have lost only because it was the reader's.
     rivals = [row for row in (full, *others) if best is None or row.spent <= best.spent]
@@ -73,7 +80,7 @@ def decide(full: Row, others: Sequence[Row], goal: Goal) -> Verdict:
         rivals = [row for row in rivals if row is full or goal.saves_enough(row, full)]
     doubts = _DOUBTS if full.needs else (*_DOUBTS, "automatic_probes")
     return Verdict(
-        best,
+        None if best is everything.as_run else best,
         choice.decision(),
         choice.reasons(),
         [note for note in caveats(full, rivals) if note.code in doubts],
@@ -84,7 +91,16 @@ def decide(full: Row, others: Sequence[Row], goal: Goal) -> Verdict:
 class _Choice:
     """The best of the rows, and the words for it."""
 
-    def __init__(self, full: Row, others: Sequence[Row], goal: Goal) -> None:
+    def __init__(
+        self,
+        full: Row,
+        others: Sequence[Row],
+        goal: Goal,
+        recorded: Recorded | None,
+        compacted: bool,
+    ) -> None:
+        self.recorded, self.compacted = recorded, compacted
+        self.baseline = Note("baseline_as_run" if compacted else "baseline_full")
         self.full, self.cases, self.tariff, self.goal = full, full.cases, full.tariff, goal
         self.others = [row for row in others if not row.overflowing]
         enough = [row for row in self.others if goal.keeps_enough(row)]
@@ -118,36 +134,39 @@ class _Choice:
         if best is None:
             code = "decision_none" if full.probes else "decision_none_known"
             return Note(code, window=self.tariff.window)
-        if best is full and self.opting_in:
-            cost = self._cost(self.opting_in)
-            return Note("decision_opt_in", cost=cost, saving=saving(self.opting_in, full))
+        if best is full and self.compacted:
+            return Note("decision_as_run", cost=self._cost(full), why=self._why_full())
         if best is full:
             code = "decision_cached" if self._cache_saving >= _CHEAP else "decision_full"
+            if self.tariff.rule.opt_in and self._cache_saving > 0 and not self.recorded:
+                code = "decision_opt_in"
             return Note(code, cost=self._cost(full), why=self._why_full())
         said = {"setting": setting_of(best), "cost": self._cost(best), "risk": self._risk(best)}
         if full.overflowing:
             return Note("decision_must_cut", **said)
-        return Note("decision_use", saving=saving(best, full), **said)
+        return Note("decision_use", saving=saving(best, full), baseline=self.baseline, **said)
 
     def reasons(self) -> list[Note]:
         best, full, notes = self.best, self.full, []
         if best is full:
             notes += self._for_full()
         elif best:
-            if cached := self.opting_in:
-                cost = self._cost(cached)
-                notes.append(Note("advice_opt_in", cost=cost, saving=saving(cached, best)))
             notes += self._for_forgetting(best)
         if row := self.turned_down:
             said = {"setting": setting_of(row), "loss": self._loss(row)}
             code = "advice_turned_down" if best else "advice_none"
-            notes.append(Note(code, saving=saving(row, full), **said))
+            notes.append(Note(code, saving=saving(row, full), baseline=self.baseline, **said))
         if best:
             notes += [n for n in caveats(full, [best]) if n.code in _MARKS]
         if full.overflowing:
             notes.append(Note("advice_full_overflows", window=self.tariff.window))
         if full.needs:
             notes.append(Note("advice_references", count=full.needs))
+        if self.tariff.rule.opt_in and self.tariff.caches:
+            if not full.cached_share and self.recorded:
+                notes.append(Note("advice_cache_unused"))
+            elif best and not self.recorded:
+                notes.append(Note("advice_opt_in"))
         if self.tariff.price is None:
             notes.append(Note("advice_by_tokens"))
         return notes
@@ -167,8 +186,6 @@ class _Choice:
 
     def _for_full(self) -> list[Note]:
         notes = []
-        if self.opting_in:
-            notes.append(Note("advice_uncached", cost=self._cost(self.full), why=self._why_full()))
         if self.short:
             notes.append(Note("full_is_enough", share=self.within, budget=USUAL_BUDGET))
         if (share := self._cache_saving) >= 0.01:
@@ -197,17 +214,9 @@ class _Choice:
             share = best.only(cut).evidence_kept
             if share is not None:
                 notes.append(Note("advice_where_it_cuts", count=len(cut), share=share))
-        if not self.full.overflowing:
+        if not (self.full.overflowing or self.compacted):
             notes.append(Note("advice_full_costs", cost=self._cost(self.full)))
         return notes
-
-    @property
-    def opting_in(self) -> Row | None:
-        """Sending everything with a cache that must be asked for, if that beats the best."""
-        cached = self.full.opted_in
-        if not (cached and self.best) or self.full.overflowing:
-            return None
-        return cached if saving(cached, self.best) >= 0.01 else None
 
     @cached_property
     def _cache_saving(self) -> float:
@@ -237,4 +246,10 @@ class _Choice:
     def _cost(self, row: Row) -> Note:
         if (amount := row.cost_per_1000) is None:
             return Note("cost_in_tokens", tokens=round(row.spent / len(self.cases)))
+        if paid := self.recorded:
+            total, tariff = Worded(dollars, row.cost), self.tariff
+            alike = tariff.follows_log and tariff.cache and paid.requests >= row.requests
+            if alike and paid.cost is not None:
+                return Note("cost_beside_paid", dollars=total, paid=Worded(dollars, paid.cost))
+            return Note("cost_in_all", dollars=total)
         return Note("cost_in_dollars", dollars=Worded(dollars, amount))

@@ -2,8 +2,11 @@
 
 import gc
 import multiprocessing
+import os
 import signal
 import sys
+import threading
+import time
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import suppress
@@ -52,7 +55,7 @@ class Cores:
 
                 if (count := min(loky.cpu_count(), _MOST_PROCESSES)) > 1:
                     self._executor = loky.ProcessPoolExecutor(
-                        count, timeout=_IDLE_SECONDS, initializer=_prepare
+                        count, timeout=_IDLE_SECONDS, initializer=_prepare, initargs=(os.getpid(),)
                     )
         return self._executor
 
@@ -63,9 +66,18 @@ class Cores:
             executor.shutdown(kill_workers=True)
 
 
-def _prepare() -> None:
+def _prepare(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the caller's to handle
     gc.set_threshold(100_000)  # a replay makes many objects, and hardly any cycle
+    if os.name != "nt":  # there, an orphan keeps its parent's id, and ends once it is idle
+        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+
+
+def _end_with(parent: int) -> None:
+    """A parent that is killed has no chance to end its workers."""
+    while os.getppid() == parent:
+        time.sleep(_POLL_SECONDS)
+    os._exit(1)
 
 
 _CORES_FAILED = (BrokenExecutor, OSError)

@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 from memoire.errors import ModelError, Note
 from memoire.messages import ChatMessage
 
-Purpose = Literal["answer", "summary", "rewrite"]
+Purpose = Literal["answer", "summary", "rewrite", "aside"]
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ import threading
 from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 from memoire.errors import Note
 from memoire.models.base import Model, Request, Usage
 from memoire.models.calls import End
 from memoire.models.stopping import holding
+from memoire.text.saving import write_whole
 
 
 @dataclass(frozen=True)
@@ -63,10 +63,7 @@ class CallCache:
         if self.folder:
             try:
                 self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                # Only its owner can read a temporary file, and it takes its name once whole.
-                with NamedTemporaryFile("w", dir=self.folder, delete=False) as file:
-                    json.dump(asdict(call), file)
-                Path(file.name).replace(self.folder / f"{key}.json")
+                write_whole(self.folder / f"{key}.json", json.dumps(asdict(call)).encode(), 0o600)
             except OSError as error:
                 self.problem = Note("calls_not_kept", folder=str(self.folder), cause=error.strerror)
 

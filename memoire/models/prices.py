@@ -20,6 +20,14 @@ if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
 
 _KINDS = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok")
+_KEPT_FOR_REPLY = 128_000
+_ON_BEDROCK = re.compile(r"([a-z-]+\.)?(anthropic|amazon|meta|mistral|deepseek|openai|qwen)\.\w")
+_RATIOS = {
+    r"claude-(opus-4[-.][7-9]|[a-z]+-[5-9])": (1.42, 500),
+    r"claude": (1.15, 500),
+    r"gemini": (1.05, 0),
+}
+"""Measured against o200k_base. The first pattern that is found in the model's name applies."""
 
 
 @dataclass(frozen=True)
@@ -44,17 +52,25 @@ class Price:
     """Where a server is called: whether these rates are its own."""
 
     def of(
-        self, sent: int, written: int, cached: int = 0, stored: int = 0, writing: float = 1
+        self,
+        sent: int,
+        written: int,
+        cached: int = 0,
+        stored: int = 0,
+        writing: float = 1,
+        for_an_hour: int = 0,
     ) -> float:
         """One call. Of the tokens sent, `cached` were read from the cache and `stored` put in.
 
         Where it has no rate of its own, a stored token costs `writing` times the input rate.
+        Those stored `for_an_hour` cost twice that rate.
         """
         rate = next((rate for start, rate in reversed(self.tiers) if sent > start), self.rate)
         read = rate.input if rate.cache_read is None else rate.cache_read
         write = rate.input * writing if rate.cache_write is None else rate.cache_write
         plain = (sent - cached - stored) * rate.input
-        return (plain + cached * read + stored * write + written * rate.output) / 1e6
+        storing = (stored - for_an_hour) * write + for_an_hour * 2 * rate.input
+        return (plain + cached * read + storing + written * rate.output) / 1e6
 
     def of_usage(self, usage: Usage) -> float:
         return self.of(usage.input_tokens, usage.output_tokens, usage.cached_tokens)
@@ -75,8 +91,8 @@ def listed_price(model: Model) -> Price | None:
     return price_of(priced_as(model), server_of(model))
 
 
-def price_of(model: str, base_url: str | None = None) -> Price | None:
-    return _price_on(model, base_url, date.today())
+def price_of(model: str, base_url: str | None = None, day: date | None = None) -> Price | None:
+    return _price_on(model, base_url, day or date.today())
 
 
 def window_of(model: str, base_url: str | None = None) -> int | None:
@@ -84,7 +100,18 @@ def window_of(model: str, base_url: str | None = None) -> int | None:
     return next(filter(None, (each.info.context_window for each in listings if each)), None)
 
 
-@lru_cache(maxsize=64)
+def input_limit(model: str, window: int | None) -> int | None:
+    """The largest request. OpenAI's large windows keep a part for the reply."""
+    reserves = window in (400_000, 1_050_000) and "gpt-" in model
+    return window - _KEPT_FOR_REPLY if window and reserves else window
+
+
+def token_ratio(model: str) -> tuple[float, int]:
+    """A provider's tokens for one of ours, and those that it adds when there are tools."""
+    return next((v for pattern, v in _RATIOS.items() if re.search(pattern, model.lower())), (1, 0))
+
+
+@lru_cache(maxsize=256)
 def _price_on(model: str, base_url: str | None, day: date) -> Price | None:
     listed = _listed(model, base_url)
     if listed is None:
@@ -126,9 +153,12 @@ def _listed(model: str, base_url: str | None) -> _Listing | None:
         tries = [(model, server.id), (name, server.id)]
     elif base_url and name.startswith("gpt-oss"):  # open weights: each host has its own price
         tries = []
+    elif _ON_BEDROCK.match(name):
+        tries = [(name, "aws"), (name[name.find("claude") :], "anthropic")]
     else:
         prefix, _, rest = model.partition("/")
         tries = [(rest, prefix), (name, prefix)] if rest else [(name, "")]
+        tries += [(name, "")] if prefix == "models" else []  # as Google's client writes it
     for wanted, provider_id in tries:
         with suppress(LookupError):
             provider, info = find(wanted, None, provider_id or None, None)
@@ -152,29 +182,35 @@ class CacheRule:
     """How long an entry lasts unread. `None` where the provider doesn't say."""
     writing: float = 1
     """The price of a token put in the cache, in ordinary input tokens."""
-    opt_in: str | None = None
-    """The parameter without which nothing is cached."""
+    looks_back: int | None = None
+    """How many blocks a breakpoint searches for an earlier one."""
+    opt_in: bool = False
+    """Whether a request must ask for it, with `cache_control`."""
 
 
 OPENAI = CacheRule(name="OpenAI", block=128, minutes=5)
 UNKNOWN = replace(OPENAI, name="")
 """For a provider whose rule is not below."""
 _CLAUDE = CacheRule(
-    name="Anthropic", matches="system_and_last", minutes=5, writing=1.25, opt_in="cache_control"
+    name="Anthropic", matches="system_and_last", minutes=5, writing=1.25, looks_back=20, opt_in=True
 )
 
 # The first pattern that is found in "provider/model" applies.
 _RULES = {
     r"^groq/": CacheRule(name="Groq", minutes=120),
-    r"^mistral/": CacheRule(name="Mistral", minimum=64, block=64, opt_in="prompt_cache_key"),
+    r"^mistral/": CacheRule(name="Mistral", minimum=64, block=64),
+    r"^deepseek/": CacheRule(name="DeepSeek", minimum=128, block=128, minutes=120),
+    r"claude-(opus-5|fable|(sonnet|haiku)-5[-.]5)": replace(_CLAUDE, minimum=512),
     r"claude-(opus-4[-.][56]|haiku-4[-.]5)": replace(_CLAUDE, minimum=4096),
-    r"claude-3.*haiku": replace(_CLAUDE, minimum=2048),
+    r"claude-(opus-4[-.]7|3.*haiku)": replace(_CLAUDE, minimum=2048),
     r"claude": _CLAUDE,
     r"gemini-[12]": CacheRule(name="Gemini", minimum=2048),
     r"gemini": CacheRule(name="Gemini", minimum=4096),
     r"/gpt-(5\.[6-9]|[6-9])": CacheRule(
         name="OpenAI GPT-5.6+", matches="last_message", minutes=30, writing=1.25
     ),
+    r"/gpt-5\.5": replace(OPENAI, block=2048, minutes=30),
+    r"/gpt-(5\.[124]|4\.1)": replace(OPENAI, minutes=30),
     r"/((chat)?gpt-\d|o\d)": OPENAI,
 }
 

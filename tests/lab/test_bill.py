@@ -132,31 +132,41 @@ def test_where_the_model_was_called(roles, ends):
     assert [each.position for each in exchanges([kinds[role] for role in roles])] == ends
 
 
-def steps_of(strategy, messages=None, words=1500):
-    return replayed(strategy, messages or chatter(60, words=100), system="word " * words).steps
+def replay_of(strategy, messages=None, words=1500):
+    return replayed(strategy, messages or chatter(60, words=100), system="word " * words)
 
 
-def bill(tariff, steps):
-    return tariff.bill(steps).spent
+def bill(tariff, replay):
+    return tariff.bill([replay]).spent
+
+
+def cached(model, replay):
+    return [call.usage.cached_tokens for call in Tariff.of(model).bill([replay])]
 
 
 def test_a_sliding_window_keeps_only_what_each_rule_can_match():
-    last = steps_of(Window(max_tokens=3000))[-1]
-    assert Tariff.of("gpt-4o-mini").cached(last) == last.fixed // 128 * 128
-    assert Tariff.of("gpt-5.6-luna").cached(last) == 0
-    assert Tariff.of(CLAUDE).opted_in().cached(last) == last.fixed
-    assert Tariff.of("claude-haiku-4-5").opted_in().cached(last) == 0
-    assert Tariff.of("gemini-2.5-flash").cached(last) == 0
+    window = replay_of(Window(max_tokens=3000))
+    fixed = window.steps[-1].fixed
+    assert cached("gpt-4o-mini", window)[-1] == fixed // 128 * 128
+    assert cached(CLAUDE, window)[-1] == round(1.15 * fixed)
+    for model in ("gpt-5.6-luna", "gpt-5.5", "claude-haiku-4-5", "gemini-2.5-flash"):
+        assert cached(model, window)[-1] == 0
 
 
 def test_a_breakpoint_is_read_whole_and_the_rest_is_written_at_a_premium():
-    before, last = steps_of(Full())[-2:]
-    typed = Price(Rate(1, 0, 0.1), Note("price_typed"))
-    tariff = replace(Tariff.of("gpt-5.6-luna"), price=typed)
-    read = before.tokens - 3
-    assert tariff.bill([last]).spent == pytest.approx(
-        (0.1 * read + 1.25 * (last.tokens - read)) / 1e6
-    )
+    full, typed = replay_of(Full()), Price(Rate(1, 0, 0.1), Note("price_typed"))
+    read, sent = full.steps[-2].tokens - 3, full.steps[-1].tokens
+    last = replace(Tariff.of("gpt-5.6-luna"), price=typed).bill([full])[-1]
+    assert last.cost == pytest.approx((0.1 * read + 1.25 * (sent - read)) / 1e6)
+
+
+@pytest.mark.parametrize(("calls", "hit"), [(9, True), (11, False)])
+def test_claudes_breakpoint_looks_back_twenty_blocks(calls, hit):
+    made = [call(str(n)) for n in range(calls)]
+    results = [Message("tool", "Done.", tool_call_id=each["id"]) for each in made]
+    asked = [Message("user", "word " * 3000), Message("assistant", None, tool_calls=made)]
+    loop = replay_of(Full(), [*asked, *results, Message("assistant", "Done.")], words=0)
+    assert (cached(CLAUDE, loop)[-1] > 3000) == hit
 
 
 @pytest.mark.parametrize(
@@ -164,18 +174,42 @@ def test_a_breakpoint_is_read_whole_and_the_rest_is_written_at_a_premium():
     [
         (CLAUDE, None),
         (CLAUDE, "https://api.anthropic.com/v1"),
-        (CLAUDE, "http://127.0.0.1:4000/v1"),
         ("anthropic/claude-sonnet-4.5", OPENROUTER),
+        ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", None),
         ("mistral-small-latest", "https://api.mistral.ai/v1"),
     ],
 )
-def test_an_opt_in_cache_is_left_out_of_the_bill_and_given_apart(model, url):
-    full, window = steps_of(Full()), steps_of(Window(max_tokens=3000))
+def test_a_cache_that_must_be_asked_for_is_ranked_as_on(model, url):
+    full, window = replay_of(Full()), replay_of(Window(max_tokens=3000))
     tariff, off = Tariff.of(model, base_url=url), Tariff.of(model, cache=False, base_url=url)
-    assert bill(tariff, full) == bill(off, full) > bill(tariff, window)
-    assert bill(tariff.opted_in(), full) < bill(tariff.opted_in(), window)
-    assert any(code.startswith("cache_needs") for code in codes(tariff.notes(full)))
-    assert off.opted_in() is None is Tariff.of("gpt-4o-mini").opted_in()
+    assert bill(tariff, full) < bill(tariff, window) < bill(off, window) < bill(off, full)
+
+
+@pytest.mark.parametrize(
+    ("model", "minimum", "block", "minutes", "limit", "ratio"),
+    [
+        ("gpt-5", 1024, 128, 5, 272_000, 1),
+        ("gpt-5.4", 1024, 128, 30, 922_000, 1),
+        ("gpt-4.1", 1024, 128, 30, 1_047_576, 1),
+        ("gpt-5.5", 1024, 2048, 30, 1_000_000, 1),
+        ("claude-sonnet-4-20250514", 1024, 1, 5, 200_000, 1.15),
+        ("anthropic.claude-opus-4-6-v1", 4096, 1, 5, 1_000_000, 1.15),
+        ("claude-opus-4-7", 2048, 1, 5, 1_000_000, 1.42),
+        ("claude-sonnet-5", 1024, 1, 5, 1_000_000, 1.42),
+        ("global.anthropic.claude-sonnet-5-5", 512, 1, 5, 1_000_000, 1.42),
+        ("deepseek-chat", 128, 128, 120, 64_000, 1),
+    ],
+)
+def test_each_providers_rule_limit_and_tokens(model, minimum, block, minutes, limit, ratio):
+    tariff, full = Tariff.of(model), replay_of(Full())
+    rule = tariff.rule
+    assert (rule.minimum, rule.block, rule.minutes, tariff.window) == (
+        minimum,
+        block,
+        minutes,
+        limit,
+    )
+    assert tariff.price and tariff.sizes(full)[-1] == round(ratio * full.steps[-1].tokens)
 
 
 @pytest.mark.parametrize(("model", "expired"), [("gpt-4o-mini", 2), ("gpt-5.6-luna", 1)])
@@ -184,10 +218,10 @@ def test_the_cache_expires_in_a_long_pause(model, expired):
     dates = [start + timedelta(minutes=n) for n in (0, 1, 20, 21, 300)]
     dates[1] = dates[1].replace(tzinfo=UTC)
     messages = [replace(m, at=dates[n // 2]) for n, m in enumerate(chatter(10))]
-    tariff, steps = Tariff.of(model), steps_of(Full(), messages)
-    assert [tariff.cached(step) for step in steps[1:]].count(0) == expired
-    assert f"in {expired} of the 4" in tariff.notes(steps)[-1]
-    assert tariff.notes(steps_of(Full()))[-1].code == "cache_undated"
+    tariff, dated = Tariff.of(model), replay_of(Full(), messages)
+    assert cached(model, dated)[1:].count(0) == expired
+    assert f"in {expired} of the 4" in tariff.notes(dated.steps)[-1]
+    assert tariff.notes(replay_of(Full()).steps)[-1].code == "cache_undated"
 
 
 def test_prices_are_those_of_the_server():
@@ -201,7 +235,7 @@ def test_prices_are_those_of_the_server():
     proxied = Tariff.of("gpt-4o-mini", base_url="http://127.0.0.1:4000/v1")
     assert proxied.price.rate == price_of("gpt-4o-mini").rate
     assert proxied.notes()[0].code == "rates_of_maker"
-    assert "assumed" in Tariff.of("deepseek-chat").notes()[0]
+    assert "assumed" in Tariff.of("grok-3-mini").notes()[0]
 
 
 def test_the_caps_count_at_the_servers_price():
@@ -219,11 +253,11 @@ def test_the_caps_count_at_the_servers_price():
 
 
 def test_a_cheaper_summarizer_is_priced_apart():
-    steps = replayed(Summary(max_tokens=600), chatter(40, 60), model=Scripted()).steps
+    run = replayed(Summary(max_tokens=600), chatter(40, 60), model=Scripted())
     alone, small = Tariff.of("gpt-4o"), Tariff.of("gpt-4o-mini")
     both = alone.summarized_by(Reader(priced_as="gpt-4o-mini"))
-    saved = alone.bill(steps).of("summary").cost - small.bill(steps).of("summary").cost
-    assert bill(alone, steps) - bill(both, steps) == pytest.approx(saved) and saved > 0
+    saved = alone.bill([run]).of("summary").cost - small.bill([run]).of("summary").cost
+    assert bill(alone, run) - bill(both, run) == pytest.approx(saved) and saved > 0
     unknown = alone.summarized_by(Reader(priced_as="no-such-model"))
-    assert bill(unknown, steps) == bill(alone, steps)
+    assert bill(unknown, run) == bill(alone, run)
     assert "summarizer_unpriced" in codes(unknown.notes())

@@ -71,14 +71,6 @@ def test_missing_schemas_are_said_before_the_figures():
     assert text.index("schemas") < text.index("The figures")
 
 
-def test_a_cache_that_is_opt_in_gives_two_bills():
-    result = compare(Conversation("Long", chatter(300)), "full", price_as="claude-sonnet-4-5")
-    [row] = result.to_json()["strategies"]
-    assert row["cost_opted_in"] < row["cost"]
-    both = [display.dollars(1000 * row[key], "en") for key in ("cost", "cost_opted_in")]
-    assert " ".join(both) in Page(result.to_html()).text
-
-
 def test_a_row_is_marked_with_the_limits_that_it_meets():
     long = Conversation("Long", [*chatter(2), Message("user", "word " * 9000), *chatter(2)[1:]])
     text = Page(compare(long, ["full", "window"], price_as="gpt-4").to_html()).text

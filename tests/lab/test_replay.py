@@ -104,7 +104,7 @@ def test_the_cache_puts_off_the_turn_at_which_a_window_is_cheaper():
     assert tariff(0.5).cheaper_from(*replays) > first_cut
     report = study.report("", [case], [Window()], tariff(0.01))
     assert codes(report.against_full(report.rows[0])) == ["never_cheaper"]
-    assert all(tariff(0.5).cached(step) % 128 == 0 for step in replays[1].steps)
+    assert all(call.usage.cached_tokens % 128 == 0 for call in tariff(0.5).bill(replays[1:]))
     assert study.row([case], Full(), tariff(cache=False)).cached_share == 0
 
 

@@ -36,10 +36,10 @@ def _newest_end(nodes: Mapping[str, Node], parents: Mapping[str, str]) -> str | 
     rank = {str(child): n for node in nodes.values() for n, child in enumerate(node.children)}
     # Backwards, so that a tie goes to the last one written.
     ends = [key for key in reversed(list(nodes)) if key not in inner and key in parents]
-    return max(ends, key=lambda key: (_moment(nodes[key].at), rank.get(key, 0)), default=None)
+    return max(ends, key=lambda key: (moment(nodes[key].at), rank.get(key, 0)), default=None)
 
 
-def _moment(at: Any) -> float:
+def moment(at: Any) -> float:
     try:
         return read_date(at).timestamp()
     except (ValueError, OverflowError, OSError):

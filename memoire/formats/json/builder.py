@@ -8,6 +8,7 @@ from typing import Any
 
 from memoire.errors import Note
 from memoire.formats.conversation import Conversation, FileError, Probe
+from memoire.formats.json.calls import Replies, Reply
 from memoire.formats.roles import role_of, unknown_roles
 from memoire.messages import Message, well_formed
 from memoire.shapes.base import Part, as_text
@@ -15,6 +16,7 @@ from memoire.shapes.fields import fields, first, string, type_of
 from memoire.shapes.items import all_parts, read_blocks
 from memoire.shapes.reading import OpenCalls, as_message, joined, split
 from memoire.text.dates import read_date
+from memoire.words import say
 
 _LEFT_OUT = {
     "image": "left_out_images",
@@ -35,7 +37,7 @@ class ConversationBuilder:
         self.day_first: bool | None = None
         self._unknown: dict[str, None] = {}
         self._open_calls = OpenCalls()
-        self._reply: object = None
+        self.replies = Replies()
 
     def role(self, word: str) -> str | None:
         """An unknown word is remembered, so that one error can list them all."""
@@ -93,22 +95,37 @@ class ConversationBuilder:
         if text.strip() and (role := self.role(word)):
             self.messages.append(Message(role, text, at=self.date(at)))
 
-    def add(self, role: str, parts: Sequence[Part], reply_id: object = None, **labels: Any) -> None:
-        """Add the messages of one record. Records with the same `reply_id` are one reply."""
+    def add(
+        self, role: str, parts: Sequence[Part], reply: Reply | None = None, **labels: Any
+    ) -> None:
+        """Add the messages of one record. The records of one `reply` make one message."""
         for each, held in split(role, self._kept(parts)):
             if all(part.kind == "mark" for part in held):
                 self.left_out["left_out_empty"] += not parts
                 continue
             own = labels if each == role else {"at": labels.get("at")}
             message = as_message(each, held, self._open_calls, len(self.messages), **own)
-            goes_on = reply_id is not None and reply_id == self._reply
-            if goes_on and each == self.messages[-1].role == "assistant":
-                message = replace(_one_reply([self.messages.pop(), message]), at=message.at)
-            self._reply = reply_id
+            if reply and each == "assistant":
+                # A record that holds its own results has several replies.
+                first, reply = reply, None
+                if first.position is not None:
+                    joined_up = _one_reply([self.messages[first.position], message])
+                    self.messages[first.position] = joined_up
+                    continue
+                self.replies.place(first, len(self.messages))
             self.messages.append(message)
+
+    def compacted(self, summary: str, start: int) -> None:
+        """From here on, the program sent this summary in place of the messages before `start`."""
+        if any(message.role != "system" for message in self.messages):
+            self.replies.compaction = well_formed(summary), start
+        elif summary:  # it is all that the file has of the past
+            self.messages.append(Message("system", summary))
 
     def pair_tools(self) -> None:
         """Put each result after the call that it names, and calls made together in one message."""
+        self.replies.attach(self.messages)
+        self._supply_the_prompt()
         # A result goes to the latest call with its id or, if it was logged early, to the first.
         numbered = list(enumerate(self.messages))
         caller = {call["id"]: n for n, m in reversed(numbered) for call in m.tool_calls or ()}
@@ -133,9 +150,20 @@ class ConversationBuilder:
             paired += [self.messages[i] for i in sorted(i for n in reply for i in results[n])]
         self.messages = paired
 
+    def _supply_the_prompt(self) -> None:
+        """Some logs, such as the Claude Agent SDK's stream, start at the first reply."""
+        for position, message in enumerate(self.messages):
+            if message.role == "user":
+                return
+            if any(call.id or call.input_tokens for call in message.logged):
+                place = position + (message.role == "system")
+                self.messages.insert(place, Message("user", say("prompt_not_logged")))
+                return
+
     def conversation(self, title: Any, probes: Sequence[Probe] = ()) -> Conversation:
         if self._unknown:
             raise unknown_roles(self.file, self._unknown)
+        self.replies.attach(self.messages)
         notes = [Note(code, count=n) for code, n in sorted(self.left_out.items()) if n]
         title = "" if title is None else well_formed(str(title))
         return Conversation(title, self.messages, list(probes), notes)
@@ -153,7 +181,9 @@ def _one_reply(pieces: list[Message]) -> Message:
         return pieces[0]
     text = joined(piece.content or "" for piece in pieces)
     calls = [call for piece in pieces for call in piece.tool_calls or ()]
-    return replace(pieces[0], content=text or (None if calls else ""), tool_calls=calls)
+    logged = tuple(call for piece in pieces for call in piece.logged)
+    content = text or (None if calls else "")
+    return replace(pieces[0], content=content, tool_calls=calls, logged=logged)
 
 
 def _words_in(part: Part) -> Any:

@@ -9,8 +9,9 @@ from typing import Any
 from memoire.errors import MemoireError, Note
 from memoire.formats import native
 from memoire.formats.conversation import Conversation, FileError
-from memoire.formats.json import chatgpt, claude, open_webui, parsing
+from memoire.formats.json import chatgpt, claude, langfuse, logs, open_webui, parsing
 from memoire.formats.json.builder import ConversationBuilder
+from memoire.formats.json.chains import Chains, Exchange, exchange_in
 from memoire.formats.json.message_lists import add_all
 from memoire.formats.json.records import is_message, is_step, role_word, unwrapped
 from memoire.formats.progress import Progress, ends_the_reading
@@ -43,9 +44,11 @@ _LONGEST_LABEL = 60
 
 def read(text: str, file: str, untitled: str, progress: Progress) -> None:
     """Add the file's conversations to `progress`, and name there each one that can't be read."""
+    progress.expect(parsing.likely_messages(text))
     reader = _Reader(file, untitled, progress)
     broken: list[FileError] = []
     reader.take_all(parsing.pieces(text, file, progress.limits.nesting, broken))
+    reader.take_chains()
     if broken and not reader.found and not reader.failed:
         raise broken[0]
     if not reader.found and (untitled.lower().startswith("manifest") or _lists_zips(text, reader)):
@@ -68,6 +71,8 @@ class _Reader:
         self.ours = False
         self.around: Fields = {}
         self.tools: list[Tool] | None = None
+        self.chains = Chains()
+        self.observations: list[Fields] = []
 
     def take_all(self, pieces: Iterator[tuple[int, Any]]) -> None:
         loose: dict[int, dict[int, Any]] = {}
@@ -77,7 +82,7 @@ class _Reader:
                 loose.setdefault(group, {})[number] = piece
                 waiting += 1
                 self.progress.expect(waiting)
-        among_conversations = self.number > before
+        among_conversations = self.number > before or bool(self.chains or self.observations)
         for group, numbered in loose.items():
             if any(is_message(unwrapped(piece)) for piece in numbered.values()):
                 self._take_messages(numbered)
@@ -87,6 +92,23 @@ class _Reader:
                     self.failed.append((number, _label(first(fields(piece), _TITLES)), error))
             elif group or len(numbered) > 1 or self.progress.columns:
                 self._attempt("", partial(self._as_table, list(numbered.values())))
+
+    def take_chains(self) -> None:
+        """The conversations that the requests of the whole file make."""
+        for exchange in langfuse.exchanges_in(self.observations):
+            self._take_exchange(exchange)
+        before, chains = len(self.found), self.chains
+        for document in chains.documents():
+            self._attempt(document.get("title"), partial(self._listed, document, "messages"))
+        counts = {"left_out_failed": chains.failed, "left_out_usage": chains.impossible}
+        for _, first_read, _ in self.found[before : before + 1]:
+            first_read.notes.extend(Note(code, count=n) for code, n in counts.items() if n)
+
+    def _take_exchange(self, exchange: Exchange) -> None:
+        try:
+            self.chains.add(exchange)
+        except MemoireError:  # a tool call with no name, say
+            self.chains.failed += 1
 
     def finish(self) -> None:
         several = len(self.found) + len(self.failed) > 1
@@ -111,6 +133,12 @@ class _Reader:
         if isinstance(piece, list) and _has_message(piece) and not unwrapped(piece):
             piece = {"messages": piece}
         document = fields(piece)
+        if exchange := exchange_in(document):
+            self._take_exchange(exchange)
+            return True
+        if observations := langfuse.observations_in(document):
+            self.observations += observations
+            return True
         document = fields(first(document, ("body", "request"), dict)) | document
         title = first(document, _TITLES, str | int)
         if native.is_versioned(document):
@@ -158,13 +186,21 @@ class _Reader:
             self._attempt("", partial(self._as_table, list(numbered.values())))
             return
         groups: dict[str, dict[int, Any]] = {}
-        ids = {n: self._id_of(unwrapped(piece)) for n, piece in numbered.items()}
-        key = next(filter(None, ids.values()), "")
+        titles: dict[str, str] = {}
+        held_in: dict[str, str] = {}  # by uuid: a resumed session goes on from another's lines
+        key = next(filter(None, (self._id_of(unwrapped(each)) for each in numbered.values())), "")
         for number, piece in numbered.items():
-            key = ids[number] or key
-            groups.setdefault(key, {})[number] = piece
+            record = unwrapped(piece)
+            own, uuid = self._id_of(record), first(record, ("uuid",), str)
+            parent = first(record, ("parentuuid", "logicalparentuuid"), str)
+            key = held_in.get(parent, own or key)
+            titles[key] = own or titles.get(key, key)
+            if not (uuid in held_in and "parentuuid" in record):  # a line that is repeated
+                groups.setdefault(key, {})[number] = piece
+            if uuid:
+                held_in.setdefault(uuid, key)
         for key, group in groups.items():
-            self._attempt(key, partial(self._grouped, key, group))
+            self._attempt(titles[key], partial(self._grouped, titles[key], group))
 
     def _id_of(self, record: Fields) -> str:
         """The conversation that a message names. A line of bookkeeping opens none."""
@@ -209,10 +245,11 @@ class _Reader:
             return [replace(c, title=c.title or _label(title)) for c in self._as_table(given)]
         builder = self._builder()
         keys = ("system",) if ours else _SYSTEM
-        system = builder.text(next(filter(None, map(document.get, keys)), None))
+        policy, model, builder.replies.total_cost = logs.about_run(self.around | document)
+        system = builder.text(next(filter(None, map(document.get, keys)), policy))
         if system and not any(unwrapped(each).get("content") == system for each in given[:1]):
             builder.messages.append(Message("system", system))
-        positions = add_all(given, range(1, len(given) + 1), builder, ours=ours)
+        positions = add_all(given, range(1, len(given) + 1), builder, ours=ours, model=model)
         probes = [
             replace(p, evidence=[at for n in p.evidence if (at := positions[n]) is not None])
             for p in native.probes(document.get("probes"), len(given), self.file)

@@ -9,10 +9,21 @@ from memoire.errors import MemoireError
 from memoire.formats.conversation import FileError
 from memoire.formats.json import logs
 from memoire.formats.json.builder import ConversationBuilder
-from memoire.formats.json.records import CONTENT, is_message, is_step, role_word, unwrapped
+from memoire.formats.json.calls import Reply
+from memoire.formats.json.records import (
+    CALL,
+    CONTENT,
+    is_message,
+    is_reply,
+    is_response,
+    is_step,
+    role_word,
+    unwrapped,
+)
+from memoire.formats.json.usage import call_in
 from memoire.formats.roles import role_of
-from memoire.messages import Message
-from memoire.shapes.fields import Fields, fields, first
+from memoire.messages import LoggedCall, Message
+from memoire.shapes.fields import Fields, fields, first, items
 from memoire.shapes.items import read_item
 from memoire.text.dates import is_day_first, read_date
 
@@ -26,18 +37,27 @@ def add_all(
     builder: ConversationBuilder,
     *,
     ours: bool = False,
+    model: str = "",
 ) -> list[int | None]:
-    """Returns the position that each item got, or `None` for one that held no text."""
+    """Returns the position that each item got, or `None` for one that held no text.
+
+    `model` is the one that the file names for the whole conversation.
+    """
     records = [unwrapped(item) for item in listed]
     dates = (first(record, _DATE, str) for record in records)
     builder.day_first = is_day_first({date for date in dates if date and not date[:4].isdigit()})
     positions: list[int | None] = []
     wanted = range(len(records)) if ours else logs.spoken(records, builder)
+    compactions = logs.Compactions(builder)
     for n, (item, record, number) in enumerate(zip(listed, records, numbers, strict=True)):
         before = len(builder.messages)
         try:
-            if n in wanted and not (ours and _add_as_written(item, builder)):
-                _add(record, number, builder)
+            if not compactions.reads(record, number) and not (
+                ours and _add_as_written(item, builder)
+            ):
+                reply = _reply_in(record, builder, model)
+                if n in wanted:
+                    _add(record, number, builder, reply)
         except FileError:
             raise
         except MemoireError as error:
@@ -60,8 +80,28 @@ def _add_as_written(item: Any, builder: ConversationBuilder) -> bool:
     return False
 
 
-def _add(record: Fields, number: int, builder: ConversationBuilder) -> None:
+def _reply_in(record: Fields, builder: ConversationBuilder, model: str) -> Reply | None:
+    """Even a reply that is left out, such as a sub-agent's, was paid for."""
+    if isinstance(cost := record.get("totalcostusd"), float):  # the Agent SDK's last line
+        builder.replies.total_cost = cost
+    if isinstance(call := record.get(CALL), LoggedCall):
+        return builder.replies.find(id(call), call, builder.messages)
+    if not is_reply(record, builder.roles):
+        return None
+    call, impossible = call_in(record, model)
+    builder.left_out["left_out_usage"] += impossible or "logged" in record
+    # A coding agent logs each block of one reply on a line of its own.
+    on_lines = record.get("type") in ("message", "assistant")
+    reply_id = first(record, ("id",), str | int) if on_lines else None
+    return builder.replies.find(reply_id, call, builder.messages)
+
+
+def _add(record: Fields, number: int, builder: ConversationBuilder, reply: Reply | None) -> None:
     """Find the record's role and content, under whatever keys. Its shape tells the rest."""
+    if is_response(record):
+        for output in items(record["output"]):
+            _add(unwrapped(output), number, builder, reply)
+        return
     if not is_message(record):
         raise ValueError(record)
     word, content = role_word(record) or "", first(record, CONTENT)
@@ -79,9 +119,7 @@ def _add(record: Fields, number: int, builder: ConversationBuilder) -> None:
         labels |= {"name": first(record, _NAME, str), "record": first(record, ("record",), dict)}
     else:
         return
-    # A coding agent logs each block of one reply on a line of its own.
-    reply_id = record.get("id") if record.get("type") == "message" else None
-    builder.add(role, read_item(item).parts, reply_id, **labels)
+    builder.add(role, read_item(item).parts, reply, **labels)
 
 
 def _step(word: str, record: Fields, content: Any) -> Fields:

@@ -21,6 +21,7 @@ _LINES_AFTER_A_BROKEN_ONE = re.compile(r'[^\n]*[^\n:*]\n(?:\{"[^\n]*\}(?:\n|\Z))
 _SPACE = re.compile(rf"(?:[\s{MARKS}\x1a]++|```\w*+|//[^\n]*+)*+")
 _LINE = re.compile(r"\S.*")
 _MOST_BROKEN = 100
+_WORTH_COUNTING, _REPEATS = 100_000, 4
 _DECODER = json.JSONDecoder()
 _CONTAINERS = (dict, list)
 
@@ -28,6 +29,19 @@ _CONTAINERS = (dict, list)
 def is_json(text: str) -> bool:
     """Whether it is meant as JSON, valid or not."""
     return bool(_OPENING.match(text) or _LINES_AFTER_A_BROKEN_ONE.match(text))
+
+
+def likely_messages(text: str) -> int:
+    """A count that takes no parsing, so that a huge file is refused at once. 0 for a small one."""
+    count = max(text.count(f'"{key}"') for key in ("role", "from", "sender", "speaker"))
+    if count < _WORTH_COUNTING:
+        return 0
+    # In a log of calls, each request repeats the past, and each response its reply.
+    return (
+        count // _REPEATS
+        if re.search('"(response|observations|raw_data)', text[: 10**6])
+        else count
+    )
 
 
 def pieces(

@@ -1,6 +1,7 @@
 """Tell whether a JSON record is a message, whose it is, and whether it is a tool's step."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from memoire.formats.roles import role_of
@@ -9,6 +10,8 @@ from memoire.shapes.items import content_of, read_blocks
 
 CONTENT = ("content", "contenu", "value", "text", "texte", "message", "parts", "body", "utterance")
 CALLS = ("toolcalls", "functioncall")
+CALL = "loggedcall"
+"""Under this key, a record that we made holds its `LoggedCall`."""
 _ROLE = ("role", "from", "sender", "speaker", "author", "auteur", "locuteur", "expediteur", "type")
 _CLASS = re.compile(r"(human|ai|system|tool|function|chat)message(?:chunk)?", re.IGNORECASE)
 _RESULTS = ("_call_output", "tool_result")
@@ -56,3 +59,16 @@ def is_step(word: str) -> bool:
 def is_result(record: Fields, word: str) -> bool:
     parts = read_blocks(content_of(record))
     return word == "tool" or word.endswith(_RESULTS) or any(p.kind == "result" for p in parts)
+
+
+def is_response(record: Fields) -> bool:
+    """Whether it is a whole response of OpenAI's Responses API, in the place of a message."""
+    return record.get("object") == "response" and isinstance(record.get("output"), list)
+
+
+def is_reply(record: Fields, roles: Mapping[str, str] = {}) -> bool:
+    """Whether the model wrote it."""
+    word = role_word(record) or ""
+    if is_step(word):
+        return not word.endswith(_RESULTS)
+    return role_of(word, roles) == "assistant" or is_response(record)

@@ -13,6 +13,7 @@ from memoire.errors import BadArgumentError, Note
 from memoire.lab import display
 from memoire.lab.report import Report
 from memoire.lab.rows import Row
+from memoire.lab.trust import Trust
 from memoire.lab.verdict import saving
 from memoire.messages import printable
 from memoire.strategies import name_of, title_of
@@ -81,14 +82,16 @@ def _best_of_each(report: Report) -> list[Row]:
 
 def _tiles(report: Report, language: str) -> list[tuple[str, str]]:
     """The chosen setting's cost, saving and risk: each a label's key, and a value."""
-    best, full = report.verdict.best, report.full
+    best, full, tiles = report.verdict.best, report.full.as_run or report.full, []
+    if report.recorded:
+        tiles.append(("as_recorded", display.dollars(report.recorded.cost, language)))
     if best is None:
-        return []
-    tiles = [("figure_cost_per_1000", display.dollars(best.cost_per_1000, language))]
-    if cached := best.opted_in:
-        tiles.append(("figure_cost_opted_in", display.dollars(cached.cost_per_1000, language)))
+        return tiles
+    cost = getattr(best, report.cost_column)
+    tiles.append((f"figure_{report.cost_column}", display.dollars(cost, language)))
     if best.spent < full.spent:
-        tiles.append(("report_saving", display.share(saving(best, full), language)))
+        label = "report_saving" if full is report.full else "report_saving_as_run"
+        tiles.append((label, display.share(saving(best, full), language)))
     if best.evidence_kept is not None:
         tiles.append(("report_kept", display.share(best.evidence_kept, language)))
     if best.harmed is not None:
@@ -100,14 +103,14 @@ def _tiles(report: Report, language: str) -> list[tuple[str, str]]:
 def _assumptions(report: Report, language: str) -> list[str]:
     price, *basis = report.basis
     rates = []
-    if report.tariff.price:
+    if report.tariff.price and not report.tariff.follows_log:
         rate = report.tariff.price.rate
         cached = rate.input if rate.cache_read is None else rate.cache_read
         each = {"input": rate.input, "cached": cached, "output": rate.output}
         amounts = {name: display.dollars(amount, language) for name, amount in each.items()}
         rates.append(Note("report_rates", **amounts))
     doubts = [note for note in report.doubts if note not in report.verdict.provisional]
-    method = Note("report_method"), Note("report_not_billed")
+    method = [Note("report_method"), *([] if report.recorded else [Note("report_not_billed")])]
     return [price, *rates, *basis, *doubts, *method, *report.left_out(in_short=True)]
 
 
@@ -116,14 +119,16 @@ def _charts(report: Report, shown: Sequence[Row], language: str) -> dict[str, An
     priced, harms = report.tariff.price is not None, report.rows[0].harmed is not None
 
     def cost(row: Row) -> float:
-        return row.spent * (1000 if priced else 1) / len(report.cases)
+        return row.spent * (report.scale if priced else 1 / len(report.cases))
 
     def cost_text(row: Row) -> str:
         if priced:
             return display.dollars(cost(row), language)
         return number(cost(row), language, ",.0f")
 
-    longest = max(bill.spent for r in shown for bill in (r, r.opted_in) if bill) or 1
+    paid = report.recorded.cost if report.recorded and priced else None
+    longest = max(paid or 0, *(row.spent for row in shown)) or 1
+    title = "report_cost_in_all" if report.recorded else "report_cost"
     growth = [_mean_sizes(row) for row in shown]
     calls = Axis.up_to(max(map(len, growth)), least_step=1)
     sizes = Axis.up_to(max(max(line, default=0) for line in growth), least_step=1)
@@ -131,8 +136,10 @@ def _charts(report: Report, shown: Sequence[Row], language: str) -> dict[str, An
     return {
         "cost": cost,
         "cost_text": cost_text,
-        "bar": lambda row: round(100 * row.spent / longest, 2),
-        "cost_title": say("report_cost" if priced else "report_tokens", language),
+        "bar": lambda spent: round(100 * spent / longest, 2),
+        "paid": paid,
+        "fit": _fit_chart(report.trust) if report.trust else None,
+        "cost_title": say(title if priced else "report_tokens", language),
         "costs": Axis.up_to(max(map(cost, report.rows))),
         "trade_off": say("report_unharmed" if harms else "report_trade_off", language),
         "safe": lambda row: 1 - row.harmed if harms else row.evidence_kept,
@@ -148,9 +155,15 @@ def _charts(report: Report, shown: Sequence[Row], language: str) -> dict[str, An
 def _mean_sizes(row: Row) -> list[float]:
     """The tokens of the first call, the second and so on, over the conversations that have it."""
     return [
-        statistics.fmean(step.tokens for step in steps if step)
-        for steps in zip_longest(*(replay.steps for replay in row.replays))
+        statistics.fmean(size for size in sizes if size is not None)
+        for sizes in zip_longest(*map(row.tariff.sizes, row.replays))
     ]
+
+
+def _fit_chart(trust: Trust) -> dict[str, Any]:
+    recorded, predicted = zip(*trust.points, strict=True)
+    x, y = Axis.up_to(len(recorded), 1), Axis.up_to(max(*recorded, *predicted), 1)
+    return {"x": x, "y": y, "lines": [polyline(line, x, y) for line in (recorded, predicted)]}
 
 
 @dataclass(frozen=True)

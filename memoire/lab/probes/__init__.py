@@ -3,7 +3,9 @@
 import math
 import re
 from bisect import bisect_left
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from typing import Literal
 
@@ -12,6 +14,7 @@ from memoire.formats.conversation import Conversation, Probe
 from memoire.lab.probes.judge import gist
 from memoire.lab.probes.reuses import reuses
 from memoire.lab.probes.tool_calls import edits, uses
+from memoire.lab.recorded import Logged, logged_in, models_in
 from memoire.messages import task_in, turn_bounds
 
 Origin = Literal["file", "user", "automatic", "reference", "edit", "task"]
@@ -135,6 +138,15 @@ class Case:
         asked = from_file(conversation) or automatic(conversation)
         return cls(conversation, asked + needs(conversation))
 
+    @cached_property
+    def logged(self) -> list[Logged]:
+        """The model calls that its file tells of."""
+        return list(logged_in(self.conversation.messages))
+
+    @property
+    def has_usage(self) -> bool:
+        return any(each.call.input_tokens for each in self.logged)
+
     @property
     def calls_tools(self) -> bool:
         return any(message.tool_calls for message in self.conversation.messages)
@@ -157,3 +169,8 @@ class Case:
         had_automatic = any(probe.origin == "automatic" for probe in self.probes)
         found = automatic(conversation) if had_automatic else []
         return Case(conversation, found + stay + needs(conversation))
+
+
+def logged_model(cases: Iterable[Case]) -> str | None:
+    """The model that their logs name most, if they name one."""
+    return next(iter(models_in(each for case in cases for each in case.logged)), None)

@@ -15,7 +15,7 @@ from memoire.lab.verdict import Goal
 from memoire.models.base import is_simulated
 from memoire.strategies import name_of, settings_of
 from memoire.strategies.base import Strategy
-from memoire.ui.compare.overview import downloads, figures_table, terms
+from memoire.ui.compare.overview import downloads, figures_table, how_it_fits, terms, what_was_paid
 from memoire.ui.compare.view import View, free_replayer, tariff_of, viewed
 from memoire.ui.state.visit import Visit, bound
 from memoire.ui.widgets.advice import verdict
@@ -40,7 +40,7 @@ def advised(visit: Visit, cases: list[Case]) -> View:
         **bound(comparison, "min_saving"),
     )
     goal = Goal(comparison.keep / 100, comparison.min_saving / 100)
-    replayer, own = free_replayer(visit), visit.settings.own_strategies()
+    replayer, own = free_replayer(visit, cases), visit.settings.own_strategies()
 
     def run(strategies: Sequence[Strategy], progress: Progress) -> None:
         try:
@@ -50,7 +50,7 @@ def advised(visit: Visit, cases: list[Case]) -> View:
                 with suppress(MemoireError):  # `viewed` names those that fail
                     replayer.run(cases, [strategy], progress=progress)
 
-    tariff = tariff_of(visit)
+    tariff = tariff_of(visit, cases)
     found: list[Strategy] = []
     with comparison.lock:
         with_progress(
@@ -58,6 +58,7 @@ def advised(visit: Visit, cases: list[Case]) -> View:
         )
     view = viewed(visit, cases, found, goal)
     with lead:
+        what_was_paid(view.report)
         verdict(view.report)
         terms(view)
     return view
@@ -83,6 +84,7 @@ def recommendation(view: View) -> None:
 
 def every_setting(view: View, examined: Row | None) -> None:
     report = view.report
+    how_it_fits(report)
     with st.expander(t("every_setting", count=len(report.rows))):
         figures_table(report, sorted(report.rows, key=lambda row: row.spent))
     st.caption(" ".join(map(told, report.basis)))
@@ -90,5 +92,7 @@ def every_setting(view: View, examined: Row | None) -> None:
 
 
 def _python(view: View) -> str | None:
-    report, best, model = view.report, view.report.verdict.best, view.visit.chat.memory.model
-    return program(best.strategy, report.setup, report.cases, model) if best else None
+    report, best = view.report, view.report.verdict.best
+    model = view.visit.comparison.priced(view.visit.chat.memory.model, view.cases)
+    cache = report.tariff.cache
+    return program(best.strategy, report.setup, view.cases, model, cache=cache) if best else None

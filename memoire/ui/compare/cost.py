@@ -17,12 +17,12 @@ def cost_charts(view: View) -> None:
     report, replays = view.report, view.replays
     rows, tariff = report.rows, report.tariff
     loops = replays[0].loops
-    cached = tariff.opted_in()
-    if cached and st.toggle(t("chart_with_cache", parameter=f"`{tariff.rule.opt_in}`")):
-        rows, tariff = [row.opted_in or row for row in rows], cached
     scale, title = (
-        (1000, t("chart_cost_per_1000")) if tariff.price else (1, t("chart_total_tokens"))
+        report.scale,
+        t("chart_cost_in_all" if report.recorded else "chart_cost_per_1000"),
     )
+    if not tariff.price:
+        scale, title = 1, t("chart_total_tokens")
     tokens, totals = [], []
     names = [name_of(strategy) for strategy in view.strategies]
     for n, (replay, label, colour) in enumerate(
@@ -33,7 +33,7 @@ def cost_charts(view: View) -> None:
             _DASHES[names[:n].count(names[n]) % len(_DASHES)],
             palette.strategy_symbol(names[n]),
         )
-        sent = [step.tokens for step in replay.steps]
+        sent = tariff.sizes(replay)
         spent = [scale * total for total in tariff.running_total(replay)]
         tokens.append(charts.line(label, _sampled(sent), *style))
         totals.append(charts.line(label, _sampled(spent), *style))

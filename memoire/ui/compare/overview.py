@@ -18,7 +18,7 @@ from memoire.strategies import name_of
 from memoire.ui.compare.view import View
 from memoire.ui.excerpts import excerpt, file_stem
 from memoire.ui.state.visit import tied
-from memoire.ui.widgets import palette
+from memoire.ui.widgets import charts, palette
 from memoire.ui.widgets.tables import table
 from memoire.ui.widgets.text import escaped, language, t, told
 
@@ -28,14 +28,36 @@ _LOST_SHOWN = 3
 def overview(view: View) -> None:
     report = view.report
     doubt = f":orange-badge[{t('advice_provisional')}] " if report.verdict.provisional else ""
+    what_was_paid(report)
     st.markdown(f"{doubt}**{told(report.verdict.decision)}**")
     terms(view, *report.reasons)
     bill_warnings(report)
     figures_table(report, report.rows)
+    how_it_fits(report)
     if not report.many:
         _lost_references(view)
     notes = map(told, [*report.doubts, *report.basis])
     st.caption(" ".join([*display.meanings(report.rows, language()), *notes]))
+
+
+def what_was_paid(report: Report) -> None:
+    if report.paid:
+        st.markdown(f":material/receipt_long: {told(report.paid)}")
+
+
+def how_it_fits(report: Report) -> None:
+    """The fit in a line, and its picture a click away."""
+    if not (trust := report.trust):
+        return
+    st.caption(" ".join(map(told, trust.said)))
+    with st.expander(t("chart_fit"), icon=":material/show_chart:", expanded=bool(trust.doubt)):
+        recorded = [(n, tokens) for n, tokens, _ in trust.drawn]
+        predicted = [(n, tokens) for n, _, tokens in trust.drawn]
+        lines = [
+            charts.line(t("fit_recorded"), recorded, palette.SLATE),
+            charts.line(t("fit_predicted"), predicted, palette.ORANGE, "dashed", "diamond"),
+        ]
+        charts.by_turn(lines, alt=t("chart_fit"), key="fit", calls=True)
 
 
 def terms(view: View, *after: Note) -> None:
@@ -67,10 +89,11 @@ def bill_warnings(report: Report) -> None:
 
 
 def figures_table(report: Report, rows: Sequence[Row]) -> None:
+    listed = report.listed(rows)
     table(
         report.table(rows, language()),
-        [palette.strategy_colour(name_of(row.strategy)) for row in rows],
-        marks=[[mark.translated(language()) for mark in report.marks(row)] for row in rows],
+        [palette.strategy_colour(name_of(r.strategy)) if r else palette.SLATE for r in listed],
+        marks=[[mark.translated(language()) for mark in report.marks(row)] for row in listed],
     )
 
 

@@ -8,9 +8,9 @@ from memoire.errors import MemoireError
 from memoire.formats.tools import read_tools
 from memoire.lab import display
 from memoire.lab.examples import EXAMPLES, example
-from memoire.lab.probes import Case
+from memoire.lab.probes import Case, logged_model
 from memoire.strategies import DEFAULT
-from memoire.text.tokens import DEFAULT_MODEL
+from memoire.text.tokens import DEFAULT_MODEL, priced_as
 from memoire.ui.excerpts import excerpt
 from memoire.ui.hosting.host import offered_strategies
 from memoire.ui.state.comparison import CHAT, FILES, Column, ComparisonState
@@ -156,9 +156,16 @@ def _column(settings: Settings, column: Column, number: int, cases: list[Case]) 
 
 
 def price_controls(visit: Visit) -> None:
-    comparison, model = visit.comparison, visit.chat.memory.model
+    comparison = visit.comparison
+    cases = comparison.cases(visit.chat, language())
+    model = comparison.priced(visit.chat.memory.model, cases)
     with st.expander(t("prices"), icon=":material/payments:"):
-        priced_as_control(visit.choice, "rates_of")
+        if logged_model(cases):
+            st.toggle(t("as_logged"), **bound(comparison, "as_logged"))
+        if model is visit.chat.memory.model:
+            priced_as_control(visit.choice, "rates_of")
+        else:
+            st.caption(escaped(priced_as(model)))
         for name in ("input", "cache_read", "output"):
             st.number_input(
                 t(f"rate_{name}"),

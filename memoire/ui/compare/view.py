@@ -20,7 +20,7 @@ from memoire.lab.steps import exchanges
 from memoire.lab.verdict import Goal
 from memoire.models.base import context_window, is_simulated
 from memoire.models.client import Client
-from memoire.models.prices import window_of
+from memoire.models.prices import input_limit, price_of, window_of
 from memoire.reader import Reader
 from memoire.strategies import BASELINE, key_of, name_of
 from memoire.strategies.base import Strategy
@@ -85,7 +85,8 @@ def open_cases(visit: Visit, page: str) -> list[Case]:
     title = t("n_conversations", count=len(cases)) if cases[1:] else cases[0].conversation.title
     about = [f"**{escaped(title[:80].strip() or t('source_chat'))}**"]
     about += [t("n_messages", count=len(messages)), t("n_turns", count=turns)]
-    if any(message.tool_calls for message in messages):
+    # Where a log has usage, the line of what was paid counts the calls.
+    if any(m.tool_calls for m in messages) and not any(case.has_usage for case in cases):
         calls = sum(len(exchanges(case.conversation.messages)) for case in cases)
         about.append(t("n_model_calls", count=calls))
     instead = comparison.source is None and comparison.source_for(chat) != CHAT
@@ -121,9 +122,9 @@ def in_tabs(view: View, parts: Mapping[str, Callable[[View], None]]) -> None:
                 part(view)
 
 
-def free_replayer(visit: Visit) -> Replayer:
+def free_replayer(visit: Visit, cases: list[Case]) -> Replayer:
     """The reader's, with no window: a replay goes on past an overflow."""
-    reader = Reader(priced_as=priced_as(visit.chat.memory.model))
+    reader = Reader(priced_as=priced_as(visit.comparison.priced(visit.chat.memory.model, cases)))
     return visit.comparison.replayer(reader, visit.settings.system)
 
 
@@ -135,11 +136,15 @@ def _paid_replayer(visit: Visit) -> Replayer | None:
     return visit.comparison.replayer(model, visit.settings.system, writer)
 
 
-def tariff_of(visit: Visit) -> Tariff:
+def tariff_of(visit: Visit, cases: list[Case]) -> Tariff:
     """A verdict needs the priced model's window, not the reader's small one."""
-    model = visit.chat.memory.model
-    window = window_of(priced_as(model)) if is_simulated(model) else context_window(model)
-    return visit.comparison.tariff(model, visit.settings.window or window)
+    comparison, in_force = visit.comparison, visit.chat.memory.model
+    model = comparison.priced(in_force, cases)
+    name = priced_as(model)
+    window = input_limit(name, window_of(name) if is_simulated(model) else context_window(model))
+    tariff = comparison.tariff(model, visit.settings.window or window)
+    as_listed = tariff.price == price_of(name) and not visit.settings.window
+    return replace(tariff, follows_log=model is not in_force and as_listed)
 
 
 def viewed(
@@ -150,7 +155,7 @@ def viewed(
     With a `goal`, the strategies are those that advice has searched for it.
     """
     comparison = visit.comparison
-    replayer = free = free_replayer(visit)
+    replayer = free = free_replayer(visit, cases)
     paid = _paid_replayer(visit)
     with comparison.lock:
         strategies = _run(free, cases, strategies)
@@ -160,7 +165,9 @@ def viewed(
             _restore(visit, paid, cases, strategies, ask=goal is None)
             replayer = paid if paid.can_show(cases, [BASELINE, *strategies]) else free
         title = t("n_conversations", count=len(cases)) if cases[1:] else cases[0].conversation.title
-        report = replayer.report(title or t("source_chat"), cases, strategies, tariff_of(visit))
+        report = replayer.report(
+            title or t("source_chat"), cases, strategies, tariff_of(visit, cases)
+        )
         free.forget_old()
     problems = [note for upload in comparison.uploads for note in upload.problems]
     report = replace(report, goal=goal or Goal(), searched=goal is not None, problems=problems)

@@ -9,7 +9,7 @@ from memoire.formats.conversation import Conversation
 from memoire.lab.bill import Tariff
 from memoire.lab.examples import LONG, example
 from memoire.lab.job import Job
-from memoire.lab.probes import Case
+from memoire.lab.probes import Case, logged_model
 from memoire.lab.replay import Setup
 from memoire.lab.replayer import Replayer
 from memoire.lab.round import Round
@@ -94,6 +94,8 @@ class ComparisonState:
         default_factory=lambda: [Column(n) for n in offered_strategies() if n not in unsuited_to()]
     )
     cache: bool = True
+    as_logged: bool = True
+    """Whether to price a log as its own model, and not as the one in the sidebar."""
     keep: int = round(100 * DEFAULT_KEEP)
     min_saving: int = 10
     """In percent, as `keep` is."""
@@ -189,6 +191,14 @@ class ComparisonState:
                     self.columns.append(column)
             elif not wanted and (joined := self._joined.pop(name, None)) == Column(name):
                 self.columns[:] = [c for c in self.columns if c is not joined] or self.columns
+
+    def priced(self, model: Model, cases: list[Case]) -> Model:
+        """The model whose prices apply to these conversations."""
+        logged = logged_model(cases) if self.as_logged else None
+        # The chat's own calls went to the server in force, whose prices are known.
+        if logged is None or (logged == priced_as(model) and not is_simulated(model)):
+            return model
+        return Reader(priced_as=logged)
 
     def tariff(self, model: Model, window: int | None) -> Tariff:
         writer = Reader(priced_as=self.summarizer) if self.summarizer else None

@@ -28,8 +28,8 @@ def trade_off(report: Report) -> None:
     agent = bool(report.full.needs) and conversations > 1
     title, goal = (t("chart_harm"), 1 - MOST_HARMED) if agent else (t("chart_trade_off"), goal)
     priced = report.full.cost is not None
-    scale = 1000 / conversations if priced else 1
-    cost = t("figure_cost_per_1000")
+    scale = report.scale if priced else 1
+    cost = t(f"figure_{report.cost_column}")
     most = scale * max(row.spent for row in report.rows)
     unit, cost = charts.money(cost, most) if priced else (1, "Tokens")
     series: dict[str, dict[str, Any]] = {}

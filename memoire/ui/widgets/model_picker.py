@@ -27,7 +27,7 @@ _PRICED = (
     "gpt-5.4-mini",
     "gpt-5.6-terra",
     "gpt-5.6-sol",
-    "claude-sonnet-4-5",
+    "claude-sonnet-5-5",
     "mistral-small-latest",
 )
 
