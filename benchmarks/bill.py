@@ -38,8 +38,10 @@ def half_hidden(conversation: Conversation) -> Conversation:
     messages = list(conversation.messages)
     billed = [i for i, message in enumerate(messages) if message.logged]
     for position in billed[(len(billed) + 1) // 2 :]:
-        calls = (LoggedCall(model=call.model, id=call.id) for call in messages[position].logged)
-        messages[position] = replace(messages[position], logged=tuple(calls)[:1])
+        calls = (
+            LoggedCall(model=c.model, id=c.id, aside=c.aside) for c in messages[position].logged
+        )
+        messages[position] = replace(messages[position], logged=tuple(calls))
     return replace(conversation, messages=messages)
 
 

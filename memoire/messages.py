@@ -16,8 +16,8 @@ ChatMessage = dict[str, Any]
 _OPENING = 20
 """The task is among so many first messages."""
 _GREETING = len("Bonjour!")
-_MOST_TOKENS, _MOST_DOLLARS = 4_000_000, 1000
-"""No call comes near these."""
+_MOST_TOKENS, _MOST_WRITTEN, _DEAREST = 2_500_000, 500_000, 0.001
+"""No call comes near these: tokens sent, tokens written, and dollars for a token."""
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -61,8 +61,9 @@ class LoggedCall:
         counts = sent, *parts, self.output_tokens, self.kept
         if not (
             all(type(count) is int and 0 <= count <= _MOST_TOKENS for count in counts)
+            and self.output_tokens <= _MOST_WRITTEN
             and self.hour_tokens <= self.stored_tokens <= sent - self.cached_tokens
-            and (self.cost is None or 0 <= self.cost <= _MOST_DOLLARS)
+            and (self.cost is None or 0 <= self.cost <= 10 + (sent + self.output_tokens) * _DEAREST)
             and all(isinstance(text, str) for text in (self.model, self.id, self.summary or ""))
         ):
             raise ValueError(self)

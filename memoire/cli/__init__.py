@@ -41,6 +41,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except MemoireError as error:
         print("memoire:", " ".join(str(error).split()), file=sys.stderr)
         return 2
+    except MemoryError:
+        print("memoire: this machine ran out of memory. Give fewer conversations.", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         print("memoire: interrupted.", file=sys.stderr)
         return 130

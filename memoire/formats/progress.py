@@ -10,6 +10,7 @@ from memoire.formats.sides import missing_side
 
 Check = Callable[[int, int], None]
 """Told how many lines and likely messages have been read, it raises past the limits."""
+_DOUBTED = 5000
 
 
 @dataclass
@@ -27,8 +28,8 @@ class Progress:
         self.limits.check_messages(self.messages + messages, self.source)
 
     def check(self, lines: int, likely: int) -> None:
-        # Some will turn out not to be messages. `count` applies the exact limit.
-        self.expect(likely // 2)
+        # Some will turn out not to be messages. `count` applies the exact limit, but takes time.
+        self.expect(likely - min((likely + 1) // 2, _DOUBTED))
         self.limits.check_lines(lines, self.source)
 
     def count(self, conversation: Conversation) -> Conversation:

@@ -43,6 +43,8 @@ def read_conversations(
     else:
         _read(replace(Member.of_path(path, str(path)), name=path.name), progress)
     found = progress.result()
+    if os.path.isdir(beside := path.parent / path.stem / "subagents") and path.is_file():
+        found[0].notes.append(Note("left_out_sub_agents", folder=str(beside)))
     for problem in found.problems:
         warnings.warn(problem, UnreadWarning, stacklevel=2)
     return found

@@ -8,6 +8,7 @@ from itertools import accumulate
 
 from memoire.errors import Note
 from memoire.lab.calibration import Sent, calibration_of
+from memoire.lab.recorded import Logged
 from memoire.lab.replay import Replay
 from memoire.lab.steps import Step
 from memoire.models.base import Model, Purpose, Usage
@@ -183,11 +184,7 @@ class Meter:
                 calls.append(self._answer(n, sent, tariff))
                 calls += [self._other("summary", u, tariff.summary_price) for u in step.summaries]
                 calls += [self._other("rewrite", usage, tariff.price) for usage in step.rewrites]
-            for aside in sent.asides:
-                if aside.is_new(seen):
-                    price = self._tariff.for_logged(aside.call.model, aside.day).price
-                    stated = aside.call.cost if price and self._tariff.follows_log else None
-                    calls.append(Call("aside", "", aside.usage, stated or aside.at(price)))
+            calls += [self._aside(n, each, tariff) for each in sent.asides if each.is_new(seen)]
             yield calls
 
     def _answer(self, n: int, sent: Sent, tariff: Tariff) -> Call:
@@ -211,6 +208,20 @@ class Meter:
         counts = tokens, written, cached, stored
         cost = self._markup * price.of(*counts, rule.writing, for_an_hour) if price else None
         return Call("answer", "", Usage(tokens, written, cached, estimated=True), cost)
+
+    def _aside(self, n: int, aside: Logged, tariff: Tariff) -> Call:
+        """As it was recorded or, with no usage, like the call that it came after."""
+        if not aside.call.input_tokens:
+            tokens = self.tokens(self.fit.sent[n].tokens)
+            cached = round(tokens * (self.fit.hit_share or 0)) if tariff.caches else 0
+            usage = Usage(tokens, 0, cached, estimated=True)
+            return Call("aside", "", usage, tariff.price.of_usage(usage) if tariff.price else None)
+        if not tariff.cache:
+            plain = replace(aside.call, cached_tokens=0, stored_tokens=0, hour_tokens=0, cost=None)
+            aside = aside._replace(call=plain)
+        price = self._tariff.for_logged(aside.call.model, aside.day).price
+        stated = aside.call.cost if price and self._tariff.follows_log else None
+        return Call("aside", "", aside.usage, stated or aside.at(price))
 
     def _other(self, purpose: Purpose, usage: Usage, price: Price | None) -> Call:
         """It has no hidden start, and no cache."""

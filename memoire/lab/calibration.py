@@ -141,7 +141,11 @@ def _as_sent(replay: Replay) -> list[Sent]:
         if own and own.sent not in (None, tokens):  # our own chat, under some other strategy
             tokens, repeated = own.sent or 0, None
         # Our own chat's other calls were its strategy's, and a replay makes its own.
-        asides = [e for e in calls if e is not own and e.call.input_tokens and e.sent is None]
+        asides = [
+            e
+            for e in calls
+            if e is not own and (e.call.input_tokens or e.call.aside) and e.sent is None
+        ]
         found.append(Sent(tokens, repeated, own, asides))
     return found
 

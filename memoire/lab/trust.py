@@ -43,7 +43,7 @@ class Trust:
         ratios = sorted(fit.ratio for fit in self.fits)
         figures = {"start": int(starts[0]), "ratio": ratios[0], "error": self.error}
         most = {"most_start": int(starts[-1]), "most_ratio": ratios[-1]}
-        notes = [Note("fit_of_many" if self.fits[1:] else "fit_of_one", **figures, **most)]
+        notes = [Note("fit_of_many" if starts[0] < starts[-1] else "fit_of_one", **figures, **most)]
         if self._outliers:
             notes.append(Note("fit_outliers", count=self._outliers))
         return notes

@@ -57,6 +57,7 @@ class Cores:
                     self._executor = loky.ProcessPoolExecutor(
                         count, timeout=_IDLE_SECONDS, initializer=_prepare, initargs=(os.getpid(),)
                     )
+                    _start_deaf(self._executor)
         return self._executor
 
     def close(self) -> None:
@@ -64,6 +65,16 @@ class Cores:
         self._executor, self._usable = None, False
         if executor:
             executor.shutdown(kill_workers=True)
+
+
+def _start_deaf(executor: Executor) -> None:
+    """Start the processes with Ctrl+C held back: one that is still importing would print it."""
+    if sys.platform != "win32":
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            executor.submit(int)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _prepare(parent: int) -> None:
@@ -151,7 +162,8 @@ def replays(
                     r for each in done for r in _arrived(running.pop(each), each.result(), setup)
                 ]
     finally:
-        for future in running:
+        # Our own processes are killed next, and loky would trip on a future that is cancelled.
+        for future in () if isinstance(workers, Cores) else running:
             future.cancel()
 
 

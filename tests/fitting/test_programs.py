@@ -136,6 +136,16 @@ def test_the_program_of_a_verdict_is_accepted_by_its_models_provider(model, monk
     assert (capsys.readouterr().out, server.refused) == ("Done.\n", [])
 
 
+def test_the_program_of_a_chat_with_claude_marks_what_to_cache(monkeypatch, capsys):
+    code = compare(example("trip"), "full", price_as="claude-opus-5-5", system="Be brief.").python
+    with Provider(lambda *_: "Done.") as server:
+        point_at(server, monkeypatch)
+        exec(code + "ask('And then?')", {})
+    body = server.requests[-1].body
+    assert (capsys.readouterr().out, server.refused) == ("Done.\n", [])
+    assert str(body).count("cache_control") == 2 and "cache_control" in str(body["messages"][-1])
+
+
 @pytest.mark.parametrize("model", ["gemini-2.5-flash", "groq/openai/gpt-oss-20b", "llama3.2"])
 def test_another_providers_model_is_not_sent_to_openai(model):
     assert "OpenAI(base_url=URL" in compare(example("agent"), "prune", price_as=model).python

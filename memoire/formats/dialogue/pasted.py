@@ -1,7 +1,7 @@
 """Read a dialogue from plain text or Markdown, in which a label opens each message."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -18,6 +18,7 @@ from memoire.messages import Message
 from memoire.text.dates import read_dates
 
 _SIDES = {"user", "assistant"}
+_SAMPLE, _SAMPLE_LINES = 20_000, 100
 _RULE = re.compile(r"\s*(?:-{3,}|\*{3,}|_{3,}|={3,})\s*")
 _LINE = re.compile(r"^.*", re.MULTILINE)
 _WRAPPED = re.compile(r"\s*+```\w*+\n((?:(?!```).)*+)```\s*+", re.DOTALL)
@@ -26,6 +27,8 @@ _WRAPPED = re.compile(r"\s*+```\w*+\n((?:(?!```).)*+)```\s*+", re.DOTALL)
 def read(
     text: str, file: str, roles: Mapping[str, str] = {}, check: Check | None = None
 ) -> list[Conversation]:
+    if check:
+        check(0, _likely_messages(text, roles))
     text = visible(text)
     if wrapped := _WRAPPED.fullmatch(text):
         text = wrapped[1]
@@ -54,6 +57,14 @@ def read(
         notes.append(Note("text_blank", count=blank))
     title = unescaped(above[0].strip().lstrip("#").strip())[:200] if above else ""
     return [Conversation(title, messages, notes=notes)]
+
+
+def _likely_messages(text: str, roles: Mapping[str, str]) -> int:
+    """How many lines open as the first messages do. It is quick, even on a huge text."""
+    lines = text[:_SAMPLE].split("\n")[:_SAMPLE_LINES]
+    known = (label for label in labels_of(lines, roles, None) if label.role)
+    openings = Counter(lines[x.index].removesuffix(x.rest).rstrip() for x in known)
+    return sum(text.count(f"\n{opening}") for opening, _ in openings.most_common(2) if opening)
 
 
 def _is_marked(marked: list[Label], plain: list[Label], lines: list[str]) -> bool:

@@ -18,13 +18,14 @@ def parsed(value: Any) -> Any:
     if isinstance(value, str) and value.lstrip().startswith(("{", "[", '"')):
         with suppress(ValueError, RecursionError):
             value = json.loads(value)
-    if isinstance(value, str) and value.startswith(("data:", "event:")):
+    if isinstance(value, str) and value.startswith(("data:", "event:", ": ")):
         return _joined([parsed(event) for event in _EVENT.findall(value)])
-    if items(value) and fields(value[0]).get("object") == "chat.completion.chunk":
+    if _first_of(value).keys() & {"choices", "candidates"}:
         return _joined(value)
-    body = first(fields(value), ("body", "bodyraw"), dict | list | str)
+    envelope = fields(value)
+    body = first(envelope, ("body", "bodyraw"), dict | list | str)
     if body is not None and isinstance(inner := parsed(body), dict):
-        return value | inner
+        return {key: each for key, each in envelope.items() if each is not body} | inner
     return value
 
 
@@ -35,11 +36,13 @@ def _joined(events: list[Any]) -> dict[str, Any]:
     text = []
     for event in map(fields, events):
         response |= event | fields(first(event, ("message", "response"), dict))
-        counts = first(response, ("usage",), dict) or {}
+        counts = first(response, ("usage", "usagemetadata"), dict) or {}
         usage |= {key: count for key, count in counts.items() if count is not None}
-        delta = fields(event.get("delta") or _first_of(event.get("choices")).get("delta"))
+        choice = _first_of(event.get("choices") or event.get("candidates"))
+        part = _first_of(fields(choice.get("content")).get("parts"))
+        delta = fields(event.get("delta") or choice.get("delta")) or part
         text.append(first(delta, ("text", "content"), str) or "")
-    kept = {key: response.get(key) for key in ("id", "model", "output")}
+    kept = {key: response.get(key) for key in ("id", "model", "modelversion", "output", "error")}
     return kept | {"usage": usage, "role": "assistant", "content": "".join(text)}
 
 
@@ -68,6 +71,8 @@ def written_in(response: Any) -> list[Fields]:
         response = {"toolcalls": response}
     if isinstance(response, str):
         response = {"content": response}
+    elif response is not None and body.get("error"):
+        return []
     records = (unwrapped(each) for each in items(response) or [response])
     own = [
         r if string(r.get("type")) and "role" not in r else r | {"role": "assistant"}

@@ -17,12 +17,14 @@ class Reply:
     position: int | None = None
     """That of its message. `None` if it has none in the transcript."""
     compaction: tuple[str, int] | None = None
+    impossible: bool = False
+    """Whether a line of it had usage that can't be true."""
 
 
 class Replies:
     def __init__(self) -> None:
-        self.total_cost: float | None = None
-        """That of the whole run, if the log states it."""
+        self.totals: list[float] = []
+        """The costs that the log states for whole runs."""
         self.compaction: tuple[str, int] | None = None
         """One that no reply has followed yet: its summary, and the first position still sent."""
         self._all: list[Reply] = []
@@ -52,7 +54,9 @@ class Replies:
                 call = replace(call or LoggedCall(), summary=summary, kept=position - start)
             if call and position is not None:
                 logged.setdefault(position, []).append(call)
-            elif call and call.input_tokens and messages:
+            elif (
+                call and messages and (call.input_tokens or (call.input_tokens is None and call.id))
+            ):
                 logged.setdefault(max(reply.after - 1, 0), []).append(replace(call, aside=True))
         for position, calls in logged.items():
             messages[position] = replace(messages[position], logged=tuple(calls))
@@ -61,13 +65,19 @@ class Replies:
     def _share_the_cost(self) -> None:
         """Among the calls, by their size, where none states its own."""
         made = [(reply, reply.call) for reply in self._all if reply.call]
-        if not self.total_cost or any(c.cost or c.input_tokens is None for _, c in made):
+        # Rising totals may each include the last, or not.
+        unclear = self.totals[1:] and self.totals == sorted(self.totals)
+        if (
+            unclear
+            or not any(self.totals)
+            or any(c.cost or c.input_tokens is None for _, c in made)
+        ):
             return
         if tokens := sum(call.input_tokens or 0 for _, call in made):
             with suppress(ValueError):  # a total that can't be true
                 for reply, call in made:
                     share = (call.input_tokens or 0) / tokens
-                    reply.call = replace(call, cost=self.total_cost * share)
+                    reply.call = replace(call, cost=sum(self.totals) * share)
 
 
 def _goes_on(reply: Reply, call: LoggedCall | None, messages: list[Message]) -> bool:

@@ -18,7 +18,7 @@ from memoire.messages import LoggedCall
 from memoire.shapes.fields import Fields, fields, first, string
 from memoire.shapes.items import all_parts, read_item
 
-_REQUEST = ("request", "requestbody", "req")
+_REQUEST = ("request", "requestbody", "req", "proxyserverrequest")
 _RESPONSE = ("response", "responsebody", "res")
 _TIME = ("starttime", "timestamp", "createdat", "requestcreatedat", "created", "time", "ts")
 _SETUP = ("system", "systeminstruction", "instructions", "tools", "functions", "toolconfig")
@@ -42,7 +42,8 @@ def exchange_in(line: Fields) -> Exchange | None:
     request, response = (bodies.parsed(first(line, keys)) for keys in (_REQUEST, _RESPONSE))
     if first(fields(request), bodies.LISTS, list | str):
         return Exchange(request, response, line)
-    flat = isinstance(response, dict) and first(line, bodies.LISTS, list)  # as LiteLLM writes it
+    is_call = isinstance(response, dict) or line.keys() & {"usage", "calltype"}
+    flat = is_call and first(line, bodies.LISTS, list)  # as LiteLLM writes it
     return Exchange(line, response, line) if flat else None
 
 
@@ -88,7 +89,9 @@ class Chains:
         said = stated | response if not exchange.trace else response | stated
         logged, impossible = call_in(said, string(request.get("model")))
         reply = bodies.written_in(exchange.response)
-        if not reply and not (logged and logged.input_tokens):
+        status = first(response | line, ("statuscode", "responsestatus", "status"), int) or 200
+        failed = status >= 400 or line.get("error") or not any(_words(reply))
+        if failed and not (logged and logged.input_tokens):
             self.failed += 1
             return
         self.impossible += impossible
@@ -136,6 +139,10 @@ class Chains:
             sent = [self._records[digest] for digest in call.sent]
             starts = list(accumulate(call.sent, lambda a, b: hash((a, b)), initial=0))
             chain = by_name.get(call.follows or "")
+            if chain and not sent and not call.reply:  # only its usage was logged
+                chain.records.insert(chain.reply_at, {CALL: call.logged})
+                chain.reply_at += 1
+                continue
             for length in reversed(range(1, 0 if chain else len(sent))):
                 if by_request.get(starts[length]) and is_reply(sent[length]):
                     echo = list(takewhile(is_reply, sent[length:]))

@@ -13,7 +13,7 @@ from memoire.formats.json import chatgpt, claude, langfuse, logs, open_webui, pa
 from memoire.formats.json.builder import ConversationBuilder
 from memoire.formats.json.chains import Chains, Exchange, exchange_in
 from memoire.formats.json.message_lists import add_all
-from memoire.formats.json.records import is_message, is_step, role_word, unwrapped
+from memoire.formats.json.records import is_message, is_response, is_step, role_word, unwrapped
 from memoire.formats.progress import Progress, ends_the_reading
 from memoire.formats.roles import listed, role_of
 from memoire.formats.sides import with_system_as_bot
@@ -44,7 +44,7 @@ _LONGEST_LABEL = 60
 
 def read(text: str, file: str, untitled: str, progress: Progress) -> None:
     """Add the file's conversations to `progress`, and name there each one that can't be read."""
-    progress.expect(parsing.likely_messages(text))
+    progress.check(0, parsing.likely_messages(text))
     reader = _Reader(file, untitled, progress)
     broken: list[FileError] = []
     reader.take_all(parsing.pieces(text, file, progress.limits.nesting, broken))
@@ -150,7 +150,7 @@ class _Reader:
         if export := next((each for each in _EXPORTS if each.recognizes(document)), None):
             self._attempt(title, lambda: [export.read(document, self._builder())])
             return True
-        if "role" in document and "messages" not in document:
+        if ("role" in document or "parenttooluseid" in document) and "messages" not in document:
             return False
         for key in _LISTS:
             found = document.get(key)
@@ -245,7 +245,8 @@ class _Reader:
             return [replace(c, title=c.title or _label(title)) for c in self._as_table(given)]
         builder = self._builder()
         keys = ("system",) if ours else _SYSTEM
-        policy, model, builder.replies.total_cost = logs.about_run(self.around | document)
+        policy, model, cost = logs.about_run(self.around | document)
+        builder.replies.totals += [cost] if cost else []
         system = builder.text(next(filter(None, map(document.get, keys)), policy))
         if system and not any(unwrapped(each).get("content") == system for each in given[:1]):
             builder.messages.append(Message("system", system))
@@ -306,8 +307,10 @@ def _other_lists(document: Fields) -> list[str]:
 
 def _is_conversation(piece: Any) -> bool:
     document = fields(piece)
-    if "role" in document or "from" in document:
+    if "role" in document or "from" in document or is_response(document):
         return False
+    if exchange_in(document):
+        return True
     exported = any(export.recognizes(document) for export in _EXPORTS)
     usual = any(_has_message(items(document.get(key))) for key in _LISTS)
     return exported or usual or bool(_other_lists(document))

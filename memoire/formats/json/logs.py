@@ -18,16 +18,19 @@ from memoire.shapes.fields import Fields, fields, first, items, string
 
 _IDS = ("uuid", "messageid", "id")
 _PARENTS = ("parentuuid", "logicalparentuuid", "parentmessageuuid", "parentmessageid", "parentid")
-_EVENTS = ("exit", "custom", "hookMessage", "branchSummary", "compactionSummary")
+_EVENTS = ("exit", "branchSummary", "compactionSummary")
 """Roles that mini-swe-agent and pi give to their own records."""
 _CONTINUED = "This session is being continued from a previous conversation"
 
 
-def spoken(records: list[Fields], builder: ConversationBuilder) -> set[int]:
-    """The indexes of the records to read. The builder counts the others."""
+def spoken(records: list[Fields], builder: ConversationBuilder) -> tuple[set[int], set[int]]:
+    """The indexes of the messages to read, and of all the records on abandoned branches.
+
+    The builder counts what is not read.
+    """
     words = {n: role_word(each) or "" for n, each in enumerate(records) if is_message(each)}
     if not words:
-        return set(range(len(records)))  # reading the first says what it lacks
+        return set(range(len(records))), set()  # reading the first says what it lacks
     words |= {n: "assistant" for n, each in enumerate(records) if is_response(each)}
     known = {word: role_of(word, builder.roles) for word in set(words.values())}
     # If the speakers are found without it, an unknown `type` is a kind of event, not a speaker.
@@ -52,8 +55,8 @@ def spoken(records: list[Fields], builder: ConversationBuilder) -> set[int]:
     builder.left_out["left_out_empty"] += empty
     calls = sum(CALL in each for each in others)
     builder.left_out["left_out_records"] += len(records) - len(roles) - empty - calls
-    builder.left_out["left_out_branches"] += len(abandoned)
-    return roles.keys() - abandoned
+    builder.left_out["left_out_branches"] += len(abandoned & roles.keys())
+    return roles.keys() - abandoned, abandoned
 
 
 def _is_sub_agents(record: Fields) -> bool:
@@ -138,5 +141,8 @@ def _abandoned(records: list[Fields], roles: dict[int, str]) -> set[int]:
             lost |= set(rivals) - {max(rivals, key=lambda n: (n in last, last.get(n, n)))}
     for n, above in parents.items():
         if above in lost:
+            lost.add(n)
+    for n, _ in reversed(order):  # an event is lost with all that follows it
+        if n not in roles and children[n] and lost.issuperset(children[n]):
             lost.add(n)
     return lost

@@ -47,14 +47,13 @@ def add_all(
     dates = (first(record, _DATE, str) for record in records)
     builder.day_first = is_day_first({date for date in dates if date and not date[:4].isdigit()})
     positions: list[int | None] = []
-    wanted = range(len(records)) if ours else logs.spoken(records, builder)
+    wanted, abandoned = (range(len(records)), set()) if ours else logs.spoken(records, builder)
     compactions = logs.Compactions(builder)
     for n, (item, record, number) in enumerate(zip(listed, records, numbers, strict=True)):
         before = len(builder.messages)
         try:
-            if not compactions.reads(record, number) and not (
-                ours and _add_as_written(item, builder)
-            ):
+            compacts = n not in abandoned and compactions.reads(record, number)
+            if not compacts and not (ours and _add_as_written(item, builder)):
                 reply = _reply_in(record, builder, model)
                 if n in wanted:
                     _add(record, number, builder, reply)
@@ -83,17 +82,21 @@ def _add_as_written(item: Any, builder: ConversationBuilder) -> bool:
 def _reply_in(record: Fields, builder: ConversationBuilder, model: str) -> Reply | None:
     """Even a reply that is left out, such as a sub-agent's, was paid for."""
     if isinstance(cost := record.get("totalcostusd"), float):  # the Agent SDK's last line
-        builder.replies.total_cost = cost
+        builder.replies.totals.append(cost)
     if isinstance(call := record.get(CALL), LoggedCall):
         return builder.replies.find(id(call), call, builder.messages)
-    if not is_reply(record, builder.roles):
+    # mini-swe-agent puts a reply that it could not parse in the message that says so.
+    if not is_reply(record, builder.roles) and "response" not in fields(record.get("extra")):
         return None
     call, impossible = call_in(record, model)
-    builder.left_out["left_out_usage"] += impossible or "logged" in record
     # A coding agent logs each block of one reply on a line of its own.
     on_lines = record.get("type") in ("message", "assistant")
     reply_id = first(record, ("id",), str | int) if on_lines else None
-    return builder.replies.find(reply_id, call, builder.messages)
+    reply = builder.replies.find(reply_id, call, builder.messages)
+    if (impossible or "logged" in record) and not reply.impossible:
+        reply.impossible = True
+        builder.left_out["left_out_usage"] += 1
+    return reply
 
 
 def _add(record: Fields, number: int, builder: ConversationBuilder, reply: Reply | None) -> None:

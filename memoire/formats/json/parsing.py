@@ -21,7 +21,8 @@ _LINES_AFTER_A_BROKEN_ONE = re.compile(r'[^\n]*[^\n:*]\n(?:\{"[^\n]*\}(?:\n|\Z))
 _SPACE = re.compile(rf"(?:[\s{MARKS}\x1a]++|```\w*+|//[^\n]*+)*+")
 _LINE = re.compile(r"\S.*")
 _MOST_BROKEN = 100
-_WORTH_COUNTING, _REPEATS = 100_000, 4
+_ONCE_A_MESSAGE = [f'"{word}"' for word in "role from sender speaker author user human".split()]
+_SAMPLE, _REPEATS = 1_000_000, 4
 _DECODER = json.JSONDecoder()
 _CONTAINERS = (dict, list)
 
@@ -32,16 +33,12 @@ def is_json(text: str) -> bool:
 
 
 def likely_messages(text: str) -> int:
-    """A count that takes no parsing, so that a huge file is refused at once. 0 for a small one."""
-    count = max(text.count(f'"{key}"') for key in ("role", "from", "sender", "speaker"))
-    if count < _WORTH_COUNTING:
-        return 0
+    """A count that takes no parsing, so that a huge file is refused at once."""
+    sample = text[:_SAMPLE]
+    word = max(_ONCE_A_MESSAGE, key=sample.count)
+    count = text.count(word)
     # In a log of calls, each request repeats the past, and each response its reply.
-    return (
-        count // _REPEATS
-        if re.search('"(response|observations|raw_data)', text[: 10**6])
-        else count
-    )
+    return count // _REPEATS if re.search('"(response|observations|raw_data)', sample) else count
 
 
 def pieces(

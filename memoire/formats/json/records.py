@@ -14,6 +14,8 @@ CALL = "loggedcall"
 """Under this key, a record that we made holds its `LoggedCall`."""
 _ROLE = ("role", "from", "sender", "speaker", "author", "auteur", "locuteur", "expediteur", "type")
 _CLASS = re.compile(r"(human|ai|system|tool|function|chat)message(?:chunk)?", re.IGNORECASE)
+_AS_USER = ("bashExecution", "custom", "hookMessage")
+_BLOCKS = {"tooluseid": "tool_result", "input": "tool_use", "thinking": "thinking", "text": "text"}
 _RESULTS = ("_call_output", "tool_result")
 
 
@@ -22,16 +24,40 @@ def unwrapped(item: Any) -> Fields:
     if isinstance(item, list) and len(item) == 2 and role_of(string(item[0])):
         return {"role": item[0], "content": item[1]}
     record = fields(item)
+    if "parenttooluseid" in record and "content" in record:
+        return _of_agent_sdk(record)
     if "role" in record and "content" in record:
         return record
+    if record.get("type") == "custom_message":  # pi sends these as the user's
+        return record | {"role": "user"}
     if payload := fields(record.get("payload")):
         return record | payload
     inner = fields(first(record, ("kwargs", "data", "message"), dict))
-    if "lc" in record and items(record.get("id")):
+    if inner.get("role") in _AS_USER:
+        ran = f"$ {inner.get('command')}\n{inner.get('output')}"
+        inner |= {"role": "user", "content": inner.get("content") or ran}
+    elif "lc" in record and items(record.get("id")):
         inner = {"type": record["id"][-1]} | inner
     elif "data" in inner:
         inner = unwrapped(inner)
     return record | inner if any(key in inner for key in CONTENT) else record
+
+
+def _of_agent_sdk(record: Fields) -> Fields:
+    """In Python, the Agent SDK's messages and blocks are dataclasses, with no role and no type."""
+
+    def typed(block: Any) -> Any:
+        kind = next((_BLOCKS[key] for key in _BLOCKS if key in fields(block)), None)
+        return block | {"type": kind} if kind and isinstance(block, dict) else block
+
+    content = list(map(typed, items(record["content"]))) or record["content"]
+    role = string(record.get("role")) or ("assistant" if record.get("model") else "user")
+    return record | {
+        "role": role,
+        "type": "message",
+        "id": record.get("messageid"),
+        "content": content,
+    }
 
 
 def is_message(record: Fields) -> bool:

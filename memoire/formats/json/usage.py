@@ -11,7 +11,15 @@ _AROUND = ("extra", "response", "rawdata", "responsemetadata")
 """Where a message may hold the provider's whole response."""
 _USAGE = ("usagedetails", "usage", "usagemetadata", "tokenusage")
 _MODEL = ("model", "modelname", "modelversion", "modelid", "providedmodelname")
-_COST = ("cost", "costusd", "totalcost", "responsecost", "calculatedtotalcost")
+_COST: tuple[str, ...] = (
+    "cost",
+    "costusd",
+    "totalcost",
+    "responsecost",
+    "calculatedtotalcost",
+    "spend",
+)
+_COST += ("costdetails",)
 _COUNT = re.compile(r"tokens$|count$|^(input|output|cache_?read|cache_?write)$", re.IGNORECASE)
 _READERS = {
     "prompt_tokens": ("openai", "chat"),
@@ -38,6 +46,8 @@ def call_in(record: Fields, model: str = "") -> tuple[LoggedCall | None, bool]:
         return LoggedCall(**named), False
     try:
         counts = _counts(usage)
+        if record.get("cachehit") is True:  # the gateway answered from its own cache
+            return LoggedCall(**named, input_tokens=0), False
         cost = first(fields(usage) | record, _COST)
         cost = cost.get("total") if isinstance(cost, dict) else cost
         # Programs write 0 where they don't know the price.
@@ -57,7 +67,7 @@ def _counts(given: Any) -> dict[str, Any]:
     stored = found.cache_write_tokens or usage.get("cache_creation_input_tokens") or 0
     return {
         "input_tokens": int(found.input_tokens or 0),
-        "cached_tokens": int(found.cache_read_tokens or 0),
+        "cached_tokens": int(found.cache_read_tokens or usage.get("prompt_cache_hit_tokens", 0)),
         "stored_tokens": int(stored),
         "hour_tokens": int(min(getattr(found, "cache_write_1h_tokens", 0) or 0, stored)),
         "output_tokens": int(found.output_tokens or 0),
@@ -90,7 +100,8 @@ def _as_an_api_writes_it(usage: dict[str, Any]) -> Mapping[str, Any]:
 
     # pi and Langfuse have a count for each kind of token, under names of the sender's choice.
     def total(pattern: str) -> int:
-        return sum(n for key, n in usage.items() if re.search(pattern, key, re.IGNORECASE))
+        kinds = (key for key in usage if not re.search("priority|flex", key))  # these repeat others
+        return sum(usage[key] for key in kinds if re.search(pattern, key, re.IGNORECASE))
 
     plain, written = usage["input"], usage.get("output", 0)
     cache = total("cache.?read|cached"), total("^(?!.*(5m|1h)$).*cache.?(write|creation)")
