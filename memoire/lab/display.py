@@ -124,7 +124,7 @@ def lost_rows(case: WorstCase, language: str) -> list[list[str]]:
     """The call, the values that it lacks, and when they left. Those that left together join."""
     values: dict[tuple[str, str], list[str]] = {}
     for lost in case.lost:
-        where = "lost_at" if lost.call else "origin_task"
+        where = "lost_at" if lost.call else "lost_task"
         call = say(where, language, call=printable(lost.call), number=lost.position + 1)
         values.setdefault((call, lost.why.translated(language)), []).append(printable(lost.value))
     return [[call, ", ".join(each), why] for (call, why), each in values.items()]

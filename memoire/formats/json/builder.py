@@ -152,10 +152,11 @@ class ConversationBuilder:
 
     def _supply_the_prompt(self) -> None:
         """Some logs, such as the Claude Agent SDK's stream, start at the first reply."""
+        asked = any(message.role == "user" for message in self.messages)
         for position, message in enumerate(self.messages):
             if message.role == "user":
                 return
-            if any(call.id or call.input_tokens for call in message.logged):
+            if any(call.id or call.input_tokens or not asked for call in message.logged):
                 place = position + (message.role == "system")
                 self.messages.insert(place, Message("user", say("prompt_not_logged")))
                 return

@@ -90,7 +90,7 @@ class Chains:
         logged, impossible = call_in(said, string(request.get("model")))
         reply = bodies.written_in(exchange.response)
         status = first(response | line, ("statuscode", "responsestatus", "status"), int) or 200
-        failed = status >= 400 or line.get("error") or not any(_words(reply))
+        failed = status >= 400 or line.get("error") or _words(reply) == [""]
         if failed and not (logged and logged.input_tokens):
             self.failed += 1
             return

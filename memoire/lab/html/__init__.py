@@ -88,7 +88,8 @@ def _tiles(report: Report, language: str) -> list[tuple[str, str]]:
     if best is None:
         return tiles
     cost = getattr(best, report.cost_column)
-    tiles.append((f"figure_{report.cost_column}", display.dollars(cost, language)))
+    label = "report_chosen_cost" if report.recorded else "figure_cost_per_1000"
+    tiles.append((label, display.dollars(cost, language)))
     if best.spent < full.spent:
         label = "report_saving" if full is report.full else "report_saving_as_run"
         tiles.append((label, display.share(saving(best, full), language)))
