@@ -20,7 +20,9 @@ from memoire.shapes.reading import storable
 from memoire.shapes.schemas import Schemas, as_schemas
 from memoire.stores.base import History
 from memoire.stores.log import Generation, Log, ProcessHistory
+from memoire.strategies import as_strategy
 from memoire.strategies.base import Strategy
+from memoire.strategies.functions import Function
 from memoire.text.tokens import DEFAULT_MODEL, tokenizer_of
 from memoire.transcript import Transcript
 
@@ -45,7 +47,7 @@ class Memory:
 
     def __init__(
         self,
-        strategy: Strategy,
+        strategy: Strategy | Function,
         *,
         system: str = "",
         history: History | None = None,
@@ -53,7 +55,7 @@ class Memory:
         tools: Sequence[Mapping[str, Any]] | None = None,
         summarizer: Model | None = None,
     ) -> None:
-        self.strategy = strategy
+        self.strategy = checked_strategy(strategy)
         self.system = system
         self.model = Reader() if model is None else model
         self.tools = tools
@@ -67,7 +69,9 @@ class Memory:
         """Calls that no reply has accounted for yet."""
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in ("strategy", "model") or (name == "summarizer" and value is not None):
+        if name == "strategy":
+            value = checked_strategy(value)
+        elif name == "model" or (name == "summarizer" and value is not None):
             require_protocol(name, value)
         elif name == "system":
             require_text(name, value)
@@ -202,6 +206,12 @@ class Memory:
     def _require_writable(self) -> None:
         if self.stop is not None:
             raise BadArgumentError("read_only")
+
+
+def checked_strategy(given: Strategy | Function) -> Strategy:
+    strategy: Strategy = as_strategy(given)
+    require_protocol("strategy", strategy)
+    return strategy
 
 
 def require_protocol(name: str, value: object) -> None:

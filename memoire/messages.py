@@ -2,13 +2,16 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
-from typing import Any, NoReturn
+from functools import wraps
+from typing import Any, NoReturn, TypeVar
 
 from memoire.errors import BadArgumentError, require_type, wrong_type
 
+T = TypeVar("T")
 ROLES = ("system", "user", "assistant", "tool")
 ChatMessage = dict[str, Any]
 """One message as OpenAI's chat API takes it."""
@@ -18,6 +21,10 @@ _OPENING = 20
 _GREETING = len("Bonjour!")
 _MOST_TOKENS, _MOST_WRITTEN, _DEAREST = 2_500_000, 500_000, 0.001
 """No call comes near these: tokens sent, tokens written, and dollars for a token."""
+_LABEL = re.compile(
+    r"\s*(<\w+>|\[?(observation|output|result|execution|tool|exit|std)[\w ]{0,20}[:\]])", re.I
+)
+_ACTION = re.compile(r"(```|</\w+>|^Action( Input)?: .*)\s*\Z", re.MULTILINE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -189,6 +196,20 @@ class Message:
         )
 
 
+def kept_on_message(work: Callable[..., T]) -> Callable[..., T]:
+    """Cache a function of a message on the message itself, for as long as that lives."""
+
+    @wraps(work)
+    def cached(message: Message, *arguments: Hashable) -> T:
+        held = vars(message).setdefault(f"_{work.__name__}", {})
+        if arguments not in held:
+            held[arguments] = work(message, *arguments)
+        found: T = held[arguments]
+        return found
+
+    return cached
+
+
 def strings_in(text: str) -> list[tuple[str, str]]:
     """The strings in a call's arguments or in a result, each with its key if the text is JSON."""
 
@@ -268,6 +289,28 @@ def task_in(messages: Sequence[Message]) -> list[int]:
     typed = [i for i, m in enumerate(opening) if m.role == "user" and not m.is_blank]
     first = [i for i in typed if len(opening[i].text.strip()) > _GREETING] or typed
     return sorted({*first[:1], *[i for i in typed if i < called][-1:]})
+
+
+def observations_in(messages: Sequence[Message]) -> frozenset[int]:
+    """For an agent that calls no tool: the user messages in which its program gives it results.
+
+    Most of them open on the same tag or label, or else answer a reply that holds an action.
+    """
+    later = [i for i, m in enumerate(messages) if m.role == "user"][1:]
+    later = [i for i in later if messages[i - 1].role == "assistant"]
+    labels = {i: found[0] for i in later if (found := _LABEL.match(messages[i].text))}
+    usual = max(Counter(labels.values()).values(), default=0)
+    instructed = bool(later) and messages[0].role == "system"
+    acts = [i for i in later if instructed and _ACTION.search(messages[i - 1].text[-300:])]
+    if len(later) < 3 or any(message.tool_calls for message in messages):
+        return frozenset()
+    if len(acts) >= 0.9 * len(later):
+        return frozenset(acts)
+    return frozenset(labels if usual >= 0.6 * len(later) else ())
+
+
+def is_an_agents(messages: Sequence[Message]) -> bool:
+    return any(message.tool_calls for message in messages) or bool(observations_in(messages))
 
 
 def _checked_calls(role: str, calls: Any) -> Any:

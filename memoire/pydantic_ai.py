@@ -8,11 +8,12 @@ from typing import Any
 
 from memoire.fitting import fitted
 from memoire.fitting.cache import ConversationCache
-from memoire.memory import require_protocol
+from memoire.memory import checked_strategy, require_protocol
 from memoire.models.base import Model
 from memoire.models.stopping import in_thread
 from memoire.reader import Reader
 from memoire.strategies.base import Strategy
+from memoire.strategies.functions import Function
 from memoire.text import blocks
 from memoire.words import say
 
@@ -47,11 +48,13 @@ class _MemoryCapability(AbstractCapability[Any]):
         return replace(request_context, messages=sent)
 
 
-def memory_capability(strategy: Strategy, *, model: Model | None = None) -> AbstractCapability[Any]:
+def memory_capability(
+    strategy: Strategy | Function, *, model: Model | None = None
+) -> AbstractCapability[Any]:
     """It follows the rules of `fit`. `model` writes the summaries and picks the tokenizer.
 
     The instructions and the tools' schemas count in the budget. One serves any number of runs.
     """
-    require_protocol("strategy", strategy)
+    chosen = checked_strategy(strategy)
     require_protocol("model", model := Reader() if model is None else model)
-    return _MemoryCapability(strategy, model)
+    return _MemoryCapability(chosen, model)

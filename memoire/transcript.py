@@ -34,6 +34,8 @@ class _Pairs:
         self.interrupting: dict[int, int] = {}
         """For a user's message that came between a call and its result: that result's position."""
         self.systems: list[int] = []
+        self.irregular: list[int] = []
+        """Positions that are not sent, or not sent where they stand, or that follow a lone call."""
         self.length = 0
         self._awaited: dict[str | None, list[int]] = {}
 
@@ -51,6 +53,14 @@ class _Pairs:
                 self.answered[caller] = (*self.answered.get(caller, (caller,)), position)
                 for user in self.users[bisect_left(self.users, caller) :]:
                     self.interrupting.setdefault(user, position)
+            before = self.call_of.get(position - 1, position - 1)
+            if message.role == "tool":
+                regular = self.call_of.get(position) == before
+            else:
+                lone = position and messages[position - 1].tool_calls
+                regular = not (lone or message.role == "system" or message.is_blank)
+            if not regular:
+                self.irregular.append(position)
             self.length = position + 1
 
 
@@ -231,13 +241,27 @@ class Transcript(Sequence[Message]):
                 self.derived.pairs.extend(self._messages, self._stop)
         return self.derived.pairs
 
+    def _whole_run(self, positions: Iterable[int]) -> range | None:
+        """These positions as a range, if they run to the end and all go as they stand."""
+        run = as_range(positions)
+        if not run or run.start < 0 or run.stop != self._stop:
+            return None
+        messages, odd = self._messages, self._pairs().irregular
+        if messages[run.start].role == "tool" or messages[run[-1]].tool_calls:
+            return None
+        return run if bisect_left(odd, run.start) == bisect_left(odd, run.stop) else None
+
     def in_request_order(self, positions: Iterable[int]) -> list[int]:
         """The sendable ones, with each tool result right after its call, as servers require."""
+        if run := self._whole_run(positions):
+            return list(run)
         valid, call_of = self.sendable(positions), self._pairs().call_of
         return sorted(valid, key=lambda i: call_of.get(i, i)) if call_of else valid
 
     def sendable(self, positions: Iterable[int]) -> list[int]:
         """Those of these positions, in order, that make a valid request together."""
+        if run := self._whole_run(positions):
+            return list(run)
         chosen = positions if isinstance(positions, range) else set(positions)
         valid: list[int] = []
         for position in sorted(chosen):
@@ -261,6 +285,8 @@ class Transcript(Sequence[Message]):
             start, stop = positions.start, positions.stop
             if 0 <= start <= stop <= self._stop and (totals := self._plain_totals()):
                 return totals[stop] - totals[start]
+        if run := self._whole_run(positions):
+            return self.total() - self.before(run.start).total()
         return self._sum(self.sendable(positions))
 
     def system_tokens(self, text: str) -> int:
@@ -297,10 +323,20 @@ class Transcript(Sequence[Message]):
         return totals if len(totals) > self._stop and not self.derived.pairs.call_of else None
 
 
+def as_range(positions: Iterable[int]) -> range | None:
+    """`None` unless they follow each other."""
+    if isinstance(positions, range):
+        return positions if positions.step == 1 else None
+    if isinstance(positions, list) and positions:
+        run = range(positions[0], positions[0] + len(positions))
+        return run if positions[-1] == run[-1] and positions == list(run) else None
+    return None
+
+
 def spans(positions: Sequence[int]) -> list[list[int]]:
     """Positions in order, as the start and the end of each unbroken run."""
-    if isinstance(positions, range) and positions.step == 1:
-        return [[positions.start, positions.stop]] if positions else []
+    if run := as_range(positions):
+        return [[run.start, run.stop]]
     found: list[list[int]] = []
     for position in positions:
         if found and found[-1][1] == position:

@@ -29,7 +29,7 @@ cases = open_cases(visit, "compare")
 view = viewed(visit, cases, [column.built(visit.settings) for column in visit.comparison.columns])
 examined = None
 with st.container(gap="xsmall"):
-    overview(view)
+    view = overview(view)
 paid_run(view, ask=True)
 
 if view.report.many:

@@ -1,6 +1,7 @@
 """The `memoire` command."""
 
 import argparse
+import gc
 import io
 import os
 import signal
@@ -13,12 +14,12 @@ from typing import Any, NoReturn
 
 from memoire.cli import reports
 from memoire.errors import BadArgumentError, MemoireError
-from memoire.lab.verdict import DEFAULT_KEEP, DEFAULT_MIN_SAVING
+from memoire.lab.goal import DEFAULT_KEEP, DEFAULT_MIN_SAVING
 from memoire.strategies import STRATEGIES, name_of
 from memoire.strategies.loading import is_own, load
 from memoire.text.tokens import DEFAULT_MODEL
 
-_OWN = "FILE.py:CLASS"
+_OWN = "FILE.py:NAME"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -32,6 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="replace")  # a title may not fit the terminal's encoding
     if options.run is not _app and threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # it ends as on Ctrl+C
+        gc.set_threshold(100_000)  # a replay makes many objects, and hardly any cycle
     status = 0
     try:
         status = options.run(options) or 0

@@ -18,9 +18,9 @@ from memoire.errors import BadArgumentError
 from memoire.formats.conversation import FileError
 from memoire.lab import comparing, display
 from memoire.lab.exports import as_json
+from memoire.lab.goal import Goal
 from memoire.lab.html import html_report
 from memoire.lab.report import Report
-from memoire.lab.verdict import Goal
 from memoire.messages import printable
 from memoire.text.saving import write_whole
 from memoire.words import say
@@ -35,7 +35,7 @@ def compare(options: Namespace) -> int:
         )
     report = result.report
     if options.min_kept is not None:  # never advise what the same command then fails
-        report = replace(report, goal=Goal(max(report.goal.keep, options.min_kept)))
+        report = replace(report, goal=Goal(floor=options.min_kept))
     failures = [] if options.min_kept is None else _below(report, options.min_kept)
     _warn(report.unkept)
     with _report_to(options.html, lambda: html_report(report)):

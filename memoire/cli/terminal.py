@@ -21,7 +21,7 @@ _LOST_SHOWN = 2
 
 def comparison(report: Report) -> None:
     _decision(report)
-    _table(report, report.rows)
+    _table(report, report.shown)
     _ranking(report.rows)
     if not report.many:
         _notes(

@@ -9,7 +9,7 @@ from memoire.fitting.cache import ConversationCache, Finder
 from memoire.fitting.given import Given
 from memoire.fitting.output import written
 from memoire.fitting.thinking import with_valid_thinking
-from memoire.memory import require_protocol
+from memoire.memory import checked_strategy, require_protocol
 from memoire.messages import Message
 from memoire.models.base import Model
 from memoire.models.stopping import in_thread
@@ -19,6 +19,7 @@ from memoire.shapes.reading import instructions_in
 from memoire.shapes.schemas import Schemas, as_schemas
 from memoire.shapes.writing import joined_at_gaps
 from memoire.strategies.base import Strategy
+from memoire.strategies.functions import Function
 from memoire.text.tokens import PER_REPLY
 from memoire.transcript import Transcript
 from memoire.words import LANGUAGES, say
@@ -31,7 +32,7 @@ _log = logging.getLogger("memoire")
 
 def fit(
     messages: Iterable[T],
-    strategy: Strategy,
+    strategy: Strategy | Function,
     *,
     model: Model | None = None,
     tools: Any = None,
@@ -43,9 +44,9 @@ def fit(
     summaries and picks the tokenizer. `tools` and `system`, which are sent beside the list, count
     in the budget.
     """
-    require_protocol("strategy", strategy)
+    chosen = checked_strategy(strategy)
     require_protocol("model", model := Reader() if model is None else model)
-    return fitted(listed(messages), strategy, model, _CACHE, tools, instructions_in(system))
+    return fitted(listed(messages), chosen, model, _CACHE, tools, instructions_in(system))
 
 
 def fitted(
@@ -113,7 +114,7 @@ def _may_cut(
 
 async def afit(
     messages: Iterable[T],
-    strategy: Strategy,
+    strategy: Strategy | Function,
     *,
     model: Model | None = None,
     tools: Any = None,

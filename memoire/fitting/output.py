@@ -6,9 +6,11 @@ from itertools import dropwhile
 from typing import Any
 
 from memoire.fitting.given import Given
+from memoire.messages import Message
 from memoire.prompt.context import Context
-from memoire.shapes import writing
+from memoire.shapes import chat, writing
 from memoire.shapes.base import Part
+from memoire.shapes.items import read_item
 from memoire.text import blocks
 
 Entry = tuple[int, Any]
@@ -30,6 +32,9 @@ def written(given: Given, context: Context) -> list[Entry]:
         asked = given.pieces[len(context.past)].indexes[0]
         quotes = context.question_text().removesuffix(context.question.text)
         items[asked] = writing.with_text(items[asked], shape, before=quotes)
+
+    if context.selection.rewritten:
+        return _as_rewritten(items, given, context)
 
     summary = blocks.summary_block(context.summary)
     if summary and given.prompt and given.compacted is None:
@@ -55,10 +60,45 @@ def written(given: Given, context: Context) -> list[Entry]:
     )
 
 
+def _as_rewritten(items: dict[int, Any], given: Given, context: Context) -> list[Entry]:
+    """With a function's own messages, and its own system prompt."""
+    shape, added = given.shape, list(context.added)
+    as_openai = shape is chat.SHAPE or not any(item.shape for item in given.items)
+    if context.system != context.given_system:
+        if given.prompt:
+            items.pop(given.prompt.indexes[0])
+        own = context.system if given.prompt else context.system.replace(context.given_system, "")
+        added[:0] = [(-1, Message("system", own))] if own else []
+
+    def item(message: Message) -> Entry:
+        if as_openai:
+            return OURS, message.for_request()
+        own_role = message.role == "assistant" or (
+            message.role == "system" and not shape.opens_on_user
+        )
+        return OURS, given.new_message(message.role if own_role else "user", message.text)
+
+    positions = {
+        i: n for n, piece in reversed(list(enumerate(given.pieces))) for i in piece.indexes
+    }
+    sent: list[Entry] = []
+    for index, each in items.items():
+        while added and added[0][0] <= positions.get(index, -1):
+            sent.append(item(added.pop(0)[1]))
+        sent += [(index, each)] if each is not None else []
+    sent += [item(message) for _, message in added]
+    spoken = next((n for n, (i, _) in enumerate(sent) if i in positions or i == OURS), None)
+    must_open = shape.opens_on_user and not as_openai
+    if must_open and spoken is not None and read_item(sent[spoken][1]).role == "assistant":
+        sent.insert(spoken, (OURS, given.note()))
+    return sent
+
+
 def _positions(context: Context, given: Given) -> list[int]:
     """What is sent, in order."""
     transcript, kept = context.transcript, context.past.in_request_order(context.kept)
-    if given.shape.opens_on_user and kept[:1] != [0] and context.question and not context.summary:
+    opens_itself = context.summary or context.selection.rewritten
+    if given.shape.opens_on_user and kept[:1] != [0] and context.question and not opens_itself:
         # A reply can't open the list. A call stays, since its results matter, behind a note.
         kept = list(
             dropwhile(lambda i: transcript[i].role != "user" and not transcript[i].tool_calls, kept)

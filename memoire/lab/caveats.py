@@ -22,6 +22,8 @@ def caveats(full: Row, rows: Sequence[Row]) -> list[Note]:
         notes.append(Note("automatic_probes", count=count, total=len(origins)))
     if count := sum(not p.evidence for case in cases for p in case.conversation.probes):
         notes.append(Note("probes_without_evidence", count=count))
+    if stray := [probe.question for case in cases for probe in case.probes if probe.stray]:
+        notes.append(Note("answers_not_in_evidence", count=len(stray), questions=_quoted(stray, 3)))
     bare = [case for case in cases if not setup.tools_of(case)]
     if any(not case.has_usage for case in cases if setup.tools_of(case)):
         notes.append(Note("tools_estimated"))
@@ -66,8 +68,8 @@ def _unanswered(rows: Sequence[Row]) -> list[Note]:
     declined = {(c, p): p.question for c, p, _, said in pairs if said and said.failure in NO_ANSWER}
     notes = []
     if declined:
-        questions = [f"“{' '.join(q.split())[:80]}”" for q in declined.values()]
-        notes.append(Note("probes_declined", count=len(declined), questions=_first_of(questions)))
+        questions = _quoted(list(declined.values()), _LISTED)
+        notes.append(Note("probes_declined", count=len(declined), questions=questions))
     unasked = {(case, probe) for case, probe, _, said in pairs if not said}
     if unasked and any(said for *_, said in pairs):
         notes.append(Note("probes_unasked", count=len(unasked)))
@@ -93,3 +95,8 @@ def incomplete(cases: Sequence[Case]) -> list[Note]:
 def _first_of(listed: Sequence[object]) -> str:
     first = ", ".join(map(str, listed[:_LISTED]))
     return first + "…" if len(listed) > _LISTED else first
+
+
+def _quoted(questions: Sequence[str], most: int) -> str:
+    shown = ", ".join(f"“{' '.join(question.split())[:80]}”" for question in questions[:most])
+    return shown + "…" if len(questions) > most else shown

@@ -8,20 +8,21 @@ from typing import Any
 
 from memoire.errors import BadArgumentError
 from memoire.lab.exports import as_json
+from memoire.lab.goal import DEFAULT_KEEP, DEFAULT_MIN_SAVING, Goal
 from memoire.lab.html import html_report
 from memoire.lab.options import Inputs, Source
 from memoire.lab.program import program
 from memoire.lab.report import Report
 from memoire.lab.rows import Row
-from memoire.lab.verdict import DEFAULT_KEEP, DEFAULT_MIN_SAVING, Goal
-from memoire.memory import require_protocol
+from memoire.memory import checked_strategy
 from memoire.models.base import is_simulated
 from memoire.strategies import is_built_in, name_of, suited_to
 from memoire.strategies.base import Strategy
+from memoire.strategies.functions import Function
 from memoire.strategies.loading import label_of, load
 from memoire.strategies.settings import LIMITS
 
-Strategies = Strategy | str | Iterable[Strategy | str] | None
+Strategies = Strategy | Function | str | Iterable[Strategy | Function | str] | None
 
 
 @dataclass(frozen=True)
@@ -82,8 +83,12 @@ def compare(
     for name, value in limits.items():
         LIMITS[name].check(value)
     given = _loaded(strategies, limits)
-    with closing(Inputs(conversations, **options)) as inputs:
-        if not any(is_built_in(strategy) for _, strategy in given):
+    own = [strategy for _, strategy in given]
+    is_open = not any(map(is_built_in, own))
+    # Unless some settings of ours are named, the question is the one that advice answers.
+    searches = is_open and not limits
+    with closing(Inputs(conversations, searches=searches, **options)) as inputs:
+        if is_open:
             ours = suited_to(m for case in inputs.cases for m in case.conversation.messages)
             given = _loaded(ours, limits) + given
         named: dict[str, Strategy] = {}
@@ -91,7 +96,10 @@ def compare(
             numbered = (f"{name} ({n})" for n in count(2))
             named[next(n for n in chain([name], numbered) if n not in named)] = strategy
         inputs.run(list(named.values()), ask=not is_simulated(inputs.replayer.setup.model))
-        return Comparison(replace(inputs.report(list(named.values())), typed_names=list(named)))
+        report = replace(inputs.report(list(named.values())), typed_names=list(named))
+        if searches and inputs.replayer.setup.is_free:
+            report = replace(report, tried=inputs.report(inputs.search(Goal(), own)).rows)
+        return Comparison(report)
 
 
 def advise(
@@ -111,7 +119,7 @@ def advise(
         if isinstance(share, bool) or not isinstance(share, int | float) or not 0 <= share <= 1:
             raise BadArgumentError("bad_range", name=name, least=0, most=1, value=repr(share))
     own = [strategy for _, strategy in _loaded(strategies, {})]
-    with closing(Inputs(conversations, **options)) as inputs:
+    with closing(Inputs(conversations, searches=True, **options)) as inputs:
         goal = Goal(keep, min_saving)
         return Comparison(
             replace(inputs.report(inputs.search(goal, own)), goal=goal, searched=True)
@@ -128,8 +136,8 @@ def _loaded(given: Strategies, limits: dict[str, int | None]) -> list[tuple[str,
     found = []
     for place, each in enumerate(listed):
         if not isinstance(each, str):
-            require_protocol("strategy", each)
-            found.append((name_of(each), each))
+            strategy = checked_strategy(each)
+            found.append((name_of(strategy), strategy))
         elif each not in listed[:place]:
             found.append((label_of(each), load(each, **limits)))
     return found

@@ -13,7 +13,16 @@ from memoire.lab.rows import Row
 from memoire.lab.trust import error_of
 from memoire.strategies import name_of, settings_of
 
-_PRIVATE = ("strategy", "replays", "tariff", "spent", "questions_kept", "needs", "past_budget")
+_PRIVATE: tuple[str, ...] = (
+    "strategy",
+    "replays",
+    "tariff",
+    "spent",
+    "questions_kept",
+    "needs",
+    "past_budget",
+)
+_PRIVATE += ("chosen_on", "own")
 _MEASURES = [each.name for each in fields(Row) if each.name not in _PRIVATE]
 _RECORDED = ("requests", "input_tokens", "cached_tokens", "output_tokens", "cost")
 _OTHER_KEYS = ("name", "title", "cheaper_from_turn", "overflow_turn", "cost_opted_in")
@@ -26,6 +35,7 @@ def as_json(report: Report, python: str | None = None) -> dict[str, Any]:
     results = {
         "title": report.title,
         "decision": report.verdict.decision,
+        "recommended": report.verdict.best and _row(report.verdict.best),
         "conversations": len(cases),
         "messages": sum(len(case.conversation.messages) for case in cases),
         "model": report.setup.model.name,
@@ -48,6 +58,7 @@ def as_csv(results: dict[str, Any]) -> bytes:
     """One line for each strategy of what `as_json` gave."""
     recorded = [{"name": "recorded", **results["recorded"]}] if results["recorded"] else []
     rows = [{"title": results["title"], **row} for row in recorded + results["strategies"]]
+    rows = [row | {"held_out": (row.get("held_out") or {}).get("share")} for row in rows]
     columns = list(dict.fromkeys(column for row in rows for column in row))
     return csv_file([columns, *([row.get(column) for column in columns] for row in rows)])
 
@@ -79,7 +90,6 @@ def _comparison(report: Report) -> dict[str, Any]:
 def _advice(report: Report, python: str | None) -> dict[str, Any]:
     verdict = report.verdict
     return {
-        "recommended": verdict.best and _row(verdict.best),
         "reasons": verdict.reasons,
         "rules": [{"rule": rule.said, "agrees": rule.agrees} for rule in report.rules],
         "provisional": bool(verdict.provisional),
@@ -96,5 +106,14 @@ def _row(row: Row) -> dict[str, Any]:
         for name, value in settings_of(row.strategy).items()
     }
     measures = {name: getattr(row, name) for name in _MEASURES}
+    score, (low, high) = row.held_out, row.held_out.interval
+    held_out = {
+        "probes": score.total,
+        "kept": score.kept,
+        "share": score.share,
+        "low": low,
+        "high": high,
+    }
+    measures["held_out"] = held_out if score.total else None
     measures["cost_opted_in"] = row.cost if row.tariff.rule.opt_in and row.tariff.caches else None
     return {"name": name_of(row.strategy), **settings, **measures}

@@ -21,13 +21,13 @@ from memoire.formats.reading import read_conversations
 from memoire.formats.tools import read_tools
 from memoire.lab import display
 from memoire.lab.bill import Tariff
+from memoire.lab.goal import Goal
 from memoire.lab.kept_calls import cache_for, note_state
 from memoire.lab.probes import Case, logged_model
 from memoire.lab.replay import Setup
 from memoire.lab.replayer import Progress, Replayer
 from memoire.lab.report import Report
 from memoire.lab.search import search
-from memoire.lab.verdict import Goal
 from memoire.lab.workers import Cores
 from memoire.memory import require_protocol
 from memoire.messages import Message
@@ -45,6 +45,9 @@ from memoire.text.tokens import DEFAULT_MODEL, priced_as
 from memoire.words import say
 
 Source = str | os.PathLike[str] | Conversation | Iterable[Conversation]
+
+
+_SETTINGS_TRIED = 10
 
 
 class Inputs:
@@ -69,6 +72,7 @@ class Inputs:
         forecast: Callable[[str], None] | None = None,
         keep_calls: bool | str | os.PathLike[str] = True,
         unfinished: Callable[[tuple[Report, str]], None] | None = None,
+        searches: bool = False,
     ) -> None:
         chosen, prompt, schemas = _model(model, base_url, price_as), _system(system), _tools(tools)
         if executor is not None and not hasattr(executor, "submit"):
@@ -89,6 +93,10 @@ class Inputs:
                 where = {"file": origin, "count": len(found)}
                 raise BadArgumentError("no_such_conversation", number=conversation, **where)
             found = Conversations([found[conversation - 1]])
+        self._cores = Cores()
+        if searches and model is None and executor is None and len(found) > 1:
+            # One round of a search is seldom worth starting processes for, but all of them are.
+            self._cores.expect(_SETTINGS_TRIED * sum(len(each.messages) // 2 for each in found))
         self.cases = []
         for each in found:
             self.cases.append(Case.of(each))
@@ -111,7 +119,6 @@ class Inputs:
             schemas,
         )
         self._models = [Client.of(each).model for each in (chosen, writer) if each]
-        self._cores = Cores()
         self.replayer = Replayer(setup, executor or self._cores)
         self._progress, self._forecast, self._unfinished = progress, forecast, unfinished
 

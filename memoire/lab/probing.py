@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from cachetools import LRUCache
+
 from memoire.errors import MemoireError, Note
 from memoire.lab.probes import Outcome, ProbeAnswer, ReadyProbe
 from memoire.lab.probes.judge import holds
@@ -13,7 +15,9 @@ from memoire.models.base import Model, Request
 from memoire.models.client import NO_ANSWER, Client
 from memoire.prompt.context import Context
 from memoire.search import sentences
+from memoire.strategies import is_built_in
 from memoire.text.references import mentions, searchable
+from memoire.text.tokens import tokenizer_of
 from memoire.transcript import Summaries
 
 _SENT = ("kept", "shortened", "recalled")
@@ -29,10 +33,20 @@ def probed(
     outcomes, answers, waiting = dict(replay.outcomes), dict(replay.answers), set(replay.waiting)
     summaries, largest = Summaries(replay.summaries), replay.largest
     at_the_end = partial(replay.setup.context, replay.case, replay.strategy, summaries, None)
+    asked = set(probes) if ask else set()
+    # Most strategies see only a question's length, and several needs may be of one call.
+    by_length = getattr(replay.strategy, "ignores_question", False) and is_built_in(replay.strategy)
+    count = tokenizer_of(replay.setup.model).count
+    built: LRUCache[object, Context] = LRUCache(32)
     for probe in todo:
-        context = (
-            at_the_end(probe.question) if probe.asked_at is None else _at_its_turn(probe, replay)
-        )
+        key: object = probe.question, probe.asked_at
+        if probe.is_need or (by_length and probe not in asked):
+            key = probe.asked_at if probe.is_need else -count(probe.question)
+        if key not in built:
+            built[key] = (
+                _at_its_call(probe, replay) if probe.is_need else at_the_end(probe.question)
+            )
+        context = built[key]
         largest = max(largest, context.tokens)
         each_probe()
         if (failure := summary_failure(context)) and failure.code == "not_kept":
@@ -43,7 +57,11 @@ def probed(
         if probe not in outcomes or probe in waiting:
             outcomes[probe] = outcome(probe, context, replay)
             waiting.discard(probe)
-        if ask and not probe.is_need and (answer := _answer(replay.setup.model, probe, context)):
+        if (
+            probe in asked
+            and not probe.is_need
+            and (answer := _answer(replay.setup.model, probe, context))
+        ):
             answers[probe] = answer
     return replace(
         replay,
@@ -58,19 +76,18 @@ def probed(
 
 def unprobed(replay: Replay, ask: bool) -> list[ReadyProbe]:
     """The probes of its case that still lack an outcome or, with `ask`, an answer."""
+    asked = {probe for probe in replay.case.probes if not probe.is_need} if ask else ()
     return [
         probe
-        for probe in replay.case.probes
+        for probe in replay.case.tested
         if probe in replay.waiting
-        or probe not in (replay.answers if ask and not probe.is_need else replay.outcomes)
+        or probe not in (replay.answers if probe in asked else replay.outcomes)
     ]
 
 
-def _at_its_turn(probe: ReadyProbe, replay: Replay) -> Context:
-    position = probe.asked_at or 0
-    if probe.is_need:  # the request that the model answered with this call
-        position = replay.steps[replay.calls_before(position) - 1].position
-    return replay.context_at(position)
+def _at_its_call(probe: ReadyProbe, replay: Replay) -> Context:
+    """The request that the model answered with the call that needs it."""
+    return replay.context_at(replay.steps[replay.calls_before(probe.asked_at or 0) - 1].position)
 
 
 def _answer(model: Model, probe: ReadyProbe, context: Context) -> ProbeAnswer | None:
@@ -90,7 +107,14 @@ def is_in_prompt(probe: ReadyProbe, position: int, context: Context) -> bool:
     """Whether this message is sent: whole, or as a part that holds the probe's answer."""
     text = context.shortened.get(position)
     whole = text is None or text == context.transcript[position].text
-    return context.fates[position] in _SENT and (whole or holds(text or "", probe.answer))
+    if context.fates[position] not in _SENT:
+        return False
+    if whole or holds(text or "", probe.answer):
+        return True
+    # An answer that comes from several messages is a list, of which this one holds a part.
+    parts = probe.answer.split(", ") if probe.evidence[1:] else []
+    own = [part for part in parts if holds(context.transcript[position].text, part)]
+    return bool(own) and all(holds(text or "", part) for part in own)
 
 
 def outcome(probe: ReadyProbe, context: Context, replay: Replay) -> Outcome:
@@ -103,12 +127,16 @@ def outcome(probe: ReadyProbe, context: Context, replay: Replay) -> Outcome:
     if probe.origin == "reference":
         return _reference_outcome(probe, context, replay)
     fates, counts = context.fates, partial(is_in_prompt, probe, context=context)
-    for enough in (probe.evidence, *([position] for position in probe.also)):
-        if all(map(counts, enough)):
-            changed = {fates[i] for i in enough if i in context.shortened}
-            why = _SHORTENED if "shortened" in changed else _EXCERPT if changed else _WHOLE
-            return Outcome(True, why)
     missing = [i for i in probe.evidence if not counts(i)]
+    if not missing:
+        changed = {fates[i] for i in probe.evidence if i in context.shortened}
+        return Outcome(
+            True, _SHORTENED if "shortened" in changed else _EXCERPT if changed else _WHOLE
+        )
+    if own := context.own_text:
+        quoted = all(_quotes(own, context.transcript[i].text) for i in missing)
+        if quoted or holds(own, probe.answer):
+            return Outcome(True, _IN_OWN_TEXT)
     dropped = [i for i in missing if fates[i] == "dropped"]
     if not dropped:
         if cut := [i for i in missing if fates[i] in _SENT]:
@@ -138,6 +166,8 @@ def _reference_outcome(probe: ReadyProbe, context: Context, replay: Replay) -> O
             cut = cut or position
     if mentions(searchable(context.summary or ""), value):
         return Outcome(True, _IN_SUMMARY)
+    if context.own_text and mentions(searchable(context.own_text), value):
+        return Outcome(True, _IN_OWN_TEXT)
     if mentions(searchable(context.system), value):
         return Outcome(True, _WHOLE)
     shortened = (text for i, text in context.shortened.items() if fates[i] in _SENT)
@@ -154,7 +184,8 @@ def _edit_outcome(probe: ReadyProbe, context: Context, replay: Replay) -> Outcom
     changed = [i for i in probe.evidence if i >= len(whole) or fates[i] != "kept"]
     if not changed:
         return Outcome(True, _WHOLE)
-    sent = map(context.sent, (*context.kept, *context.recalled, *context.steps))
+    sent = [*map(context.sent, (*context.kept, *context.recalled, *context.steps))]
+    sent += [message for _, message in context.added]
     request = "\n".join([context.system_text, context.question_text(), *map(readable, sent)])
     missing = next((line for line in probe.answer.split("\n") if line not in request), None)
     if missing is None:
@@ -187,3 +218,4 @@ def _plain(text: str) -> str:
 
 _WHOLE, _IN_SUMMARY, _LEFT_OUT = Note("hit_whole"), Note("hit_summary"), Note("miss_summary")
 _SHORTENED, _QUOTED, _EXCERPT = Note("hit_shortened"), Note("hit_quoted"), Note("hit_excerpt")
+_IN_OWN_TEXT = Note("hit_own_text")

@@ -9,6 +9,8 @@ from functools import lru_cache
 from itertools import count
 from typing import cast
 
+from cachetools import LRUCache
+
 from memoire.lab import workers
 from memoire.lab.bill import Tariff
 from memoire.lab.examples import example
@@ -42,6 +44,7 @@ class Replayer:
         self._replays: dict[tuple[Case, object], Replay] = {}
         self._asked: dict[tuple[Case, object], int] = {}
         """When each was last asked for."""
+        self._rows: LRUCache[object, Row] = LRUCache(64)
         self._clock, self._latest = count(), 0
 
     def get(self, case: Case, strategy: Strategy) -> Replay:
@@ -49,7 +52,11 @@ class Replayer:
         return self._replays[case, key_of(strategy)]
 
     def row(self, cases: Sequence[Case], strategy: Strategy, tariff: Tariff) -> Row:
-        return Row.of([self.get(case, strategy) for case in cases], tariff)
+        replays, key = [self.get(case, strategy) for case in cases], (key_of(strategy), tariff)
+        held = self._rows.get(key)
+        if held is None or list(map(_state, held.replays)) != list(map(_state, replays)):
+            held = self._rows[key] = Row.of(replays, tariff)
+        return replace(held, replays=replays)
 
     def report(
         self, title: str, cases: Sequence[Case], strategies: Sequence[Strategy], tariff: Tariff
@@ -80,7 +87,7 @@ class Replayer:
     ) -> None:
         """Replay and probe what isn't yet. With `ask`, the model also answers each probe."""
         setup = self.setup.with_clients(Client.cached_only) if cached_only else self.setup
-        sizes = {c: len(exchanges(c.conversation.messages)) + len(c.probes) for c in cases}
+        sizes = {case: size_of(case) for case in cases}
         total, done = len(strategies) * sum(sizes.values()), 0
         counted: set[tuple[Case, object]] = set()
         self._latest = len(cases) * len(strategies)
@@ -166,6 +173,22 @@ class Replayer:
         ):
             return None
         return replace(full, strategy=strategy, answers={}) if full.largest <= budget else None
+
+
+def _state(replay: Replay) -> object:
+    """What a row's figures depend on."""
+    return (
+        replay.case,
+        replay.probes,
+        id(replay.packed_steps),
+        id(replay.outcomes),
+        id(replay.answers),
+    )
+
+
+def size_of(case: Case) -> int:
+    """How many requests it takes to replay and probe it."""
+    return len(exchanges(case.conversation.messages)) + len(case.tested)
 
 
 def _of_example(case: Case, strategy: Strategy, setup: Setup) -> Replay | None:

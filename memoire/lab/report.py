@@ -15,13 +15,14 @@ from memoire.lab import display
 from memoire.lab.bill import Meter, Tariff
 from memoire.lab.calibration import calibration_of
 from memoire.lab.caveats import caveats, incomplete
+from memoire.lab.goal import Goal
 from memoire.lab.probes import Case
 from memoire.lab.recorded import Recorded, models_in
 from memoire.lab.replay import Replay, Setup
 from memoire.lab.rows import Row, WorstCase, worst
 from memoire.lab.rules_of_thumb import Rule, rules
 from memoire.lab.trust import Trust
-from memoire.lab.verdict import Goal, Verdict, decide
+from memoire.lab.verdict import Verdict, decide
 from memoire.models.client import Client
 from memoire.models.prices import token_ratio
 from memoire.strategies import key_of
@@ -30,7 +31,14 @@ from memoire.words import say
 
 _GRAVE = ("schemas_missing",)
 _ALWAYS_TOLD = ("left_out_usage", "left_out_failed", "not_unicode")
-_ABOUT_FULL = ("full_is_enough", "advice_cache", "advice_opt_in", "advice_cache_unused")
+_ABOUT_FULL = (
+    "advice_more_probes",
+    "advice_other_probes",
+    "full_is_enough",
+    "advice_cache",
+    "advice_opt_in",
+    "advice_cache_unused",
+)
 """The reasons that hold whatever other settings were tried."""
 _ALIKE = 5
 
@@ -44,6 +52,8 @@ class Report:
     goal: Goal = field(default_factory=Goal)
     searched: bool = False
     """Whether the rows come from advice's search. If not, they are the user's own choice."""
+    tried: Sequence[Row] = ()
+    """Beside the user's own choice of rows: those of advice's search, which give the verdict."""
     problems: Sequence[Note] = ()
     """The files or records that could not be read."""
     typed_names: Sequence[str] = ()
@@ -130,7 +140,13 @@ class Report:
         reasons = self.verdict.reasons
         if self.searched:
             return reasons
-        return [*(note for note in reasons if note.code in _ABOUT_FULL), Note("among_compared")]
+        about_full = [note for note in reasons if note.code in _ABOUT_FULL]
+        return about_full if self.tried else [*about_full, Note("among_compared")]
+
+    @property
+    def candidates(self) -> Sequence[Row]:
+        """The rows that the verdict chose among."""
+        return self.tried or self.rows
 
     @cached_property
     def rules(self) -> list[Rule]:
@@ -152,10 +168,17 @@ class Report:
 
     @property
     def _others(self) -> list[Row]:
-        unique = {key_of(row.strategy): row for row in self.rows if not _same(self.full, row)}
+        unique = {key_of(row.strategy): row for row in self.candidates if not _same(self.full, row)}
         return list(unique.values())
 
     # The figures.
+
+    @property
+    def shown(self) -> list[Row]:
+        """The rows, and the advised one if it is not among them."""
+        best = self.verdict.best if self.tried else None
+        known = best is None or any(map(self.is_chosen, self.rows)) or _same(best, self.full)
+        return [*self.rows, *([] if known or best is None else [best])]
 
     def table(self, rows: Sequence[Row], language: str) -> list[list[str]]:
         """A header, then a line for each of `listed(rows)`."""

@@ -11,11 +11,12 @@ from functools import cached_property
 from memoire.errors import Note
 from memoire.lab.bill import Tariff
 from memoire.lab.calibration import Calibration, calibration_of
-from memoire.lab.probes import Case, ReadyProbe
+from memoire.lab.probes import Case, ReadyProbe, Score
 from memoire.lab.replay import Replay, Setup, packed
+from memoire.lab.steps import Step
 from memoire.strategies.base import Strategy
 
-_WORST = 10
+_WORST, _LONG = 10, 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +49,14 @@ class Row:
     tasks_lost: int
     questions_kept: int
     """Of the probes that are no needs."""
+    chosen_on: Score
+    """The questions that advice may look at."""
+    own: Score
+    """Those of them that are the user's own."""
+    held_out: Score
+    """The other questions."""
+    last_exchange: float
+    """The share of calls that see the last exchange, or an agent's latest step, whole."""
     harmed: float | None
     """The share of all conversations in which a call lacks a need. `None` if there is no need."""
     harmed_count: int
@@ -77,6 +86,16 @@ class Row:
         needs = Counter((probe.origin, is_kept) for probe, is_kept in probes if probe.is_need)
         answers = [r.answers[p].right for r in replays for p in r.probes if p in r.answers]
         harmed = sum(bool(_lost(replay)) for replay in replays)
+        seen: list[tuple[str, bool]] = []
+        unseen: list[bool] = []
+        for replay in replays:
+            held_out = replay.case.held_out
+            for probe in replay.case.tested:
+                if not probe.is_need and (outcome := replay.outcomes.get(probe)):
+                    if probe in held_out:
+                        unseen.append(outcome.kept)
+                    else:
+                        seen.append((probe.origin, outcome.kept))
         sent, spent = ledger.input_tokens, ledger.spent
         return cls(
             strategy=replays[0].strategy,
@@ -99,6 +118,10 @@ class Row:
             blind_edits=needs["edit", False],
             tasks_lost=needs["task", False],
             questions_kept=sum(is_kept for probe, is_kept in probes if not probe.is_need),
+            chosen_on=Score.of(is_kept for _, is_kept in seen),
+            own=Score.of(is_kept for origin, is_kept in seen if origin != "automatic"),
+            held_out=Score.of(unseen),
+            last_exchange=_last_exchange(calls),
             harmed=harmed / len(replays) if needs else None,
             harmed_count=harmed,
             answered=statistics.fmean(answers) if answers else None,
@@ -114,6 +137,10 @@ class Row:
     @property
     def questions(self) -> int:
         return self.probes - self.needs
+
+    @property
+    def needs_kept(self) -> Score:
+        return Score(self.probes_kept - self.questions_kept, self.needs)
 
     @property
     def cases(self) -> list[Case]:
@@ -139,6 +166,13 @@ class Row:
     def share_within(self, budget: int) -> float:
         """The share of its conversations in which no request is larger than this."""
         return statistics.fmean(all(s.tokens <= budget for s in r.steps) for r in self.replays)
+
+
+def _last_exchange(calls: Sequence[Sequence[Step]]) -> float:
+    """Over all the conversations, or in the worst of the long ones."""
+    each = [[step.sees_latest for step in steps if step.sees_latest is not None] for steps in calls]
+    long = [seen for seen in each if len(seen) >= _LONG]
+    return min(Score.of(seen).share for seen in [[x for seen in each for x in seen], *long])
 
 
 def _as_run(replay: Replay, fit: Calibration) -> Replay:

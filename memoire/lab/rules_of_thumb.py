@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from memoire.errors import Note
 from memoire.lab import display
+from memoire.lab.goal import Goal
 from memoire.lab.rows import Row
-from memoire.lab.verdict import Goal
 
 BAND = (0.15, 0.25)
 """The history's usual share of the model's window."""
@@ -31,18 +31,15 @@ def rules(full: Row, others: Sequence[Row], best: Row | None, goal: Goal) -> lis
     found = [_band_rule(best, window)] if best and window else []
     for name, turns in (("full", FULL_TURNS), ("summary", SUMMARY_TURNS)):
         long = {replay.case for replay in full.replays if replay.turns > turns}
-        # One short conversation tests the rule's other half: that it doesn't pay before.
-        judged = set(full.cases) if alone else long
         finding, pays = Note("finding_none_long"), None
-        if judged:
-            rows = [row.only(judged) for row in others if name == "full" or row.summary_calls]
-            finding, pays = _finding(full.only(judged), rows, goal)
+        if long:
+            rows = [row.only(long) for row in others if name == "full" or row.summary_calls]
+            finding, pays = _finding(full.only(long), rows, goal)
             if alone:
                 finding = Note("finding_at_turn", turn=full.replays[0].turns, finding=finding)
             else:
                 finding = Note("finding_over", count=len(long), finding=finding)
-        agrees = None if pays is None else pays == bool(long)
-        found.append(Rule(Note(f"rule_{name}", finding=finding), agrees))
+        found.append(Rule(Note(f"rule_{name}", finding=finding), pays))
     return found
 
 
@@ -61,7 +58,7 @@ def _finding(full: Row, rows: Sequence[Row], goal: Goal) -> tuple[Note, bool | N
         return Note("finding_too_small"), None
     if full.overflowing:
         return Note("finding_overflows"), None
-    sound = [row for row in cutting if row.probes_kept and goal.keeps_enough(row)]
+    sound = [row for row in cutting if row.probes_kept and goal.allows(row)]
     row = min(sound or cutting, key=lambda row: row.spent)
     said = {"setting": display.setting_of(row), "ratio": row.spent / full.spent}
     if sound:

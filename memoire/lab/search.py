@@ -12,10 +12,11 @@ from itertools import count
 
 from memoire.errors import MemoireError
 from memoire.lab.bill import Tariff
-from memoire.lab.probes import Case
+from memoire.lab.goal import Goal
+from memoire.lab.probes import FEW, Case
 from memoire.lab.replayer import Progress, Replayer
 from memoire.lab.rows import Row
-from memoire.lab.verdict import Goal
+from memoire.messages import task_in
 from memoire.strategies import (
     BASELINE,
     can_copy,
@@ -53,6 +54,7 @@ class _Ladder:
         overflowing = [n for n, row in self.rows.items() if row and row.overflowing]
         high = min([*self.costs, *overflowing], default=top)
         low = max((n for n in self.rows if n < high), default=-1)
+        low = max(low, self._surely_too_small(low, high, keep))
         if high - low > 1 and not self._too_dear(low, to_beat, cached):
             rungs.add((low + high) // 2)
         # A larger budget can cost less: it is cached more often, and needs fewer summaries.
@@ -64,9 +66,19 @@ class _Ladder:
                 rungs |= {(best + n) // 2 for n in (below, above) if abs(best - n) > 2}
         # With few probes, what is kept goes up and down: look beside a cheap miss by one.
         for n, row in self.rows.items():
-            if row and row.spent < to_beat and 0 < keep * row.probes - row.probes_kept <= 1:
+            lacks = keep * row.chosen_on.total - row.chosen_on.kept if row else 0
+            if row and row.spent < to_beat and 0 < lacks <= 1 and row.chosen_on.total < FEW / 2:
                 rungs |= {m for m in (n - 1, n + 1) if 0 <= m < top and m not in self.rows}
         return rungs
+
+    def _surely_too_small(self, low: int, high: int, keep: float) -> int:
+        """The last rung that is not worth trying: twice the budget seldom keeps twice as much."""
+        row = self.rows.get(low)
+        if not row or row.chosen_on.total < FEW / 2 or not row.chosen_on.kept:
+            return low
+        budgets = [getattr(each, "max_tokens", None) or 0 for each in self.settings]
+        least = budgets[low] * keep / row.chosen_on.interval[1]
+        return max((n for n in range(low, high) if budgets[n] < least), default=low)
 
     def _too_dear(self, low: int, to_beat: float, cached: float) -> bool:
         """Whether this budget already costs too much, and the bill rises with the budget."""
@@ -110,7 +122,7 @@ def search(
     attempt([BASELINE])
     full = replayer.row(cases, BASELINE, tariff)
     ladder_budgets = budgets(full)
-    ours = map(create, suited_to(m for case in cases for m in case.conversation.messages))
+    ours = _worth_trying(full)
     ladders = [_Ladder([each]) for each in own] + [
         _Ladder(settings)
         for strategy in [*ours, *filter(can_copy, own)]
@@ -128,7 +140,7 @@ def search(
             strategy = tried[key_of(ladder.settings[n])]
             worked = replayer.can_show(cases, [strategy])
             row = ladder.rows[n] = replayer.row(cases, strategy, tariff) if worked else None
-            if row and not row.overflowing and goal.keeps_enough(row):
+            if row and not row.overflowing and goal.allows(row):
                 ladder.costs[n], to_beat = row.spent, min(to_beat, row.spent)
         if not full.probes:  # nothing tells which way to go
             break
@@ -136,6 +148,18 @@ def search(
     order = dict.fromkeys(key_of(each) for ladder in ladders for each in ladder.settings)
     order.pop(key_of(BASELINE), None)
     return [BASELINE, *(tried[key] for key in order if key in tried)]
+
+
+def _worth_trying(full: Row) -> list[Strategy]:
+    cases = full.cases
+    ours = list(map(create, suited_to(m for case in cases for m in case.conversation.messages)))
+    if all(replay.turns <= 1 for replay in full.replays):  # the others send a turn's steps whole
+        return [each for each in ours if getattr(each, "for_tools", False)] or ours
+    # Where results come as user messages, the task is only the oldest of many.
+    logs = [c.conversation.messages for c in cases if c.is_an_agents and not c.calls_tools]
+    openings = (messages[: max(task_in(messages), default=0) + 1] for messages in logs)
+    first = max((sum(m.role != "system" for m in opening) for opening in openings), default=0)
+    return [create(each, keep_first=first) for each in ours] if first else ours
 
 
 def budgets(full: Row) -> list[int]:

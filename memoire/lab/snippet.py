@@ -12,6 +12,7 @@ from memoire.models.openai import OpenAIModel
 from memoire.models.openai.endpoint import OPENAI_URL
 from memoire.strategies import arguments_of
 from memoire.strategies.base import Strategy
+from memoire.strategies.functions import OfFunction
 from memoire.strategies.settings import arguments
 from memoire.text.tokens import DEFAULT_MODEL
 
@@ -51,7 +52,7 @@ def listed(strategies: Sequence[Strategy]) -> tuple[str, str]:
     """The lines that import a user's strategies, and the list that builds them."""
     kinds = dict.fromkeys(map(type, strategies))
     imports = [line for kind in kinds for line in _import_of(kind, kind.__name__, False)]
-    built = [f"{type(each).__name__}({_arguments(each)})" for each in strategies]
+    built = [_built(type(each).__name__, each) for each in strategies]
     return "".join(imports), f"[{', '.join(built)}]"
 
 
@@ -73,7 +74,14 @@ def imports_for(
         name = f"Own{name}" if name in _OUR_NAMES else name
         standard, theirs = _import_of(kind, name, folder)
     ours = f"from memoire import {', '.join(sorted(names))}\n" + (f"{other}\n" if other else "")
-    return f"{standard}{ours}{theirs}\n", f"{name}({_arguments(strategy)})"
+    return f"{standard}{ours}{theirs}\n", _built(name, strategy)
+
+
+def _built(name: str, strategy: Strategy) -> str:
+    given = _arguments(strategy)
+    if isinstance(strategy, OfFunction):
+        return f"lambda messages: {name}(messages, {given})" if given else name
+    return f"{name}({given})"
 
 
 def memory_statement(strategy: str, lines: list[str]) -> str:
@@ -100,9 +108,10 @@ def literal(value: object) -> str:
 
 def _import_of(kind: type, alias: str, folder: bool) -> tuple[str, str]:
     """The lines that bring in a user's class: before our import, and after it."""
-    module, name = kind.__module__, kind.__name__
+    defined = getattr(kind, "function", kind)
+    module, name = kind.__module__, getattr(defined, "__name__", "")
     file = getattr(sys.modules.get(module), "__file__", None)
-    if not file or kind.__qualname__ != name:
+    if not file or getattr(defined, "__qualname__", None) != name or not name.isidentifier():
         return "", f"\n# Define or import {alias} here.\n"
     path, renamed = Path(file).resolve(), "" if alias == name else f" as {alias}"
     if "." in module or path.stem == "__init__":  # a part of a package

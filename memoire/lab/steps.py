@@ -1,12 +1,12 @@
 """Find the model calls in a conversation, and measure each one's request as a `Step`."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from itertools import accumulate
 from typing import NamedTuple
 
 from memoire.errors import Note
-from memoire.messages import Message, task_in, turn_bounds
+from memoire.messages import Message, is_an_agents, task_in, turn_bounds
 from memoire.models.base import Usage
 from memoire.prompt.context import Context
 from memoire.prompt.record import Record
@@ -57,6 +57,8 @@ class Step(NamedTuple):
     """Why the strategy itself went past its budget, if it did."""
     lacks_task: bool
     """Whether a message in which the user set the task is not sent whole."""
+    sees_latest: bool | None
+    """Whether the last exchange of a chat, or an agent's latest step, goes whole, if it has one."""
     summaries: tuple[Usage, ...]
     rewrites: tuple[Usage, ...]
 
@@ -95,7 +97,8 @@ def measured(
 ) -> list[Step]:
     """A step for each call's request, in order."""
     steps: list[Step] = []
-    last, task = None, task_in(messages) if any(m.tool_calls for m in messages) else []
+    agent = is_an_agents(messages)
+    last, task = None, task_in(messages) if agent else []
     # Where each earlier request that the last one starts with ended, in tokens and in blocks.
     ends = [(0, 0)]
     blocks = list(accumulate(bool(m.content) + len(m.tool_calls or ()) for m in messages))
@@ -127,6 +130,7 @@ def measured(
                 over_budget="over_budget" in warnings,
                 kept_too_much=warnings.get("strategy_over_budget"),
                 lacks_task=not all(_is_whole_in(context, i) for i in task if i <= position),
+                sees_latest=_sees_latest(context, agent),
                 summaries=tuple(call.usage for call in context.calls),
                 rewrites=tuple(call.usage for call in rewrites),
             )
@@ -136,11 +140,26 @@ def measured(
     return steps
 
 
+def _sees_latest(context: Context, agent: bool) -> bool | None:
+    whole, past = context.transcript, context.past
+    latest: Sequence[int] = ()
+    if len(whole) > len(past) + 1:
+        latest = whole.group(len(whole) - 1)[1]
+    elif not (agent and past.has_results) and (asked := past.last_user()) is not None:
+        if _is_tail(context) and _start(context) <= asked:  # the usual case, and a quick one
+            return True
+        latest = past.sendable(range(asked, len(past)))
+    return all(_is_whole_in(context, position) for position in latest) if latest else None
+
+
 def _is_whole_in(context: Context, position: int) -> bool:
+    fate = context.fates[position]
+    if fate == "kept":
+        return True
     text = context.transcript[position].text
-    if context.fates[position] in ("kept", "shortened", "recalled"):
+    if fate in ("shortened", "recalled"):
         return text in context.sent(position).text
-    return text.strip() in (context.summary or "")
+    return text.strip() in (context.summary or "") or text.strip() in context.own_text
 
 
 def _written(exchange: Sequence[Message], tokenizer: Tokenizer) -> int:
@@ -186,7 +205,7 @@ def _repeated(before: Context, now: Context) -> int:
         else:
             same = sorted(before.recalled) == sorted(now.recalled)
         return before.tokens - PER_REPLY if same else shared + before.parts["recent"]
-    for old, new in zip(_sent(before), _sent(now), strict=False):
+    for old, new in zip(before.conversation(), now.conversation(), strict=False):
         if old is not new and old.for_request() != new.for_request():
             break
         shared += now.past.tokenizer.message(new)
@@ -195,22 +214,9 @@ def _repeated(before: Context, now: Context) -> int:
 
 def _is_tail(context: Context) -> bool:
     """Whether it sends, as they are, all the messages from one position on."""
-    untouched = not context.shortened and context.selection.steps is None
+    untouched = not (context.shortened or context.added) and context.selection.steps is None
     return untouched and context.kept == range(_start(context), len(context.past))
 
 
 def _start(context: Context) -> int:
     return min(context.kept[:1], default=len(context.past))
-
-
-def _asked(context: Context) -> Message:
-    """The question, with all that is quoted before it."""
-    if context.question and not (context.recalled or context.passages):
-        return context.question
-    return Message("user", context.question_text(context.passages))
-
-
-def _sent(context: Context) -> Iterator[Message]:
-    yield from map(context.sent, context.past.in_request_order(context.kept))
-    yield _asked(context)
-    yield from map(context.sent, context.transcript.in_request_order(context.steps))

@@ -7,7 +7,8 @@ from functools import cached_property
 from memoire.errors import Note
 from memoire.lab.caveats import caveats
 from memoire.lab.display import Worded, dollars, setting_of
-from memoire.lab.probes import FEW, interval
+from memoire.lab.goal import LAST_EXCHANGE, MOST_HARMED, Goal, harms_too_many, saving
+from memoire.lab.probes import Score, interval
 from memoire.lab.recorded import Recorded
 from memoire.lab.rows import Row
 
@@ -17,38 +18,6 @@ USUAL_BUDGET = 1200
 _NEARLY_ALL = 0.95
 _CHEAP = 0.4
 """The cache "makes it cheap" when it takes this share off the bill."""
-DEFAULT_KEEP, DEFAULT_MIN_SAVING = 0.9, 0.1
-MOST_HARMED = 0.02
-_ROUNDING = 1e-9
-
-
-@dataclass(frozen=True)
-class Goal:
-    """What a setting must do to be advised: keep enough, harm few conversations, and save."""
-
-    keep: float = DEFAULT_KEEP
-    """The share of the probes that must stay in the prompt."""
-    min_saving: float = DEFAULT_MIN_SAVING
-    """The share of the bill under which forgetting is not worth its risk."""
-
-    def keeps_enough(self, row: Row) -> bool:
-        """With no probe, nothing shows that it does."""
-        if not row.probes or harms_too_many(row):
-            return False
-        # References are many and most are recent, so they would hide the loss of the others.
-        shares = (row.probes_kept, row.probes), (row.questions_kept, row.questions)
-        return all(kept >= self.keep * total - _ROUNDING for kept, total in shares)
-
-    def saves_enough(self, row: Row, full: Row) -> bool:
-        return row.spent < full.spent and saving(row, full) >= self.min_saving - _ROUNDING
-
-
-def harms_too_many(row: Row) -> bool:
-    return (row.harmed or 0) > MOST_HARMED + _ROUNDING
-
-
-def saving(row: Row, full: Row) -> float:
-    return 1 - row.spent / full.spent if full.spent else 0
 
 
 @dataclass(frozen=True)
@@ -78,12 +47,11 @@ def decide(
     rivals = [row for row in (full, *others) if best is None or row.spent <= best.spent]
     if best is full:
         rivals = [row for row in rivals if row is full or goal.saves_enough(row, full)]
-    doubts = _DOUBTS if full.needs else (*_DOUBTS, "automatic_probes")
     return Verdict(
         None if best is everything.as_run else best,
         choice.decision(),
         choice.reasons(),
-        [note for note in caveats(full, rivals) if note.code in doubts],
+        [note for note in caveats(full, rivals) if note.code in _DOUBTS],
         (choice.turned_down or choice.tightest or best) if best in (None, full) else best,
     )
 
@@ -103,18 +71,25 @@ class _Choice:
         self.baseline = Note("baseline_as_run" if compacted else "baseline_full")
         self.full, self.cases, self.tariff, self.goal = full, full.cases, full.tariff, goal
         self.others = [row for row in others if not row.overflowing]
-        enough = [row for row in self.others if goal.keeps_enough(row)]
-        self.cheapest = min(enough, key=lambda row: (row.spent, -row.probes_kept), default=None)
+        enough = [row for row in self.others if goal.allows(row)]
+        self.cheapest = min(enough, key=lambda row: (row.spent, -row.chosen_on.kept), default=None)
         # Tool results make requests grow without end, so an agent may need a cap at any price.
         capped = [row for row in enough if full.needs and row.peak_tokens < full.peak_tokens]
         self.tightest = min(capped, key=lambda row: (row.peak_tokens, row.spent), default=None)
         self.within = full.share_within(USUAL_BUDGET)
         self.short = len(self.cases) > 1 and self.within >= _NEARLY_ALL
         self.best: Row | None = full
-        if full.overflowing or (
-            self.cheapest and goal.saves_enough(self.cheapest, full) and not self.short
-        ):
+        self.doubt: Note | None = None
+        """Why the cheapest setting is not advised, though it would be worth it."""
+        if full.overflowing:
             self.best = self.cheapest
+        elif (row := self.cheapest) and goal.saves_enough(row, full) and not self.short:
+            if goal.lacks(row):
+                self.doubt = Note("why_few_probes")
+            elif not goal.holds_out(row):
+                self.doubt = Note("why_not_held")
+            else:
+                self.best = row
         self.turned_down = self._turned_down([row for row in self.others if row not in enough])
 
     def _turned_down(self, losing: list[Row]) -> Row | None:
@@ -127,7 +102,11 @@ class _Choice:
                 return min(cheaper, key=lambda row: row.spent, default=None)
             cheaper = worth_it
         rows = cheaper if self.best else [row for row in losing if row.probes]
-        return min(rows, key=lambda r: (r.harmed_count, -r.probes_kept, r.spent), default=None)
+        return min(
+            rows,
+            key=lambda r: (r.harmed_count, -r.chosen_on.kept - r.needs_kept.kept, r.spent),
+            default=None,
+        )
 
     def decision(self) -> Note:
         best, full = self.best, self.full
@@ -177,6 +156,8 @@ class _Choice:
             return Note("why_short")
         if not self.full.probes:
             return Note("why_no_probes")
+        if self.doubt:
+            return self.doubt
         if self.others and all(row.spent > self.full.spent for row in self.others):
             return Note("why_all_dearer")
         if not self.cheapest or self.cheapest.spent >= self.full.spent:
@@ -193,6 +174,8 @@ class _Choice:
         if (row := self.cheapest) and row.spent < self.full.spent:
             said = {"setting": setting_of(row), "risk": self._risk(row)}
             notes.append(Note("advice_small_saving", saving=saving(row, self.full), **said))
+            if self.doubt:
+                notes.append(self._to_settle(row))
         if (row := self.tightest) and row.spent > self.full.spent:
             peaks = {"peak": row.peak_tokens, "full": self.full.peak_tokens}
             said = {"setting": setting_of(row), "risk": self._risk(row)}
@@ -201,11 +184,12 @@ class _Choice:
         return notes
 
     def _for_forgetting(self, best: Row) -> list[Note]:
-        kept, total = best.probes_kept, best.probes
-        notes = [Note("advice_keeps", kept=kept, count=total, keep=self.goal.keep)]
-        if total < FEW:
-            low, high = interval(kept, total)
-            notes.append(Note("advice_few_probes", low=low, high=high))
+        notes = []
+        if best.chosen_on.total:
+            kept, total = best.chosen_on
+            notes.append(Note("advice_keeps", kept=kept, count=total, keep=self.goal.keep))
+        if self.goal.lacks(best):
+            notes.append(self._to_settle(best))
         if best.needs and (high := interval(best.harmed_count, len(self.cases))[1]) > 0.025:
             notes.append(Note("advice_few_conversations", count=len(self.cases), high=high))
         # Short conversations keep everything, and can hide what the long ones lose.
@@ -225,20 +209,31 @@ class _Choice:
         uncached = Row.of(self.full.replays, replace(self.tariff, cache=False))
         return saving(self.full, uncached)
 
+    def _to_settle(self, row: Row) -> Note:
+        more = self.goal.lacks(row)
+        return Note("advice_more_probes", count=more) if more else Note("advice_other_probes")
+
     def _risk(self, row: Row) -> Note:
-        kept, total = row.questions_kept, row.questions
-        facts = Note("risk_probes", kept=kept, count=total)
+        score = row.held_out if row.held_out.total else row.chosen_on
+        low, high = score.interval
+        said = {"kept": score.kept, "count": score.total, "low": 100 * low, "high": high}
+        facts = Note(
+            "risk_held_out" if row.held_out.total else "risk_probes", share=score.share, **said
+        )
         if not row.needs:
             return facts
         calls = self._harm(row) if row.harmed_count else Note("risk_no_harm")
-        return Note("risk_both", calls=calls, facts=facts) if kept < total else calls
+        return Note("risk_both", calls=calls, facts=facts) if score.total else calls
 
     def _loss(self, row: Row) -> Note:
-        if harms_too_many(row):
+        if harms_too_many(row) or row.tasks_lost:
             return Note("loss_harm", harm=self._harm(row), most=MOST_HARMED)
-        shares = (row.probes_kept, row.probes), (row.questions_kept, row.questions)
-        kept, total = min((s for s in shares if s[1]), key=lambda share: share[0] / share[1])
-        return Note("loss_probes", kept=kept, count=total, keep=self.goal.keep)
+        scores = [score for score in (row.chosen_on, row.own, row.needs_kept) if score.total]
+        least = min(scores, key=lambda score: score.share, default=Score())
+        if least.share >= self.goal.keep and row.last_exchange < LAST_EXCHANGE:
+            return Note("loss_last_exchange", share=row.last_exchange)
+        code = "loss_probes" if least.share < self.goal.keep else "loss_unsure"
+        return Note(code, kept=least.kept, count=least.total, keep=self.goal.keep)
 
     def _harm(self, row: Row) -> Note:
         return Note("risk_harm", harmed=row.harmed_count, count=len(self.cases))

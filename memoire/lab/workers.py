@@ -23,7 +23,7 @@ from memoire.lab.replay import Replay, Setup, replay
 from memoire.strategies import is_built_in, key_of
 from memoire.strategies.base import Strategy
 from memoire.strategies.failures import strategy_errors
-from memoire.text.tokens import tokenizer_of
+from memoire.text.tokens import DEFAULT_MODEL, tokenizer_for, tokenizer_of
 
 _MOST_PROCESSES = 8
 """Each one loads its own vocabulary, of about 100 MB."""
@@ -60,6 +60,9 @@ class Cores:
                     _start_deaf(self._executor)
         return self._executor
 
+    def expect(self, steps: int) -> None:
+        self.executor(start=steps >= _WORTH_PROCESSES)
+
     def close(self) -> None:
         executor: Any = self._executor
         self._executor, self._usable = None, False
@@ -82,6 +85,7 @@ def _prepare(parent: int) -> None:
     gc.set_threshold(100_000)  # a replay makes many objects, and hardly any cycle
     if os.name != "nt":  # there, an orphan keeps its parent's id, and ends once it is idle
         threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    tokenizer_for(DEFAULT_MODEL)  # while the caller is still busy with the baseline
 
 
 def _end_with(parent: int) -> None:
@@ -195,7 +199,7 @@ def _work(batch: _Batch) -> list[tuple[Any, ...]]:
         with suppress(MemoireError), strategy_errors():
             for case, place in batch.wanted:
                 done = probed(replay(case, strategies[place], setup))
-                outcomes = [done.outcomes[probe] for probe in case.probes]
+                outcomes = [done.outcomes[probe] for probe in case.tested]
                 found.append((done.packed_steps, done.packed_summaries, done.largest, outcomes))
     return found
 
@@ -205,7 +209,7 @@ def _arrived(batch: _Batch, results: list[tuple[Any, ...]], setup: Setup) -> Ite
     for (case, place), (steps, summaries, largest, found) in zip(
         batch.wanted, results, strict=False
     ):
-        outcomes = dict(zip(case.probes, found, strict=True))
+        outcomes = dict(zip(case.tested, found, strict=True))
         strategy = batch.strategies.content[place]
         yield Replay(
             case, strategy, setup, steps, summaries, largest, outcomes, probes=tuple(case.probes)

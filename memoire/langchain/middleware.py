@@ -9,10 +9,11 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from memoire.fitting import fitted
 from memoire.fitting.cache import ConversationCache
 from memoire.langchain.model import as_model
-from memoire.memory import require_protocol
+from memoire.memory import checked_strategy
 from memoire.models.base import Model
 from memoire.models.stopping import in_thread
 from memoire.strategies.base import Strategy
+from memoire.strategies.functions import Function
 from memoire.words import say
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def memory_middleware(
-    strategy: Strategy, *, model: Model | Runnable[Any, Any] | None = None
+    strategy: Strategy | Function, *, model: Model | Runnable[Any, Any] | None = None
 ) -> "AgentMiddleware[Any, Any]":
     """`model` writes the summaries and picks the tokenizer: one of ours, or a LangChain model.
 
@@ -31,7 +32,7 @@ def memory_middleware(
         from langchain.agents.structured_output import ToolStrategy
     except ModuleNotFoundError as error:
         raise ImportError(say("langchain_agents_missing", "en"), name="langchain") from error
-    require_protocol("strategy", strategy)
+    chosen = checked_strategy(strategy)
     writer, cache = as_model(model), ConversationCache()
 
     def changed(request: "ModelRequest[Any]") -> "ModelRequest[Any]":
@@ -40,7 +41,7 @@ def memory_middleware(
             specs = ToolStrategy(request.response_format.schema).schema_specs
             tools += [{"name": spec.name, "parameters": spec.json_schema} for spec in specs]
         system = [request.system_message] if request.system_message else []
-        sent: list[Any] = fitted([*system, *request.messages], strategy, writer, cache, tools)
+        sent: list[Any] = fitted([*system, *request.messages], chosen, writer, cache, tools)
         if system:
             return request.override(system_message=sent[0], messages=sent[1:])
         return request.override(messages=sent)

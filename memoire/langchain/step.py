@@ -18,7 +18,7 @@ from memoire.fitting.cache import ConversationCache
 from memoire.langchain.conversion import from_langchain, listed, says_the_same
 from memoire.langchain.history import stored_conversation
 from memoire.langchain.model import as_model
-from memoire.memory import require_protocol
+from memoire.memory import checked_strategy
 from memoire.messages import Message, RollingSummary
 from memoire.models.base import Model
 from memoire.prompt.summarizer import Summarizer
@@ -27,6 +27,7 @@ from memoire.shapes.langchain import SHAPE
 from memoire.shapes.writing import with_text
 from memoire.stores.log import Generation, Log
 from memoire.strategies.base import Strategy
+from memoire.strategies.functions import Function
 from memoire.text import blocks
 from memoire.transcript import Summaries, Transcript
 
@@ -34,14 +35,14 @@ _logger = logging.getLogger("memoire.langchain")
 
 
 def memory_step(
-    strategy: Strategy, *, model: Model | Runnable[Any, Any] | None = None
+    strategy: Strategy | Function, *, model: Model | Runnable[Any, Any] | None = None
 ) -> Runnable[LanguageModelInput, list[BaseMessage]]:
     """A step that takes a whole prompt, and gives the messages that `strategy` would send.
 
     `model` writes the summaries and picks the tokenizer: one of ours, or a LangChain chat model.
     One step serves any number of sessions and threads.
     """
-    require_protocol("strategy", strategy)
+    chosen = checked_strategy(strategy)
     writer, cache = as_model(model), ConversationCache()
 
     def apply(prompt: LanguageModelInput) -> list[BaseMessage]:
@@ -50,7 +51,7 @@ def memory_step(
         system = _one_system_message(list(compress(given, is_system)))
         rest = [message for message, flag in zip(given, is_system, strict=True) if not flag]
         finder = _Stored.opening(given, cache) or cache
-        return fitted([*system, *rest], strategy, writer, finder, log=_logger)
+        return fitted([*system, *rest], chosen, writer, finder, log=_logger)
 
     return RunnableLambda(apply, name="memory_step")
 

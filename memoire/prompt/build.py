@@ -13,8 +13,10 @@ from memoire.prompt.context import Context
 from memoire.prompt.refusals import Refusals
 from memoire.prompt.summarizer import Summarizer
 from memoire.shapes.schemas import Schemas
+from memoire.strategies import is_built_in
 from memoire.strategies.base import Selection, Strategy, Turn
 from memoire.strategies.failures import failure_of, place_in
+from memoire.strategies.functions import OfFunction
 from memoire.strategies.settings import LIMITS
 from memoire.text import blocks
 from memoire.text.tokens import PER_REPLY, Tokenizer
@@ -112,8 +114,11 @@ def _choose(
         summary_room=_summary_cap(strategy) + _summary_overhead(tokenizer, bool(prompt)),
         steps=steps,
         room_with_steps=_left(budget, fixed),
+        system=prompt,
     )
     selection = _select(strategy, turn)
+    if rewritten := selection.rewritten:
+        prompt, asked = rewritten.system, asked if rewritten.asks else None
 
     # The excerpts come with their quotes, in `_with_recalled`.
     kept, quoted = selection.kept, selection.recalled
@@ -137,6 +142,8 @@ def _choose(
         budget=budget,
         room=turn.room,
         own_system=bool(system),
+        added=rewritten.added if rewritten else (),
+        given_system=turn.system,
     )
     if steps and (shortened or selection.steps is not None):
         return replace(context, room=_left(budget, fixed + context.tokens_of(context.steps)))
@@ -156,9 +163,10 @@ def _select(strategy: Strategy, turn: Turn) -> Selection:
     try:
         selection = strategy.select(turn)
     except Exception as error:
-        error.add_note(failure_of(type(strategy), error))  # a program still gets its own exception
+        if not isinstance(strategy, OfFunction):  # whose errors name it already
+            error.add_note(failure_of(type(strategy), error))  # a program gets its own exception
         raise
-    if wrong := _wrong_in(selection, turn):
+    if not is_built_in(strategy) and (wrong := _wrong_in(selection, turn)):
         code = getattr(strategy.select, "__code__", None)
         place = place_in(code.co_filename, code.co_firstlineno) if code else "?"
         name, length = type(strategy).__name__, len(turn.transcript)

@@ -3,6 +3,7 @@
 The model, the gauge, the inspector and the bill all read the same `Context`.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -50,8 +51,12 @@ class Context:
     """In a tool loop, the positions after the question that are sent."""
     shortened: Mapping[int, str] = field(default_factory=dict)
     """For any of these positions, the text that is sent in its place."""
+    added: Sequence[tuple[int, Message]] = ()
+    """A function's own messages, each with the position that it comes before."""
 
     # Why.
+    given_system: str = ""
+    """The system prompt before a function had its say."""
     strategy: Strategy | None = None
     selection: Selection = field(default_factory=Selection, repr=False)
     """What the strategy asked for, before the rules of the prompt."""
@@ -80,11 +85,29 @@ class Context:
         """A new copy of `messages`."""
         system = self.system_text
         request: list[ChatMessage] = [{"role": "system", "content": system}] if system else []
-        request += [self.sent(i).for_request() for i in self.past.in_request_order(self.kept)]
-        if self.question or self.recalled or self.passages:
-            request.append({"role": "user", "content": self.question_text(self.passages)})
-        steps = self.transcript.in_request_order(self.steps)
-        return request + [self.sent(i).for_request() for i in steps]
+        return request + [message.for_request() for message in self.conversation()]
+
+    def conversation(self) -> Iterator[Message]:
+        """What follows the system message."""
+        asked, waiting = len(self.past), deque(self.added)
+        question = [asked] if self.question or self.recalled or self.passages else []
+        past = self.past.in_request_order(self.kept)
+        for position in chain(past, question, self.transcript.in_request_order(self.steps)):
+            while waiting and waiting[0][0] <= position:
+                yield waiting.popleft()[1]
+            if position != asked:
+                yield self.sent(position)
+            elif self.question and not (self.recalled or self.passages):
+                yield self.question
+            else:
+                yield Message("user", self.question_text(self.passages))
+        yield from (message for _, message in waiting)
+
+    @cached_property
+    def own_text(self) -> str:
+        """All that a function wrote itself."""
+        system = self.system.replace(self.given_system, "") if self.selection.rewritten else ""
+        return blocks.joined(system, *(message.text for _, message in self.added))
 
     def sent(self, position: int) -> Message:
         """The stored message, or what is sent in its place."""
@@ -121,12 +144,13 @@ class Context:
         alone = tokenizer.message(self.question) if self.question else 0
         with_recalled = self._with_recalled() if self.recalled else alone
         with_passages = with_recalled
+        own = sum(tokenizer.message(message) for _, message in self.added)
         if self.passages:
             with_passages = tokenizer.framed("user", self.question_text(self.passages))
         return {
             "system": system + self.beside,
             "tools": tokenizer.schemas(self.tools, bool(self.system or self.summary)),
-            "summary": self.pending_tokens or with_summary - system,
+            "summary": self.pending_tokens or with_summary - system + own,
             "recent": self.tokens_of(self.kept),
             "recalled": with_recalled - alone,
             "passages": with_passages - with_recalled,
@@ -136,8 +160,8 @@ class Context:
     def tokens_of(self, positions: Iterable[int]) -> int:
         """What these stored messages take, as they are sent."""
         if not self._shortens:
-            whole_past = positions == range(len(self.past))  # whose total is cached
-            return (self.past if whole_past else self.transcript).request_tokens(positions)
+            in_past = positions is self.kept  # a run to its end is counted at once
+            return (self.past if in_past else self.transcript).request_tokens(positions)
         sent = map(self.sent, self.transcript.sendable(positions))
         return sum(map(self.past.tokenizer.message, sent))
 
@@ -214,7 +238,7 @@ def _fate_and_code(context: Context, position: int) -> tuple[Fate, str | None]:
             ("dropped", "system_replaced") if context.own_system else ("kept", "is_system_prompt")
         )
     if position == asked:
-        return "kept", "is_question"
+        return ("kept", "is_question") if context.question else ("dropped", "not_selected")
     if message.is_blank:
         return "dropped", "is_blank"
     members = context.transcript.group(position)[1]

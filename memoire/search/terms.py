@@ -11,6 +11,8 @@ from functools import cache, lru_cache
 from typing import Any
 
 WORD = re.compile(r"\d+(?:[.,]\d+)+|[^\W_]+")
+_SIGNED = re.compile(r"\b[a-z]+(?:\+\+?|#)(?![\w+#])")
+"""A name such as C++, C# or Disney+. It counts beside its letters alone."""
 UNSPACED = re.compile(
     "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc\u3400-\u9fff]+)"
 )
@@ -85,15 +87,16 @@ def words(text: str) -> list[str]:
     Where a script has no spaces, each pair of characters stands for a word, as does an ideogram.
     """
     text = fold(text)
+    signed = _SIGNED.findall(text) if "+" in text or "#" in text else []
     if text.isascii():
-        return WORD.findall(text)
+        return WORD.findall(text) + signed
     found = []
     for number, run in enumerate(UNSPACED.split(text)):
         if number % 2:
             found += [run[i : i + 2] for i in range(len(run) - 1)] + _IDEOGRAM.findall(run)
         else:
             found += WORD.findall(run)
-    return found
+    return found + signed
 
 
 def terms(text: str) -> list[str]:

@@ -5,6 +5,7 @@ To add one: write its file, add it to `STRATEGIES`, and put its words in `words/
 
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from memoire.errors import MemoireError
@@ -12,6 +13,7 @@ from memoire.messages import Message
 from memoire.strategies.base import Strategy
 from memoire.strategies.failures import failure_of
 from memoire.strategies.full import Full
+from memoire.strategies.functions import Function, class_of
 from memoire.strategies.prune import Prune
 from memoire.strategies.recall import Recall
 from memoire.strategies.settings import Setting, Value, arguments, declared
@@ -104,6 +106,25 @@ def create(like: Strategy | type | str, /, **settings: Any) -> Strategy:
         # A class may keep its arguments under other names, or not at all.
         vars(strategy)["_created_with"] = given
     return strategy
+
+
+def as_strategy(given: Any) -> Any:
+    """A function becomes a strategy. Anything else is given back, for the caller to check."""
+    if not callable(given) or isinstance(given, type) or hasattr(given, "select"):
+        return given
+    return create(class_for(given))
+
+
+def class_for(function: Function) -> type:
+    try:
+        return _class_for(function)
+    except TypeError:  # it has no hash
+        return class_of(function, list(STRATEGIES))
+
+
+@lru_cache(maxsize=64)
+def _class_for(function: Function) -> type:
+    return class_of(function, list(STRATEGIES))
 
 
 def key_of(strategy: Strategy) -> object:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from memoire.messages import RollingSummary
+from memoire.messages import Message, RollingSummary
 from memoire.transcript import Transcript
 
 
@@ -27,6 +27,7 @@ class Turn:
     """In a tool loop, the positions in `whole` of the calls and results after the question."""
     room_with_steps: int | None = None
     """The room for the past and the steps together, for a strategy that chooses among steps."""
+    system: str = ""
 
     @property
     def whole(self) -> Transcript:
@@ -64,6 +65,18 @@ class Selection:
     """Where that limit fell, if `kept` starts later in order to open on a user message."""
     reason: str | None = None
     """Why the rest is left out, as a sentence. By default it is worked out from `limit`."""
+    rewritten: "Rewritten | None" = None
+
+
+@dataclass(frozen=True)
+class Rewritten:
+    """What a function sends that is not in the transcript, or that every other strategy sends."""
+
+    system: str
+    asks: bool
+    """Whether it sends the question as it is."""
+    added: Sequence[tuple[int, Message]]
+    """Its own messages, each with the position that it comes before."""
 
 
 class Strategy(Protocol):

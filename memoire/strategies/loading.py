@@ -8,13 +8,14 @@ import sys
 import zlib
 from contextlib import redirect_stdout
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
+from typing import Any
 
 import cloudpickle
 
 from memoire.errors import BadArgumentError, MemoireError
 from memoire.messages import printable
-from memoire.strategies import STRATEGIES, create, name_of, settings_for
+from memoire.strategies import STRATEGIES, class_for, create, name_of, settings_for
 from memoire.strategies.base import Strategy
 from memoire.strategies.failures import described, place_of
 from memoire.strategies.settings import Value
@@ -58,12 +59,18 @@ def load(text: str, **limits: Value) -> Strategy:
 
 def _class_in(path: Path, name: str) -> type:
     module = _run(path)
-    found = {
+    found: dict[str, Any] = {
         key: value
         for key, value in vars(module).items()
         if isinstance(value, type) and hasattr(value, "select")
     }
+    given = vars(module).get(name)
+    if callable(given) and not isinstance(given, type):
+        return class_for(given)
     if name not in found:
+        found |= {
+            k: v for k, v in vars(module).items() if isinstance(v, FunctionType) and k[0] != "_"
+        }
         theirs = [key for key, value in found.items() if value.__module__ == module.__name__]
         file = printable(path.name)
         if not theirs:
@@ -71,7 +78,8 @@ def _class_in(path: Path, name: str) -> type:
         raise BadArgumentError("no_such_class", file=file, first=theirs[0], names=", ".join(theirs))
     if STRATEGIES.get(name_of(found[name]), found[name]) is not found[name]:
         raise BadArgumentError("name_taken", name=name)
-    return found[name]
+    kind: type = found[name]
+    return kind
 
 
 def _run(path: Path) -> ModuleType:

@@ -7,6 +7,7 @@ to the window. A long message may be quoted as an excerpt: see `filling.py`.
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
+from memoire.search.forms import Forms
 from memoire.search.messages import MessageIndex
 from memoire.strategies import quoting
 from memoire.strategies.base import Selection, Turn, share_of
@@ -15,6 +16,8 @@ from memoire.strategies.settings import check
 from memoire.transcript import Transcript
 
 WINDOW_SHARE = 0.1
+AMPLE = 4000
+"""In tokens: with this much left for quotes, a long last exchange goes whole."""
 USUAL_MESSAGE = 40
 """In tokens: it tells how many matches could fit, and so how many are worth ranking."""
 ROOM_WITHOUT_BUDGET = 1200
@@ -42,7 +45,8 @@ class Recall:
         if fits and (
             room is None
             or not long_exchange(transcript)
-            or transcript.request_tokens(range(last, end)) <= room * last_share(turn.question)
+            or transcript.request_tokens(range(last, end))
+            <= max(room * last_share(turn.question), room - AMPLE)
         ):
             start = min(start, last)
         start = transcript.next_user(start)
@@ -86,10 +90,11 @@ def recall(turn: Turn, selection: Selection) -> Selection:
         spare = turn.room - transcript.request_tokens(kept) + _saved(transcript, shortened)
         spare = max(0, spare - (turn.summary_room if selection.summarized else 0))
     index = transcript.derived.get("message index", MessageIndex)
-    ranked = index.ranked(turn.question, transcript, matches=10 + spare // USUAL_MESSAGE)
+    question = transcript.derived.get("forms", Forms).widened(turn.question, transcript)
+    ranked = index.ranked(question, transcript, matches=10 + spare // USUAL_MESSAGE)
     left_out = [position for position in ranked if position not in kept]
     latest = [i for i in long_exchange(transcript) if i not in kept and turn.question.strip()]
-    quotes = fill(transcript, turn.question, spare, latest, left_out)
+    quotes = fill(transcript, question, spare, latest, left_out)
     return replace(selection, recalled=list(quotes.tokens), shortened=shortened | quotes.excerpts)
 
 

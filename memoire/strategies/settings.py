@@ -11,7 +11,7 @@ import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import lru_cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -111,7 +111,7 @@ LIMITS = {
 """The two settings that mean the same in every strategy that has them."""
 
 
-@cache
+@lru_cache(maxsize=256)
 def arguments(kind: type) -> Mapping[str, inspect.Parameter]:
     try:
         return inspect.signature(kind, eval_str=True).parameters
@@ -121,7 +121,7 @@ def arguments(kind: type) -> Mapping[str, inspect.Parameter]:
         return {}
 
 
-@cache
+@lru_cache(maxsize=256)
 def declared(kind: type) -> dict[str, Setting]:
     """The settings of a strategy's class, by name."""
     found = map(_setting, arguments(kind).values())

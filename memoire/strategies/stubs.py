@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from memoire.messages import Message, strings_in
+from memoire.messages import Message, kept_on_message, strings_in
 from memoire.text import blocks, escaping
 from memoire.text.references import references
 from memoire.text.tokens import Tokenizer
@@ -54,6 +54,7 @@ def id_of(text: str) -> str:
     return f"r{zlib.crc32(text.encode()) % 10**9:09}"
 
 
+@kept_on_message
 def mentions_of(message: Message, text: str, source: str) -> tuple[Mention, ...]:
     """What the list keeps of a text in this message: its references, and a result's failure."""
     ending = _ending(text, message.failed, source) if message.role == "tool" else ()
@@ -174,7 +175,7 @@ class Stubs:
     def stub(self, result: Message) -> str | None:
         """What stands for a cleared result. `None` if that would save nothing."""
         size = self.tokenizer.message(result) - self.tokenizer.framed("tool", "")
-        return _stub(self, result.text, result.failed, size, self._stub_cap)
+        return _stub(self, result, size, self._stub_cap)
 
     def paste(self, text: str, tokens: int | None = None) -> str | None:
         """A user's long message: its start and its end, where they say what they want."""
@@ -235,10 +236,14 @@ def _listed(stubs: Stubs, mentions: tuple[Mention, ...], tokens: int) -> str:
     return stubs.fitted(mentions, tokens, frame)
 
 
-@lru_cache(maxsize=512)
-def _stub(stubs: Stubs, text: str, failed: bool, size: int, tokens: int) -> str | None:
-    note = say("result_cleared", stubs.language, count=size, id=id_of(text))
-    found = (*_mentions_in(text), *_ending(text, failed))
+@kept_on_message
+def _worth_keeping(result: Message) -> tuple[Mention, ...]:
+    return *_mentions_in(result.text), *_ending(result.text, result.failed)
+
+
+def _stub(stubs: Stubs, result: Message, size: int, tokens: int) -> str | None:
+    note = say("result_cleared", stubs.language, count=size, id=id_of(result.text))
+    found = _worth_keeping(result)
     stub = stubs.fitted(found, tokens, lambda lines: f"{note} {lines}".rstrip()) or note
     return stub if stubs.tokenizer.count(stub) < size else None
 

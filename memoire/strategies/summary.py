@@ -20,6 +20,7 @@ class Summary:
     k: int | None = None
     max_tokens: int | None = 1200
     instructions: Annotated[str | None, _INSTRUCTIONS] = None
+    ignores_question = True
 
     def __post_init__(self) -> None:
         check(self)

@@ -35,6 +35,7 @@ class Window:
     """The share of both limits that a full window empties to."""
     keep_first: Annotated[int, KEEP_FIRST] = 0
     """So many first messages always stay."""
+    ignores_question = True
 
     def __post_init__(self) -> None:
         check(self)

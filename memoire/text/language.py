@@ -50,3 +50,13 @@ def detect(text: str) -> str | None:
     if french == english:
         return None
     return "fr" if french > english else "en"
+
+
+@cached_if_short
+def is_foreign(text: str) -> bool:
+    """Whether it may be in a third language, which shares a few small words with these two."""
+    words = _words(text)
+    english = sum(word in _ENGLISH for word in words)
+    french = sum(word in _FRENCH for word in words)
+    surely_french = french >= len(words) / 4 and not _ONLY_FRENCH.isdisjoint(words)
+    return not (surely_french or (english > 1 and english >= len(words) / 3))

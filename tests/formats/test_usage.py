@@ -2,6 +2,7 @@
 
 import csv
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -15,6 +16,7 @@ from memoire import (
     read_conversations,
 )
 from memoire.formats import native
+from memoire.lab.goal import Goal
 from tests.fakes import codes
 from tests.logs import APIS, CLAUDE, Session, as_pi, at, gateway, save
 from tests.outside import shared
@@ -139,7 +141,8 @@ def test_a_compaction_is_not_the_users_words_and_is_what_savings_are_measured_on
     assert found["decision"].startswith("Keep what you run") and "overflow" not in found["decision"]
     paid = f"${found['recorded']['cost']:.2f}"
     assert f"about {paid} where you paid {paid}" in found["decision"]
-    assert "less than what was run" in compare(log, "prune:max_tokens=4000").to_json()["decision"]
+    pruned = replace(compare(log, "prune:max_tokens=4000").report, goal=Goal(0))
+    assert "less than what was run" in pruned.verdict.decision
 
 
 @pytest.mark.parametrize("newest_first", [False, True])

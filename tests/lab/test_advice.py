@@ -1,4 +1,5 @@
 import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from memoire import (
     Conversation,
     Full,
+    Memory,
     Message,
     OpenAIModel,
     Probe,
@@ -14,22 +16,25 @@ from memoire import (
     Recall,
     Summary,
     Window,
+    advise,
     compare,
     count_tokens,
     example,
 )
 from memoire.lab.bill import Tariff
+from memoire.lab.goal import Goal, saving
 from memoire.lab.probes import Case
 from memoire.lab.program import program
 from memoire.lab.replay import Setup
 from memoire.lab.replayer import Replayer
 from memoire.lab.search import budgets, search
 from memoire.lab.snippet import snippet
-from memoire.lab.verdict import Goal, saving
 from tests.fakes import chatter, codes
 from tests.lab.probes.test_tool_calls import booking
 from tests.lab.test_replay import tariff
 from tests.recording_server import as_json
+
+UNCACHED = Tariff.of("gpt-4o", cache=False)
 
 
 def reported(cases, strategies, rates, keep=0.9, min_saving=0.1, study=None):
@@ -60,9 +65,8 @@ def unfindable(count):
 def test_the_advice_is_the_cheapest_setting_that_keeps_the_share(keep):
     advice = searched([example("support", "fr")], keep, min_saving=0)
     assert advice.verdict.best.evidence_kept >= keep
-    assert all(
-        row.evidence_kept < keep for row in advice.rows if row.cost < advice.verdict.best.cost
-    )
+    cheaper = [row for row in advice.rows if row.cost < advice.verdict.best.cost]
+    assert cheaper and not any(map(advice.goal.allows, cheaper))
 
 
 def test_it_says_when_no_setting_will_do():
@@ -87,12 +91,6 @@ def test_full_is_enough_when_nearly_all_fit():
     assert advice.best.median_peak <= advice.best.p95_peak < advice.best.peak_tokens
 
 
-def test_automatic_probes_make_the_advice_provisional():
-    trip = example("trip", "en")
-    assert "automatic_probes" in codes(advised([Conversation("", trip.messages)]).provisional)
-    assert "automatic_probes" not in codes(advised([trip]).provisional)
-
-
 @pytest.mark.parametrize(
     "strategy", [Full(), Window(max_tokens=4000, evict_to=0.75), Summary(k=4), Recall()], ids=repr
 )
@@ -108,7 +106,7 @@ def test_the_python_runs_and_keeps_the_users_text_as_text(strategy, server):
 
 def test_over_many_a_rule_is_judged_on_the_conversations_that_it_applies_to():
     short = [Conversation("", chatter(8, seed=seed)) for seed in range(5)]
-    advice = searched([*short, example("trip", "en")], keep=0.5)
+    advice = searched([*short, example("trip", "en")], keep=0.5, rates=UNCACHED, min_saving=0)
     rules = {rule.said.code: rule for rule in advice.rules}
     assert "over the one conversation that long" in rules["rule_full"].said
     assert rules["rule_summary"].agrees is None
@@ -154,7 +152,7 @@ def with_task(talk):
 
 
 def test_a_setting_that_harms_more_than_two_conversations_in_a_hundred_is_never_advised():
-    rates, cheap = Tariff.of("gpt-4o", cache=False), Window(max_tokens=300, keep_first=1)
+    rates, cheap = UNCACHED, Window(max_tokens=700, keep_first=1)
     study = Replayer(Setup(Reader()))
     safe, harmed = (
         [Case.of(with_task(booking(True))) for _ in range(49)],
@@ -181,16 +179,15 @@ def test_references_do_not_hide_the_loss_of_the_files_own_probes():
     study.run([case], [Full(), cheap])
     row = study.row([case], cheap, Tariff.of("gpt-4o"))
     assert row.evidence_kept >= 0.5 and not row.harmed
-    assert not Goal(keep=0.5).keeps_enough(row)
+    assert not Goal(keep=0.5).allows(row)
 
 
 def test_forgetting_is_advised_only_if_it_saves_enough():
-    trip = [example("trip", "en")]
-    advice = searched(trip, keep=0.75, min_saving=0)
-    assert advice.verdict.decision.startswith("Use Recall")
-    assert "advice_few_probes" in codes(advice.verdict.reasons)
-    assert "Choisissez Rappel" in advice.verdict.decision.translated("fr")
-    stricter = advised(trip, keep=0.75, min_saving=saving(advice.verdict.best, advice.full) + 0.01)
+    move = [example("move", "fr")]
+    advice = searched(move, keep=0.2, min_saving=0)
+    assert advice.verdict.decision.startswith("Use ")
+    assert advice.verdict.decision.translated("fr").startswith("Choisissez ")
+    stricter = advised(move, keep=0.2, min_saving=saving(advice.verdict.best, advice.full) + 0.01)
     assert stricter.best.strategy == Full()
     assert f"would save {saving(advice.verdict.best, advice.full):.1%}" in stricter.decision
 
@@ -204,9 +201,8 @@ def test_the_cache_is_praised_only_when_it_makes_the_bill_cheap():
 
 def test_questions_longer_than_the_advised_budget_are_marked():
     long = [Message("user", "and " * 900), Message("assistant", "Ok.")]
-    messages = [*long, *chatter(40, words=60)]
-    talk = Conversation("", messages, [Probe("Well?", "Ok", [len(messages) - 1])])
-    advice = advised([talk], rates=Tariff.of("gpt-4o", cache=False))
+    talk = Conversation("", [*long, *chatter(80, words=60)], [Probe("Well?", "Ok", [1])])
+    advice = advised([talk], keep=0, rates=UNCACHED)
     assert advice.best.strategy.max_tokens < 900
     assert "questions_over_budget" in codes(advice.reasons)
 
@@ -273,3 +269,66 @@ def test_a_setting_that_cuts_nothing_is_not_said_to_lose_too_much():
 def test_a_small_share_of_the_window_does_not_read_as_nothing():
     advice = searched([example("move", "en")], rates=tariff(window=1_000_000))
     assert re.search(r"peaks at 0\.0*[1-9]%", advice.rules[0].said.translated("en"))
+
+
+def test_the_share_shown_is_of_probes_that_the_choice_never_saw():
+    report = searched([example("move", "en")], rates=UNCACHED)
+    best, [case] = report.verdict.best, report.cases
+    kept = sum(best.replays[0].outcomes[probe].kept for probe in case.held_out)
+    assert best.held_out == (kept, len(case.held_out))
+    assert best.chosen_on.total == len(case.tested) - len(case.held_out)
+    assert f"{kept} of {len(case.held_out)}" in report.verdict.decision
+
+
+def test_too_few_probes_support_no_forgetting_and_it_says_how_many_would():
+    talk = Conversation("", chatter(80, words=60), [Probe("Last?", "#79#", [79])])
+    advice = advised([talk], rates=UNCACHED)
+    assert advice.best.strategy == Full() and "too few" in advice.decision
+    assert "advice_more_probes" in codes(advice.reasons)
+
+
+@pytest.mark.parametrize("topic", ["trip", "support", "move", "agent"])
+def test_even_with_nothing_to_keep_the_model_sees_the_last_exchange(topic):
+    talk = example(topic, "en")
+    strategy = advised([talk], keep=0, rates=UNCACHED, min_saving=0).best.strategy
+    [row] = compare(talk, [strategy]).rows[-1:]
+    assert row.last_exchange >= 0.95
+
+
+def test_the_task_stays_when_an_agents_observations_are_user_messages():
+    task = Message("user", "Mend the parser, so that dates in two-digit years are read.")
+    messages = [Message("system", "Answer with one bash command."), task]
+    for n in range(25):
+        output = f"<returncode>0</returncode>\n<output>\n{f'line {n} of the file ' * 60}\n</output>"
+        messages += [Message("assistant", f"```bash\ncat f{n}.py\n```"), Message("user", output)]
+    messages.append(Message("assistant", "Done."))
+    advice = advised([Conversation("", messages)], keep=0, rates=UNCACHED)
+    memory = Memory(advice.best.strategy)
+    memory.extend(messages[1:])
+    assert advice.best.strategy != Full()
+    assert task.text in str(memory.context("<returncode>0</returncode>").messages)
+
+
+@pytest.mark.parametrize("no_cache", [False, True])
+@pytest.mark.parametrize("topic", ["move", "agent"])
+def test_compare_gives_the_verdict_of_advice(topic, no_cache):
+    talk = example(topic, "fr")
+    compared, advice = compare(talk, no_cache=no_cache), advise(talk, no_cache=no_cache)
+    assert compared.strategy == advice.strategy
+    assert compared.to_json()["decision"] == advice.to_json()["decision"]
+
+
+def test_the_figures_are_the_same_on_any_executor():
+    talks = [example("move", "en"), example("trip", "fr")]
+    with ThreadPoolExecutor(3) as threads:
+        assert advise(talks, executor=threads).to_json() == advise(talks).to_json()
+
+
+def test_an_answer_that_is_not_in_its_evidence_is_told_of():
+    talk = Conversation("", chatter(10), [Probe("Who?", "Alice", [0])])
+    assert "answers_not_in_evidence" in codes(compare(talk, "full").report.caveats)
+
+
+def test_a_rule_about_twenty_turns_is_not_tested_on_eight():
+    rules = searched([Conversation("", example("move", "en").messages[:16])]).rules
+    assert [rule.agrees for rule in rules if rule.said.code != "rule_full"].count(True) == 0

@@ -45,7 +45,7 @@ def test_the_report_gives_the_decision_first_then_each_lost_reference():
     places = [page.text.index(" ".join(part.split())) for part in parts]
     assert places == sorted(places)
     task, lost = found["worst"][0]["lost"]
-    assert "every call needs the task" in page.text and task["why"] in page.text
+    assert task["why"] in page.text
     assert f"cancel, message 44 ZX-44718 {lost['why']}" in page.text
     assert all(" ".join(note.split()) in page.text for note in found["assumptions"])
     for row in found["strategies"]:

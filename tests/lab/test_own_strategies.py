@@ -24,11 +24,11 @@ from memoire.lab.bill import Tariff
 from memoire.lab.caveats import caveats
 from memoire.lab.curve import Curve
 from memoire.lab.display import described, described_settings
+from memoire.lab.goal import Goal
 from memoire.lab.probes import Case
 from memoire.lab.replay import Setup
 from memoire.lab.replayer import Replayer
 from memoire.lab.search import search
-from memoire.lab.verdict import Goal
 from memoire.models.call_cache import CallCache
 from memoire.models.client import Client
 from memoire.strategies import STRATEGIES, settings_of
@@ -45,6 +45,12 @@ class Ends:
     def select(self, turn):
         end = len(turn.transcript)
         return Selection(kept=[i for i in range(end) if i < 2 or i >= end - self.tail])
+
+
+@dataclass
+class Latest:
+    def select(self, turn):
+        return Selection(kept=range(len(turn.transcript))[-2:])
 
 
 class Clipped:
@@ -100,7 +106,8 @@ def test_a_shortened_message_counts_only_if_it_holds_the_answer():
     messages = [Message("user", "I am Alice, and I have long lived in Lyon."), *chatter(8)[1:]]
     strategy, probes = Clipped(), [Probe("Who?", "Alice", [0]), Probe("Where?", "Lyon", [0])]
     study, case = studied(messages, [strategy], probes)
-    found = [(each.kept, each.why.code) for each in study.get(case, strategy).outcomes.values()]
+    outcomes = study.get(case, strategy).outcomes
+    found = [(outcomes[probe].kept, outcomes[probe].why.code) for probe in case.probes]
     assert found == [(True, "hit_shortened"), (False, "miss_shortened")]
 
 
@@ -149,7 +156,7 @@ def test_a_strategy_that_passes_its_budget_is_not_taken_for_a_long_question():
         max_tokens = 150
 
     strategy = Careless(20)
-    study, case = studied(chatter(20), [strategy], [Probe("What?", "x", [0])])
+    study, case = studied(chatter(20), [strategy], [Probe("What?", "#0#", [0])])
     row = study.row([case], strategy, tariff())
     assert codes(caveats(row, [row])) == ["kept_too_much"]
 
@@ -169,12 +176,12 @@ def test_the_choosing_lesson_can_choose_a_fifth_strategy(built_in, monkeypatch):
     if built_in:
         monkeypatch.setitem(STRATEGIES, "ends", Ends)
     lesson = LESSONS["choosing"]
-    own = () if built_in else (Ends(0),)
+    own = () if built_in else (Latest(),)
     setup = LessonSetup("en", Reader(), lesson.defaults() | {"keep": 0}, own)
     result = lesson.run(setup)
-    assert lesson.predictions_for(setup)[-1] == "ends"
-    assert any(type(row.strategy) is Ends for row in result.data.rows)
+    assert lesson.predictions_for(setup)[-1] == ("ends" if built_in else "latest")
+    assert any(type(row.strategy) in (Ends, Latest) for row in result.data.rows)
     assert result.settings == settings_of(result.data.verdict.best.strategy) | {
         "strategy": result.outcome
     }
-    assert built_in or result.outcome == "ends"
+    assert built_in or result.outcome == "latest"

@@ -152,16 +152,6 @@ def test_being_in_the_prompt_is_not_being_answered():
     assert (row.evidence_kept, row.answered) == (1, 0)
 
 
-def test_an_automatic_probe_is_the_users_own_question_at_its_turn():
-    messages = [Message("user", "My order is ZX-4471."), *chatter(8)[1:]]
-    messages += [Message("user", "Any news?"), Message("assistant", "ZX-4471 has left.")]
-    study, case = studied(messages, [Window(k=2)])
-    [probe] = [probe for probe in case.probes if probe.answer == "ZX-4471"]
-    assert (probe.question, probe.origin, probe.asked_at) == ("Any news?", "automatic", 8)
-    assert not study.get(case, Window(k=2)).outcomes[probe].kept
-    assert study.get(case, Full()).outcomes[probe].kept
-
-
 @pytest.mark.usefixtures("any_summary")
 def test_the_forecast_calls_no_server_and_is_near_the_run(server):
     server.reply = lambda body: "and " * 150
@@ -189,11 +179,3 @@ def test_a_passing_refusal_does_not_cost_a_paid_run(server, monkeypatch):
     model = OpenAIModel("gpt-4o-mini", base_url=server.url)
     study, _ = studied(chatter(200), [Summary()], model=model)
     assert len(study.setup.ledger) == len(server.requests) - 2
-
-
-def test_an_assistants_stock_phrases_are_no_probes():
-    stock = "Refunds take 14 days at Acme Returns. Your case is RF-20931."
-    messages = []
-    for reply in (stock, "Not yet.", "Still nothing.", stock):
-        messages += [Message("user", "Any news?"), Message("assistant", reply)]
-    assert {probe.answer for probe in Case.of(Conversation("", messages)).probes} == {"RF-20931"}

@@ -173,3 +173,22 @@ def test_a_long_conversation_keeps_its_evidence(budget, share):
     need_vocabulary()
     path = shared("data/locomo/26.json")
     assert share_kept(native.read(path.read_bytes(), path.name), budget) >= share
+
+
+@pytest.mark.parametrize(
+    ("told", "asked"),
+    [
+        ("The firmware is in C++.", "Is C++ hard?"),
+        ("We moved it all to C#.", "Is C# free?"),
+        ("제 강아지는 세 살이에요.", "강아지가 뭘 먹나요?"),
+        ("Моя собака очень старая.", "Чем кормить собаку?"),
+        ("Asun isossa talossa.", "Minkä värinen talo oli?"),
+        ("Köpeğim bahçede uyuyor.", "Bahçeyi kim suluyor?"),
+        ("Die Kinder spielen im Garten.", "Wie alt ist das Kind?"),
+    ],
+)
+def test_a_name_with_signs_or_another_form_of_a_word_is_recalled(told, asked):
+    memory = Memory(Recall(max_tokens=400))
+    memory.extend([Message("user", told), Message("assistant", "Ok."), *chatter(60)])
+    assert told in str(memory.context(asked).messages)
+    assert told not in str(memory.context("And the weather?").messages)

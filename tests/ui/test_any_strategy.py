@@ -139,7 +139,7 @@ def test_compare_says_at_which_turn_a_message_left(plugged):
 
 
 def test_advice_sweeps_it_and_takes_it_to_the_chat(launched):
-    launched(create(KeepFirst, tail=1))
+    launched(create(KeepFirst, tail=2))
     memory = Memory(KeepFirst())
     memory.add("user", "My name is Alice.")
     memory.add("assistant", "Hello.")
@@ -149,10 +149,10 @@ def test_advice_sweeps_it_and_takes_it_to_the_chat(launched):
     app = opened("advice")
     app.session_state["memory"] = memory
     ran(app).session_state["visit"].chat.probes = [Probe("What is my name?", "Alice", [0])]
-    ran(app.slider[0].set_value(100))
-    assert "KeepFirst(tail=1)" in app.code[0].value
+    ran(app.slider[0].set_value(10))
+    assert "KeepFirst(tail=2)" in app.code[0].value
     press(app, "chat")
-    assert app.session_state["memory"].strategy == KeepFirst(tail=1)
+    assert app.session_state["memory"].strategy == KeepFirst(tail=2)
 
 
 def test_the_workshop_ranks_it_and_goes_on_past_one_that_fails(launched):

@@ -14,7 +14,7 @@ from memoire.workshop import LESSONS, starter
 from memoire.workshop.lesson import Setup
 from tests.browser import App, Tab, expect
 from tests.fakes import Scripted
-from tests.lab.test_own_strategies import Ends
+from tests.lab.test_own_strategies import Latest
 from tests.pages import opened, press, ran, words
 
 
@@ -138,10 +138,10 @@ def test_the_chat_opens_with_the_lessons_summary():
 
 
 def test_the_choosing_lessons_code_tries_the_users_strategy_too():
-    setup = replace(setup_of("choosing", keep=0), own=[Ends(0)])
+    setup = replace(setup_of("choosing", keep=0), own=[Latest()])
     result, printed = LESSONS["choosing"].run(setup), []
     exec(LESSONS["choosing"].code(setup), {"print": printed.append})
-    assert result.outcome == "ends"
+    assert result.outcome == "latest"
     assert printed == [result.data.verdict.best.strategy]
 
 

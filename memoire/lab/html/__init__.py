@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 from memoire.errors import BadArgumentError, Note
 from memoire.lab import display
+from memoire.lab.goal import saving
 from memoire.lab.report import Report
 from memoire.lab.rows import Row
 from memoire.lab.trust import Trust
-from memoire.lab.verdict import saving
 from memoire.messages import printable
 from memoire.strategies import name_of, title_of
 from memoire.words import LANGUAGES, number, say
@@ -30,7 +30,7 @@ def html_report(report: Report, language: str = "en", *, examined: Row | None = 
         raise BadArgumentError("no_such_language", value=repr(language))
     t = partial(_say, language)
     examined = examined or report.examined
-    shown = _best_of_each(report) if report.searched else report.rows
+    shown = _best_of_each(report) if report.searched else report.shown
     calls = t("n_calls", count=report.rows[0].requests)
     about = [printable(report.title[:120]), *report.size(language), calls, date.today().isoformat()]
     page = _template().render(
@@ -93,8 +93,8 @@ def _tiles(report: Report, language: str) -> list[tuple[str, str]]:
     if best.spent < full.spent:
         label = "report_saving" if full is report.full else "report_saving_as_run"
         tiles.append((label, display.share(saving(best, full), language)))
-    if best.evidence_kept is not None:
-        tiles.append(("report_kept", display.share(best.evidence_kept, language)))
+    if best.held_out.total:
+        tiles.append(("report_kept", display.share(best.held_out.share, language)))
     if best.harmed is not None:
         count = say("n_of", language, part=best.harmed_count, total=len(report.cases))
         tiles.append(("figure_harmed", count))
@@ -133,7 +133,9 @@ def _charts(report: Report, shown: Sequence[Row], language: str) -> dict[str, An
     growth = [_mean_sizes(row) for row in shown]
     calls = Axis.up_to(max(map(len, growth)), least_step=1)
     sizes = Axis.up_to(max(max(line, default=0) for line in growth), least_step=1)
-    families = list(dict.fromkeys(title_of(type(r.strategy), language) for r in report.rows))
+    families = list(
+        dict.fromkeys(title_of(type(r.strategy), language) for r in (*shown, *report.candidates))
+    )
     return {
         "cost": cost,
         "cost_text": cost_text,
@@ -141,7 +143,7 @@ def _charts(report: Report, shown: Sequence[Row], language: str) -> dict[str, An
         "paid": paid,
         "fit": _fit_chart(report.trust) if report.trust else None,
         "cost_title": say(title if priced else "report_tokens", language),
-        "costs": Axis.up_to(max(map(cost, report.rows))),
+        "costs": Axis.up_to(max(paid or 0, *map(cost, report.candidates))),
         "trade_off": say("report_unharmed" if harms else "report_trade_off", language),
         "safe": lambda row: 1 - row.harmed if harms else row.evidence_kept,
         "shares": Axis(0.25, 4),

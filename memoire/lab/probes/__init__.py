@@ -1,26 +1,24 @@
 """Probes: questions that test what a strategy keeps. A `Case` is a conversation with its probes."""
 
 import math
-import re
-from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from memoire.errors import Note
 from memoire.formats.conversation import Conversation, Probe
-from memoire.lab.probes.judge import gist
-from memoire.lab.probes.reuses import reuses
+from memoire.lab.probes.judge import gist, holds
+from memoire.lab.probes.sampling import sampled
 from memoire.lab.probes.tool_calls import edits, uses
 from memoire.lab.recorded import Logged, logged_in, models_in
-from memoire.messages import task_in, turn_bounds
+from memoire.messages import is_an_agents, observations_in, task_in
 
 Origin = Literal["file", "user", "automatic", "reference", "edit", "task"]
 FEW = 100
 """Under so many probes, a share is shown with its interval."""
-_LIKE_AN_ID = re.compile(r"[0-9]{5}|[A-Z#]-?[0-9]{3}|[A-Z][0-9]+[A-Z]")
+ENOUGH = 32
+"""With fewer questions of the user's own, advice is also tested on automatic ones."""
 
 
 @dataclass(frozen=True)
@@ -33,11 +31,13 @@ class ReadyProbe:
     evidence: tuple[int, ...]
     origin: Origin
     asked_at: int | None = None
-    """The position of the stored question or tool call that it is. `None` puts it at the end."""
+    """The position of the call that needs it. `None` for a question, which is asked at the end."""
     also: tuple[int, ...] = field(default=(), hash=False)
-    """Other messages that hold the answer, any of which will do."""
+    """For a reference: the messages that hold it, any of which will do."""
     guessed: bool = False
     """Whether its file gave no answer, so that one was taken from the evidence."""
+    stray: bool = False
+    """Whether its answer is not in its evidence."""
 
     @property
     def is_need(self) -> bool:
@@ -67,8 +67,10 @@ class ProbeAnswer:
 def given(conversation: Conversation, probe: Probe, origin: Origin = "file") -> ReadyProbe:
     told = " ".join(conversation.messages[i].text for i in probe.evidence)
     answer = probe.answer or gist(told, probe.question)
+    stray = origin != "automatic" and bool(probe.answer) and not holds(told, answer)
+    evidence = tuple(probe.evidence)
     return ReadyProbe(
-        probe.question, answer, tuple(probe.evidence), origin, guessed=not probe.answer
+        probe.question, answer, evidence, origin, guessed=not probe.answer, stray=stray
     )
 
 
@@ -79,29 +81,14 @@ def from_file(conversation: Conversation) -> list[ReadyProbe]:
 
 
 def automatic(conversation: Conversation) -> list[ReadyProbe]:
-    """The question is the user's own at that turn, so it borrows no word from its evidence."""
-    messages = conversation.messages
-    asked = [position for position, _ in turn_bounds(messages)]
-    last_exchange = {now: before for before, now in pairwise(asked)}
-    # A tool call's references have their own probes.
-    used = {(asked[bisect_left(asked, u.position) - 1], u.value.lower()) for u in uses(messages)}
-    return [
-        ReadyProbe(
-            messages[r.asked_at].text, r.answer, (r.evidence,), "automatic", r.asked_at, r.also
-        )
-        for r in reuses(messages)
-        # An assistant repeats its stock phrases with no need of memory, but not a reference.
-        if messages[r.evidence].role != "assistant" or _LIKE_AN_ID.search(r.answer)
-        # Every strategy keeps the last exchange, so an answer that is in it tests nothing.
-        if max(r.also, default=r.evidence) < last_exchange.get(r.asked_at, r.asked_at)
-        if (r.asked_at, r.answer.lower()) not in used
-    ]
+    return [given(conversation, probe, "automatic") for probe in sampled(conversation.messages)]
 
 
 def needs(conversation: Conversation) -> list[ReadyProbe]:
     """What an agent's calls need: the user's task, references, and the lines that edits quote."""
     messages = conversation.messages
     calls = [position for position, message in enumerate(messages) if message.tool_calls]
+    calls = calls or sorted(position - 1 for position in observations_in(messages))
     task = [i for i in task_in(messages) if calls and i < calls[-1]]
     found = (
         [ReadyProbe("", messages[task[-1]].text, tuple(task), "task", calls[-1])] if task else []
@@ -124,6 +111,24 @@ def interval(kept: int, total: int) -> tuple[float, float]:
     return max(0.0, low), min(1.0, high)
 
 
+class Score(NamedTuple):
+    kept: int = 0
+    total: int = 0
+
+    @classmethod
+    def of(cls, outcomes: Iterable[bool]) -> "Score":
+        listed = list(outcomes)
+        return cls(sum(listed), len(listed))
+
+    @property
+    def share(self) -> float:
+        return self.kept / self.total if self.total else 1
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return interval(*self) if self.total else (0, 1)
+
+
 @dataclass(eq=False)
 class Case:
     """A conversation and its probes: the file's or else automatic ones, and an agent's needs."""
@@ -132,11 +137,31 @@ class Case:
     probes: list[ReadyProbe]
     example: tuple[str, str] | None = None
     """The topic and the language, if its messages are those of one of our examples."""
+    spare: list[ReadyProbe] = field(default_factory=list)
+    """Automatic probes beside too few of the user's own. They test the advice, and no figure."""
 
     @classmethod
     def of(cls, conversation: Conversation) -> "Case":
-        asked = from_file(conversation) or automatic(conversation)
-        return cls(conversation, asked + needs(conversation))
+        own = from_file(conversation)
+        made = automatic(conversation) if len(own) < ENOUGH else []
+        return cls(conversation, (own or made) + needs(conversation), spare=made if own else [])
+
+    @property
+    def tested(self) -> list[ReadyProbe]:
+        return list(dict.fromkeys([*self.probes, *self.spare]))
+
+    @property
+    def held_out(self) -> set[ReadyProbe]:
+        """Every other question. Advice is chosen without them, and then measured on them."""
+        questions = [probe for probe in self.tested if not probe.is_need]
+        own = [probe for probe in questions if probe.origin != "automatic"]
+        made = [probe for probe in questions if probe.origin == "automatic"]
+        # A few of the user's own say what must be kept, so the choice sees them all.
+        return {*made[1::2], *(() if made and len(own) < ENOUGH else own[1::2])}
+
+    @cached_property
+    def is_an_agents(self) -> bool:
+        return is_an_agents(self.conversation.messages)
 
     @cached_property
     def logged(self) -> list[Logged]:
@@ -167,8 +192,11 @@ class Case:
             return Case.of(conversation)
         stay = [probe for probe in self.probes if probe.origin in ("file", "user")]
         had_automatic = any(probe.origin == "automatic" for probe in self.probes)
-        found = automatic(conversation) if had_automatic else []
-        return Case(conversation, found + stay + needs(conversation))
+        made = automatic(conversation) if had_automatic or self.spare else []
+        shown = made if had_automatic else []
+        return Case(
+            conversation, shown + stay + needs(conversation), spare=made if self.spare else []
+        )
 
 
 def logged_model(cases: Iterable[Case]) -> str | None:

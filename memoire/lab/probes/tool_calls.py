@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from memoire.messages import Message, call_parts, strings_in
+from memoire.messages import Message, call_parts, kept_on_message, strings_in
 from memoire.text.references import mentions, references, searchable
 
 _TO_REPLACE = re.compile(r"search|find|original", re.IGNORECASE)
@@ -56,18 +56,18 @@ def uses(messages: Sequence[Message], start: int = 0) -> Iterator[Use]:
 
 def edits(messages: Sequence[Message]) -> Iterator[Use]:
     """Each edit, with the lines that it quotes as its value, and where each was last seen."""
-    text_at = cache(lambda position: readable(messages[position]))
     for position, message in enumerate(messages):
         for tool, arguments in map(call_parts, message.tool_calls or ()):
             seen = {}
             for line in _quoted_lines(arguments):
-                earlier = (i for i in reversed(range(position)) if line in text_at(i))
+                earlier = (i for i in reversed(range(position)) if line in readable(messages[i]))
                 if (holder := next(earlier, None)) is not None:
                     seen[line] = holder
             if holders := tuple(sorted(set(seen.values()))):
                 yield Use(tool, "\n".join(seen), position, holders[0], holders)
 
 
+@kept_on_message
 def readable(message: Message) -> str:
     """Its text as it is, and as the model reads it: without JSON's escapes."""
     texts = [message.content or "", *(call_parts(call)[1] for call in message.tool_calls or ())]

@@ -1,26 +1,17 @@
 """The Advice page: the recommended setting, its reasons, its code, and every setting tried."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-
 import streamlit as st
 
-from memoire.errors import MemoireError
 from memoire.lab.probes import Case
 from memoire.lab.program import program
-from memoire.lab.replayer import Progress
 from memoire.lab.rows import Row
-from memoire.lab.search import search
-from memoire.lab.verdict import Goal
 from memoire.models.base import is_simulated
 from memoire.strategies import name_of, settings_of
-from memoire.strategies.base import Strategy
 from memoire.ui.compare.overview import downloads, figures_table, how_it_fits, terms, what_was_paid
-from memoire.ui.compare.view import View, free_replayer, tariff_of, viewed
+from memoire.ui.compare.view import View, searched, viewed
 from memoire.ui.state.visit import Visit, bound
 from memoire.ui.widgets.advice import verdict
 from memoire.ui.widgets.frame import page
-from memoire.ui.widgets.progress import with_progress
 from memoire.ui.widgets.text import t, told
 
 
@@ -39,24 +30,7 @@ def advised(visit: Visit, cases: list[Case]) -> View:
         help=t("help_min_saving"),
         **bound(comparison, "min_saving"),
     )
-    goal = Goal(comparison.keep / 100, comparison.min_saving / 100)
-    replayer, own = free_replayer(visit, cases), visit.settings.own_strategies()
-
-    def run(strategies: Sequence[Strategy], progress: Progress) -> None:
-        try:
-            replayer.run(cases, strategies, progress=progress)
-        except MemoireError:
-            for strategy in strategies:
-                with suppress(MemoireError):  # `viewed` names those that fail
-                    replayer.run(cases, [strategy], progress=progress)
-
-    tariff = tariff_of(visit, cases)
-    found: list[Strategy] = []
-    with comparison.lock:
-        with_progress(
-            lambda p: found.extend(search(replayer, cases, tariff, goal, own, run=run, progress=p))
-        )
-    view = viewed(visit, cases, found, goal)
+    view = viewed(visit, cases, searched(visit, cases), comparison.goal)
     with lead:
         what_was_paid(view.report)
         verdict(view.report)

@@ -15,29 +15,45 @@ from memoire.lab.report import Report
 from memoire.lab.rows import Row
 from memoire.models.base import is_simulated
 from memoire.strategies import name_of
-from memoire.ui.compare.view import View
+from memoire.ui.compare.view import View, with_advice
 from memoire.ui.excerpts import excerpt, file_stem
 from memoire.ui.state.visit import tied
 from memoire.ui.widgets import charts, palette
+from memoire.ui.widgets.advice import trade_off
 from memoire.ui.widgets.tables import table
 from memoire.ui.widgets.text import escaped, language, t, told
 
 _LOST_SHOWN = 3
 
 
-def overview(view: View) -> None:
+def overview(view: View) -> View:
+    """The table is drawn at once. The verdict takes a search, and then goes above it."""
     report = view.report
-    doubt = f":orange-badge[{t('advice_provisional')}] " if report.verdict.provisional else ""
     what_was_paid(report)
-    st.markdown(f"{doubt}**{told(report.verdict.decision)}**")
-    terms(view, *report.reasons)
+    lead = st.container(gap="xsmall")
     bill_warnings(report)
     figures_table(report, report.rows)
     how_it_fits(report)
     if not report.many:
         _lost_references(view)
-    notes = map(told, [*report.doubts, *report.basis])
-    st.caption(" ".join([*display.meanings(report.rows, language()), *notes]))
+    with lead:
+        view = with_advice(view)
+        report = view.report
+        left, right = st.columns([5, 4], gap="medium")
+        with left:
+            st.markdown(f"**{told(report.verdict.decision)}**")
+            if report.verdict.provisional:
+                doubts = " ".join(map(told, report.verdict.provisional))
+                st.markdown(f":orange-badge[{t('advice_provisional')}] :small[{doubts}]")
+            terms(view, *report.reasons)
+        with right:
+            trade_off(report, height=230)
+    with st.expander(t("report_assumptions"), icon=":material/info:"):
+        notes = map(told, [*report.doubts, *report.basis])
+        st.markdown(
+            "\n".join(f"- {line}" for line in [*display.meanings(report.rows, language()), *notes])
+        )
+    return view
 
 
 def what_was_paid(report: Report) -> None:

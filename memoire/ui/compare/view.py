@@ -1,6 +1,6 @@
 """Replay the conversations with the reader, and offer the same run on the visitor's model."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,13 +11,14 @@ from memoire.errors import MemoireError, Note
 from memoire.lab import display
 from memoire.lab.bill import Tariff
 from memoire.lab.caveats import incomplete
+from memoire.lab.goal import Goal
 from memoire.lab.job import Job
 from memoire.lab.probes import Case
 from memoire.lab.replay import Replay
-from memoire.lab.replayer import Replayer
+from memoire.lab.replayer import Progress, Replayer
 from memoire.lab.report import Report, not_replayed
+from memoire.lab.search import search
 from memoire.lab.steps import exchanges
-from memoire.lab.verdict import Goal
 from memoire.models.base import context_window, is_simulated
 from memoire.models.client import Client
 from memoire.models.prices import input_limit, price_of, window_of
@@ -172,6 +173,36 @@ def viewed(
     problems = [note for upload in comparison.uploads for note in upload.problems]
     report = replace(report, goal=goal or Goal(), searched=goal is not None, problems=problems)
     return View(visit, replayer, report)
+
+
+def searched(visit: Visit, cases: list[Case]) -> list[Strategy]:
+    """The settings that advice tries, once the reader has replayed them."""
+    comparison, replayer = visit.comparison, free_replayer(visit, cases)
+
+    def run(strategies: Sequence[Strategy], progress: Progress) -> None:
+        try:
+            replayer.run(cases, strategies, progress=progress)
+        except MemoireError:
+            for strategy in strategies:
+                with suppress(MemoireError):  # `viewed` names those that fail
+                    replayer.run(cases, [strategy], progress=progress)
+
+    find = partial(search, replayer, cases, tariff_of(visit, cases), comparison.goal)
+    found: list[Strategy] = []
+    with comparison.lock:
+        with_progress(
+            lambda p: found.extend(find(visit.settings.own_strategies(), run=run, progress=p))
+        )
+    return found
+
+
+def with_advice(view: View) -> View:
+    """The same columns, under the verdict that the Advice page gives."""
+    visit, cases, tariff = view.visit, view.cases, view.report.tariff
+    found, free = searched(visit, cases), free_replayer(visit, cases)
+    source = view.replayer if view.replayer.can_show(cases, found) else free
+    tried = [source.row(cases, each, tariff) for each in found if source.can_show(cases, [each])]
+    return replace(view, report=replace(view.report, tried=tried, goal=visit.comparison.goal))
 
 
 def _state(replayer: Replayer, cases: list[Case], strategies: list[Strategy], ask: bool) -> object:

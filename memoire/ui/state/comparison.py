@@ -8,12 +8,12 @@ from memoire.errors import Note
 from memoire.formats.conversation import Conversation
 from memoire.lab.bill import Tariff
 from memoire.lab.examples import LONG, example
+from memoire.lab.goal import DEFAULT_KEEP, Goal
 from memoire.lab.job import Job
 from memoire.lab.probes import Case, logged_model
 from memoire.lab.replay import Setup
 from memoire.lab.replayer import Replayer
 from memoire.lab.round import Round
-from memoire.lab.verdict import DEFAULT_KEEP
 from memoire.memory import Memory
 from memoire.models.base import Model, is_simulated
 from memoire.models.call_cache import CallCache, source_of
@@ -128,6 +128,10 @@ class ComparisonState:
     _cache: CallCache = field(default_factory=CallCache)
     _ledgers: dict[object, Ledger] = field(default_factory=dict)
     """What Compare, Advice and the lessons have paid to each model."""
+
+    @property
+    def goal(self) -> Goal:
+        return Goal(self.keep / 100, self.min_saving / 100)
 
     @property
     def running(self) -> Job[None] | None:

@@ -5,9 +5,9 @@ from typing import Any
 import streamlit as st
 
 from memoire.lab import display
+from memoire.lab.goal import LAST_EXCHANGE, MOST_HARMED, harms_too_many, is_shippable
 from memoire.lab.report import Report
 from memoire.lab.rows import Row
-from memoire.lab.verdict import MOST_HARMED, harms_too_many
 from memoire.strategies import name_of
 from memoire.ui.widgets import charts, palette
 from memoire.ui.widgets.text import escaped, language, strategy_word, t, told
@@ -20,7 +20,7 @@ def verdict(report: Report) -> None:
     st.markdown(escaped(why[0].upper() + why[1:]))
 
 
-def trade_off(report: Report) -> None:
+def trade_off(report: Report, height: int = 330) -> None:
     goal, conversations = report.goal.keep, len(report.cases)
     if not report.full.probes:
         return
@@ -30,10 +30,10 @@ def trade_off(report: Report) -> None:
     priced = report.full.cost is not None
     scale = report.scale if priced else 1
     cost = t(f"figure_{report.cost_column}")
-    most = scale * max(row.spent for row in report.rows)
+    most = scale * max(row.spent for row in report.candidates)
     unit, cost = charts.money(cost, most) if priced else (1, "Tokens")
     series: dict[str, dict[str, Any]] = {}
-    for row in report.rows:
+    for row in report.candidates:
         name = name_of(row.strategy)
         fresh = {
             "type": "scatter",
@@ -51,6 +51,10 @@ def trade_off(report: Report) -> None:
             series[name]["z"], side = 5, "top" if kept == 1 else "bottom"
             label = {"position": side, "formatter": t("recommended"), "color": "inherit"}
             point |= {"symbolSize": 22, "label": {"show": True, **label}}
+    lines = [charts.ceiling(t("goal"), goal)]
+    if priced and report.recorded and (paid := report.recorded.cost) is not None:
+        lines.append(charts.ceiling(t("as_recorded"), paid * unit, palette.SLATE, axis="xAxis"))
+        lines[-1] |= {"type": "scatter", "data": [[paid * unit, 0]], "symbolSize": 0}
     st.markdown(f"**{title}**")
     st.echarts_chart(
         {
@@ -69,9 +73,9 @@ def trade_off(report: Report) -> None:
                 },
             },
             "yAxis": {"min": 0, "max": 1, "axisLabel": {"formatter": "percent"}},
-            "series": [*series.values(), charts.ceiling(t("goal"), goal)],
+            "series": [*series.values(), *lines],
         },
-        height=330,
+        height=height,
         key="trade_off",
         alt=title,
     )
@@ -86,7 +90,10 @@ def _point(row: Row, scale: float) -> dict[str, Any]:
         words.append(t("will_overflow"))
     if harms_too_many(row):
         words.append(t("harms_too_many"))
-    return {"name": " · ".join(words), "itemStyle": {"opacity": 0.35 if row.overflowing else 1}}
+    if row.last_exchange < LAST_EXCHANGE:
+        words.append(t("loss_last_exchange", share=row.last_exchange))
+    usable = is_shippable(row) and not row.overflowing
+    return {"name": " · ".join(words), "itemStyle": {"opacity": 1 if usable else 0.35}}
 
 
 def rules_of_thumb(report: Report) -> None:

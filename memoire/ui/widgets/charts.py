@@ -37,7 +37,7 @@ def line(
     }
 
 
-def ceiling(label: str, value: float, colour: str = palette.GREY) -> Series:
+def ceiling(label: str, value: float, colour: str = palette.GREY, axis: str = "yAxis") -> Series:
     """A level drawn across the chart, if the lines come near enough for it to be in view."""
     return {
         "type": "line",
@@ -47,7 +47,7 @@ def ceiling(label: str, value: float, colour: str = palette.GREY) -> Series:
             "symbol": "none",
             "lineStyle": {"color": colour, "type": "dotted", "width": 1.5},
             "label": {"formatter": label, "position": "insideStartTop", "color": colour},
-            "data": [{"yAxis": value}],
+            "data": [{axis: value}],
         },
     }
 

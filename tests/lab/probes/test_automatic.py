@@ -1,92 +1,72 @@
+"""Automatic probes cover what the user stated, and are the same each time."""
+
+import subprocess
+import sys
+
 import pytest
 
-from memoire import Message
-from memoire.lab.probes.reuses import MOST_ALSO, PROBES_PER_VALUE, Reuse, reuses
+from memoire import Conversation, Message, Probe, example
+from memoire.lab.probes import ENOUGH, Case
+from memoire.lab.probes.judge import holds
+from memoire.lab.probes.sampling import MOST, sampled
+from memoire.search import words
+from tests.fakes import chatter
+
+MOVE = example("move", "en").messages
 
 
-def chat(*texts):
-    return [Message(("user", "assistant")[i % 2], text) for i, text in enumerate(texts)]
+@pytest.mark.parametrize("language", ["en", "fr"])
+def test_they_ask_for_what_the_user_stated_early_and_late(language):
+    messages = example("move", language).messages
+    probes = sampled(messages)
+    assert {4 * probe.evidence[0] // len(messages) for probe in probes} == {0, 1, 2, 3}
+    for probe in probes:
+        assert {messages[position].role for position in probe.evidence} == {"user"}
+        told = " ".join(messages[position].text for position in probe.evidence)
+        assert all(holds(told, answer) for answer in probe.answer.split(", "))
 
 
-def tool_turn(result):
-    call = {"id": "1", "function": {"name": "look_up", "arguments": "{}"}}
-    return [
-        Message("assistant", None, tool_calls=[call]),
-        Message("tool", result, tool_call_id="1"),
-    ]
+def test_a_question_does_not_copy_its_statement_or_give_its_answer():
+    for probe in sampled(MOVE):
+        assert not holds(probe.question, probe.answer)
+        stated = set(words(MOVE[probe.evidence[0]].text))
+        assert len({word for word in words(probe.question) if len(word) > 5} & stated) <= 2
 
 
-@pytest.mark.parametrize(
-    ("given", "reply", "answer"),
-    [
-        ("My order is #A-123.", "Order A-123 has left.", "A-123"),
-        ("Mon budget : 1 800 €.", "Il reste 1,800 euros.", "1,800 euros"),
-        ("I paid $30.", "You get 30 dollars back.", "30 dollars"),
-        ("Write to Ana.B@example.org.", "Sent to ana.b@example.org.", "ana.b@example.org"),
-        ("Je pars le 3 août.", "Départ le 03/08.", "03/08"),
-        ("Come at 2:30 pm.", "See you at 14:30.", "14:30"),
-        ("See report_v2.xlsx", "I read report_v2.xlsx.", "report_v2.xlsx"),
-        ("It shows error 500.", "That was error 500.", "error 500"),
-        ("J'habite à Saint-Étienne.", "Il pleut à Saint-Etienne.", "Saint-Etienne"),
-        ("Je m'appelle hélène.", "Au revoir, Hélène.", "Hélène"),
-        ("I moved to New York.", "It rains in New York.", "New York"),
-        ("We have 14 seats.", "All 14 seats are paid.", "14 seats"),
-    ],
-)
-def test_a_reused_value_is_probed_at_the_turn_that_needs_it(given, reply, answer):
-    assert reuses(chat(given, "Noted.", "And then?", reply)) == [Reuse(answer, 0, 2, ())]
-
-
-@pytest.mark.parametrize(
-    ("given", "reply"),
-    [
-        ("Maybe I will. Great idea.", "Maybe I can. Great news."),
-        ("1. Eggs\n2. Milk", "1. Eggs\n2. Milk"),
-        ("It took 2 days.", "You have 2 options."),
-        ("It costs 100 euros.", "Walk 100 metres."),
-        ("## Getting Started Today", "**Getting Started Quickly**"),
-        ("See you on Monday.", "It opens on Monday."),
-        ("I need a refund.", "Click on Refund."),
-        ("My order is A-123.", "Order B-123 has left."),
-    ],
-)
-def test_a_coincidence_is_no_probe(given, reply):
-    assert reuses(chat(given, "Noted.", "And then?", reply)) == []
-
-
-def test_no_probe_when_the_turn_or_the_system_prompt_gives_the_value():
-    start, reply = (
-        chat("Order BK-48213.", "Noted.", "Well?"),
-        Message("assistant", "BK-48213 left."),
+def test_they_are_the_same_in_another_process():
+    code = (
+        "from memoire import example; from memoire.lab.probes.sampling import sampled;"
+        "print(sampled(example('move', 'en').messages))"
     )
-    assert reuses([*start, reply])
-    assert not reuses([*start[:2], Message("user", "Where is 48213?"), reply])
-    assert not reuses([*start, *tool_turn('{"id": "bk-48213"}'), reply])
-    assert not reuses([Message("system", "The order is BK-48213."), *start, reply])
+    printed = subprocess.check_output([sys.executable, "-X", "utf8", "-c", code], encoding="utf-8")
+    assert printed.strip() == str(sampled(MOVE))
 
 
-def test_an_earlier_tool_result_is_evidence():
-    messages = [
-        *chat("Track it."),
-        *tool_turn('{"parcel":"ZX9981"}'),
-        *chat("So?", "It is ZX9981."),
-    ]
-    assert reuses(messages) == [Reuse("ZX9981", 2, 3, ())]
+def test_a_long_conversation_has_no_more_than_the_limit_and_is_covered_to_its_end():
+    messages = [Message("user", f"Parcel number {n} went to depot {n % 40}.") for n in range(3000)]
+    probes = sampled(messages)
+    assert MOST / 2 < len(probes) <= MOST
+    assert probes[0].evidence[0] < 100 and probes[-1].evidence[-1] > 2900
 
 
-def test_speakers_calling_each_other_are_no_probes():
-    texts = ["Hi, I am Caroline, or Caro.", "Hello.", "Well?", "Thanks, Caroline! Bye, Caro!"]
-    assert reuses(chat(*texts))
-    assert not reuses([Message(m.role, m.content, name="Caroline") for m in chat(*texts)])
+def test_pasted_code_is_no_statement():
+    paste = Message("user", "```python\nlimit = compute_quota(tenant, 4471)\n```")
+    assert sampled([paste, Message("assistant", "Seen."), Message("user", "Thanks.")]) == []
 
 
-def test_a_value_in_every_reply_keeps_a_few_probes_and_its_longest_gap():
-    said, silent = ["Go on.", "About A-123."], ["Go on.", "Fine."]
-    messages = chat("It is A-123.", "Noted.", *said * 30, *silent * 5, *said * 30)
-    found = reuses(messages)
-    assert len(found) == PROBES_PER_VALUE
-    assert Reuse("A-123", 0, 72, tuple(range(3, 62, 2))[-MOST_ALSO:]) in found
+def test_a_conversation_with_no_past_has_none():
+    assert sampled([]) == sampled(MOVE[:2]) == sampled([Message("assistant", "A-123")]) == []
 
 
-def test_a_conversation_with_no_exchange_has_no_probe():
-    assert reuses([]) == reuses(chat("A-123")) == reuses([Message("assistant", "A-123")]) == []
+def test_half_of_them_are_held_out_from_every_part():
+    case = Case.of(Conversation("", MOVE))
+    assert len(case.held_out) == len(case.probes) // 2
+    assert {4 * probe.evidence[0] // len(MOVE) for probe in case.held_out} == {0, 1, 2, 3}
+
+
+@pytest.mark.parametrize("count", [1, ENOUGH - 1, ENOUGH])
+def test_a_few_of_the_users_own_are_all_chosen_on_and_automatic_ones_test_the_choice(count):
+    own = [Probe(f"Which {n}?", f"#{n}#", [n]) for n in range(count)]
+    case = Case.of(Conversation("", [*chatter(40), *MOVE], own))
+    assert [probe.question for probe in case.probes] == [probe.question for probe in own]
+    assert {probe.origin for probe in case.held_out} == {"automatic" if count < ENOUGH else "file"}

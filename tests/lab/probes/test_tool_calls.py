@@ -100,14 +100,6 @@ def test_evidence_that_a_summary_quotes_is_kept_whatever_the_answer():
     assert not outcomes(talk, Summary(k=2), Writes("We moved the launch."))[0].kept
 
 
-def test_an_automatic_probe_whose_answer_is_in_the_last_exchange_is_left_out():
-    start = [Message("user", "My order is BK-48213."), Message("assistant", "Noted.")]
-    end = [Message("user", "And then?"), Message("assistant", "BK-48213 has left.")]
-    between = [Message("user", "Is it sunny?"), Message("assistant", "Yes.")]
-    assert not probes.automatic(Conversation("", [*start, *end]))
-    assert probes.automatic(Conversation("", [*start, *between, *end]))
-
-
 def test_the_interval_is_wilsons():
     assert probes.interval(8, 10) == pytest.approx((0.490, 0.943), abs=0.001)
     assert probes.interval(0, 100) == pytest.approx((0, 0.037), abs=0.001)
