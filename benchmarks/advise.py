@@ -99,7 +99,9 @@ def main() -> int:
     report = Report()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        floor = measured("compare, at one budget", DATA / "locomo", "compare")
+        floor = measured(
+            "compare, at one budget", DATA / "locomo", "compare", "--max-tokens", "1200"
+        )
         ours = measured("advise", DATA / "locomo")
         report.at_most("The search over one comparison, time", ours.seconds / floor.seconds, 2.5)
         few, many = (

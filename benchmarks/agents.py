@@ -7,10 +7,7 @@ import statistics
 import sys
 import time
 import tracemalloc
-from dataclasses import dataclass
 from pathlib import Path
-
-from langchain.agents.middleware import ClearToolUsesEdit
 
 from benchmarks.measure import DATA, Report, parser
 from memoire import (
@@ -20,9 +17,7 @@ from memoire import (
     Message,
     Prune,
     Reader,
-    Selection,
     Strategy,
-    Turn,
     Window,
     fit,
     read_conversations,
@@ -32,9 +27,10 @@ from memoire.lab.probes import Case
 from memoire.lab.replay import Setup, replay
 from memoire.lab.replayer import Replayer
 from memoire.lab.rows import Row
-from memoire.shapes.langchain import to_langchain
-from memoire.text.tokens import DEFAULT_MODEL, PER_REPLY
+from memoire.strategies.loading import load
+from memoire.text.tokens import DEFAULT_MODEL
 
+RIVALS = Path(__file__).parents[1] / "examples" / "rivals.py"
 LONG_BUDGET = 8000
 LOG_BUDGET = 30_000
 SHORT = 2000
@@ -43,33 +39,18 @@ ROWS = 12
 """In a made-up result, unless another size is tried."""
 
 
-@dataclass(frozen=True)
-class ClearToolUses:
-    """LangChain's own edit, triggered at the budget, with our count of the tokens."""
-
-    max_tokens: int
-    keep: int
-
-    def select(self, turn: Turn) -> Selection:
-        whole = turn.whole
-        messages = [to_langchain(message) for message in whole]
-        size = turn.system_tokens + PER_REPLY + sum(map(whole.tokenizer.message, whole))
-        size += 0 if turn.steps else whole.tokenizer.message(Message("user", turn.question))
-        edit = ClearToolUsesEdit(trigger=self.max_tokens, keep=self.keep)
-        edit.apply(messages, count_tokens=lambda _: size)  # type: ignore[arg-type]
-        cleared = [i for i, message in enumerate(messages) if message.content == edit.placeholder]
-        return Selection(
-            kept=range(len(turn.transcript)), shortened=dict.fromkeys(cleared, edit.placeholder)
-        )
-
-
 def side_by_side(file: Path, budget: int) -> dict[str, float]:
     """Print a table, and give Prune's row."""
     strategies: dict[str, Strategy] = {
         "Full": Full(),
         "Window": Window(max_tokens=budget),
-        "ClearToolUsesEdit(keep=3)": ClearToolUses(budget, 3),
-        "ClearToolUsesEdit(keep=1)": ClearToolUses(budget, 1),
+        "trim": load(f"{RIVALS}:trim:max_tokens={budget}"),
+        **{
+            f"clear_tool_results, keep={keep}": load(
+                f"{RIVALS}:clear_tool_results:max_tokens={budget},keep={keep}"
+            )
+            for keep in (3, 1)
+        },
         "Prune": Prune(max_tokens=budget),
     }
     replayer = Replayer(Setup(Reader()))

@@ -5,6 +5,7 @@ import streamlit as st
 from memoire.ui.compare.advice import advised, every_setting, recommendation
 from memoire.ui.compare.overview import bill_warnings, worst_conversations
 from memoire.ui.compare.sidebar import price_controls, source_controls
+from memoire.ui.compare.survival import probes_of_advice
 from memoire.ui.compare.view import open_cases, paid_run
 from memoire.ui.widgets.advice import rules_of_thumb, trade_off
 from memoire.ui.widgets.frame import language_switch, open_page
@@ -28,6 +29,7 @@ with right:
     trade_off(view.report)
 
 paid_run(view, ask=False)
+probes_of_advice(view)
 rules_of_thumb(view.report)
 examined = worst_conversations(view) if view.report.many else None
 every_setting(view, examined)

@@ -97,6 +97,10 @@ def _parser() -> argparse.ArgumentParser:
         help=f"forget only to save this much of the bill; default: {DEFAULT_MIN_SAVING}",
     )
     advise.set_defaults(run=reports.advise)
+
+    probes = commands.add_parser("probes", help="print a conversation with its probes, to edit")
+    _input_options(probes)
+    probes.set_defaults(run=reports.probes)
     return parser
 
 
@@ -109,21 +113,26 @@ def _strategy_option(
     )
 
 
-def _replay_options(command: argparse.ArgumentParser) -> None:
+def _input_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("path", metavar="PATH", help="a file, or a folder of files")
     add("--conversation", type=int, metavar="N", help="only this one, counted from 1")
     pairs: dict[str, Any] = {"type": _pair, "action": "append", "default": []}
     add("--column", metavar="FIELD=NAME", help="a table's column, as in content=Texte", **pairs)
     add("--role", metavar="WORD=ROLE", help="a role's meaning, as in Visiteur=user", **pairs)
+    add("--model", metavar="NAME", help="call this model; without it, no server is called")
+    add("--base-url", metavar="URL", help="default: OPENAI_BASE_URL, or OpenAI's")
+    add("--fresh", action="store_true", help="use no call kept by an earlier run, and keep none")
+
+
+def _replay_options(command: argparse.ArgumentParser) -> None:
+    _input_options(command)
+    add = command.add_argument
     add("--system", metavar="FILE", help="the system prompt")
     add("--tools", metavar="FILE", help="the tool schemas sent with each request, as JSON")
     add("--summarizer", metavar="NAME", help="a cheaper model for the summaries")
     add("--price-as", metavar="NAME", help=f"default: the model, or {DEFAULT_MODEL}")
     add("--no-cache", action="store_true", help="bill without the provider's prompt cache")
-    add("--model", metavar="NAME", help="call this model; without it, no server is called")
-    add("--base-url", metavar="URL", help="default: OPENAI_BASE_URL, or OpenAI's")
-    add("--fresh", action="store_true", help="use no call kept by an earlier run, and keep none")
     add("--json", action="store_true", help="print JSON")
     add("--html", type=_new_file, metavar="FILE", help="also write a report to pass on")
 

@@ -1,4 +1,4 @@
-"""`memoire compare` and `memoire advise`: options go in; a report and a status come out."""
+"""`memoire compare`, `advise` and `probes`: options go in; a report and a status come out."""
 
 import json
 import os
@@ -6,8 +6,9 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import closing, contextmanager, redirect_stdout, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +16,21 @@ from platformdirs import user_cache_path
 
 from memoire.cli import terminal
 from memoire.errors import BadArgumentError
+from memoire.formats import native
 from memoire.formats.conversation import FileError
 from memoire.lab import comparing, display
 from memoire.lab.exports import as_json
 from memoire.lab.goal import Goal
 from memoire.lab.html import html_report
+from memoire.lab.options import Inputs
+from memoire.lab.probes.writing import written
 from memoire.lab.report import Report
 from memoire.messages import printable
+from memoire.models.client import Client
 from memoire.text.saving import write_whole
 from memoire.words import say
 
-_SAME_NAME = "conversation price_as no_cache model base_url tools summarizer".split()
+_SAME_NAME = ("price_as", "no_cache", "tools", "summarizer")
 
 
 def compare(options: Namespace) -> int:
@@ -62,6 +67,21 @@ def advise(options: Namespace) -> None:
             _print_json(result.to_json())
         else:
             terminal.advice(result.report, result.python)
+
+
+def probes(options: Namespace) -> None:
+    with closing(Inputs(options.path, **_input_keywords(options))) as inputs:
+        case, client = inputs.cases[0], Client.of(inputs.replayer.setup.model)
+        if inputs.cases[1:]:
+            raise BadArgumentError("probes_of_one", file=options.path, count=len(inputs.cases))
+        _warn([*inputs.problems, *case.left_out])
+        if options.model:
+            write = partial(written, case.conversation)
+            if sys.stderr.isatty():
+                print(display.forecast(client.forecast(write), "en"), file=sys.stderr)
+            case.take_written(write(client))
+            case.spare.clear()
+    sys.stdout.buffer.write(native.write(case.with_questions()) + b"\n")
 
 
 def _warn(lines: Iterable[str]) -> None:
@@ -109,11 +129,9 @@ def _keywords(options: Namespace) -> Iterator[dict[str, Any]]:
     progress = _Progress()
     ended: list[tuple[Report, str]] = []
     keywords = {name: getattr(options, name) for name in _SAME_NAME} | {
-        "columns": dict(options.column),
-        "roles": dict(options.role),
+        **_input_keywords(options),
         "system": Path(options.system) if options.system else "",
         "progress": progress,
-        "keep_calls": False if options.fresh else _calls_folder(),
         "unfinished": ended.append,
     }
     if sys.stderr.isatty():  # elsewhere, a failure must be the one line on stderr
@@ -131,8 +149,13 @@ def _keywords(options: Namespace) -> Iterator[dict[str, Any]]:
                 terminal.unfinished(report, note)
 
 
-def _calls_folder() -> Path:
-    return Path(os.environ.get("MEMOIRE_CALLS") or user_cache_path("memoire") / "calls")
+def _input_keywords(options: Namespace) -> dict[str, Any]:
+    calls = Path(os.environ.get("MEMOIRE_CALLS") or user_cache_path("memoire") / "calls")
+    return {name: getattr(options, name) for name in ("conversation", "model", "base_url")} | {
+        "columns": dict(options.column),
+        "roles": dict(options.role),
+        "keep_calls": False if options.fresh else calls,
+    }
 
 
 class _Progress:

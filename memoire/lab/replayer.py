@@ -180,6 +180,7 @@ def _state(replay: Replay) -> object:
     return (
         replay.case,
         replay.probes,
+        tuple(replay.case.spare),
         id(replay.packed_steps),
         id(replay.outcomes),
         id(replay.answers),

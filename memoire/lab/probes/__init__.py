@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -14,7 +14,7 @@ from memoire.lab.probes.tool_calls import edits, uses
 from memoire.lab.recorded import Logged, logged_in, models_in
 from memoire.messages import is_an_agents, observations_in, task_in
 
-Origin = Literal["file", "user", "automatic", "reference", "edit", "task"]
+Origin = Literal["file", "user", "written", "automatic", "reference", "edit", "task"]
 FEW = 100
 """Under so many probes, a share is shown with its interval."""
 ENOUGH = 32
@@ -139,11 +139,15 @@ class Case:
     """The topic and the language, if its messages are those of one of our examples."""
     spare: list[ReadyProbe] = field(default_factory=list)
     """Automatic probes beside too few of the user's own. They test the advice, and no figure."""
+    struck: set[ReadyProbe] = field(default_factory=set)
+    """They stay out when the chat goes on."""
 
     @classmethod
     def of(cls, conversation: Conversation) -> "Case":
         own = from_file(conversation)
         made = automatic(conversation) if len(own) < ENOUGH else []
+        if {(p.question, p.answer) for p in made} & {(p.question, p.answer) for p in own}:
+            made = []  # the file holds those that its user chose to keep
         return cls(conversation, (own or made) + needs(conversation), spare=made if own else [])
 
     @property
@@ -151,11 +155,14 @@ class Case:
         return list(dict.fromkeys([*self.probes, *self.spare]))
 
     @property
+    def questions(self) -> list[ReadyProbe]:
+        return [probe for probe in self.tested if not probe.is_need]
+
+    @property
     def held_out(self) -> set[ReadyProbe]:
         """Every other question. Advice is chosen without them, and then measured on them."""
-        questions = [probe for probe in self.tested if not probe.is_need]
-        own = [probe for probe in questions if probe.origin != "automatic"]
-        made = [probe for probe in questions if probe.origin == "automatic"]
+        own = [probe for probe in self.questions if probe.origin != "automatic"]
+        made = [probe for probe in self.questions if probe.origin == "automatic"]
         # A few of the user's own say what must be kept, so the choice sees them all.
         return {*made[1::2], *(() if made and len(own) < ENOUGH else own[1::2])}
 
@@ -183,20 +190,51 @@ class Case:
             n for n in self.conversation.notes if n.code not in ("read_empty", "read_one_sided")
         ]
 
+    def add(self, probe: Probe, origin: Origin) -> None:
+        """It joins the conversation's own, which are saved with it."""
+        if probe not in (listed := self.conversation.probes):
+            self.conversation = replace(self.conversation, probes=[*listed, probe])
+            self.probes.append(given(self.conversation, probe, origin))
+
+    def strike(self, probe: ReadyProbe) -> None:
+        self.struck.add(probe)
+        self.probes = [each for each in self.probes if each != probe]
+        self.spare = [each for each in self.spare if each != probe]
+        held = self.conversation
+        others = [p for p in held.probes if not p.evidence or given(held, p, probe.origin) != probe]
+        self.conversation = replace(held, probes=others)
+
+    def take_written(self, written: Iterable[Probe]) -> None:
+        """A model's questions take the place of the automatic ones."""
+        self.probes, self.spare = [p for p in self.probes if p.origin != "automatic"], []
+        for probe in written:
+            self.add(probe, "written")
+        if len(self.questions) < ENOUGH:
+            self.spare = self.automatic()
+
+    def automatic(self) -> list[ReadyProbe]:
+        return [probe for probe in automatic(self.conversation) if probe not in self.struck]
+
+    def with_questions(self) -> Conversation:
+        """The conversation with every question that tests it, for a file."""
+        made = [p for p in self.questions if p.origin == "automatic"]
+        listed = [Probe(probe.question, probe.answer, list(probe.evidence)) for probe in made]
+        return replace(self.conversation, probes=[*self.conversation.probes, *listed])
+
     def grown(self, conversation: Conversation) -> "Case":
         """The case of a chat that has changed. If it only went on, its probes stay as they are."""
         held = self.conversation
-        if conversation.probes != held.probes or not held.probes:
+        if conversation.probes != held.probes or not (held.probes or self.struck):
             return Case.of(conversation)
         if conversation.messages[: len(held.messages)] != held.messages:
             return Case.of(conversation)
-        stay = [probe for probe in self.probes if probe.origin in ("file", "user")]
-        had_automatic = any(probe.origin == "automatic" for probe in self.probes)
-        made = automatic(conversation) if had_automatic or self.spare else []
-        shown = made if had_automatic else []
-        return Case(
-            conversation, shown + stay + needs(conversation), spare=made if self.spare else []
-        )
+        stay = [probe for probe in self.questions if probe.origin != "automatic"]
+        case = Case(conversation, stay + needs(conversation), struck=self.struck)
+        if any(probe.origin == "automatic" for probe in self.probes) or not stay:
+            case.probes[:0] = case.automatic()
+        elif self.spare:
+            case.spare = case.automatic()
+        return case
 
 
 def logged_model(cases: Iterable[Case]) -> str | None:

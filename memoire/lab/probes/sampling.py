@@ -24,7 +24,7 @@ from memoire.words import say
 T = TypeVar("T")
 MOST = 120
 """For one conversation. Half of them give a share to within about eight points."""
-_READ = 2000
+READ = 2000
 """Characters of a message. The rest of a paste is not the user's own statement."""
 _FEWEST_WORDS, _LONG_QUESTION = 3, 8
 _FROM_ONE_MESSAGE = 3
@@ -56,7 +56,7 @@ def sampled(messages: Sequence[Message]) -> list[Probe]:
 class _Sampler:
     def __init__(self, messages: Sequence[Message], typed: list[int]) -> None:
         self._messages, self._typed = messages, typed
-        texts = [(m.content or "")[:_READ] for m in messages if m.role in ("user", "assistant")]
+        texts = [(m.content or "")[:READ] for m in messages if m.role in ("user", "assistant")]
         self._holders = Counter(key for text in texts for key in {k[0] for k in keys_in(text)})
         self._common = max(_COMMON * len(texts), 4)
         self._nouns = {term(noun) for text in texts for noun in _NOUN.findall(fold(text))}
@@ -79,7 +79,7 @@ class _Sampler:
     def _statements(self, position: int) -> list[_Statement]:
         """Those of a message, from that with the rarest word."""
         found = []
-        for sentence in sentences(_NOT_PROSE.sub(" ", self._messages[position].text[:_READ])):
+        for sentence in sentences(_NOT_PROSE.sub(" ", self._messages[position].text[:READ])):
             said = dict(self._words(sentence))
             asks = sentence.rstrip().endswith(("?", "？"))
             if len(said) >= (_LONG_QUESTION if asks else _FEWEST_WORDS):
@@ -119,9 +119,9 @@ class _Sampler:
 
     def _new_in(self, positions: list[int], statement: int) -> dict[str, str]:
         """The cues of another message that the statement's own lacks."""
-        own = dict(self._words(self._messages[statement].text[:_READ]))
+        own = dict(self._words(self._messages[statement].text[:READ]))
         spoken = (m for i in positions if (m := self._messages[i]).role in ("user", "assistant"))
-        said = self._words(" ".join((m.content or "")[: _READ // 5] for m in spoken))
+        said = self._words(" ".join((m.content or "")[: READ // 5] for m in spoken))
         return self._cues({key: word for key, word in said if key not in own})
 
     def _cues(self, said: dict[str, str]) -> dict[str, str]:

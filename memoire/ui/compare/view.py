@@ -20,6 +20,7 @@ from memoire.lab.report import Report, not_replayed
 from memoire.lab.search import search
 from memoire.lab.steps import exchanges
 from memoire.models.base import context_window, is_simulated
+from memoire.models.calls import Ledger
 from memoire.models.client import Client
 from memoire.models.prices import input_limit, price_of, window_of
 from memoire.reader import Reader
@@ -27,6 +28,7 @@ from memoire.strategies import BASELINE, key_of, name_of
 from memoire.strategies.base import Strategy
 from memoire.strategies.failures import strategy_errors
 from memoire.text.tokens import priced_as
+from memoire.ui.state import saved
 from memoire.ui.state.comparison import CHAT
 from memoire.ui.state.visit import Visit
 from memoire.ui.widgets import palette
@@ -76,6 +78,11 @@ def open_cases(visit: Visit, page: str) -> list[Case]:
     """The page's heading, and its conversations. With nothing to replay, it says so and stops."""
     comparison, chat = visit.comparison, visit.chat
     cases = comparison.cases(chat, language())
+    while comparison.written:
+        case, written = comparison.written.pop(0)
+        case.take_written(written)
+        if case in cases:
+            keep_probes(case, visit)
     messages = [message for case in cases for message in case.conversation.messages]
     turns = sum(message.role == "user" for message in messages)
     st.header(t(f"title_{page}"), anchor=False)
@@ -129,7 +136,7 @@ def free_replayer(visit: Visit, cases: list[Case]) -> Replayer:
     return visit.comparison.replayer(reader, visit.settings.system)
 
 
-def _paid_replayer(visit: Visit) -> Replayer | None:
+def paid_replayer(visit: Visit) -> Replayer | None:
     """With no simulated window either: a window only marks where it overflows."""
     model, writer = visit.choice.model(None), visit.choice.beside(visit.comparison.summarizer)
     if is_simulated(model):
@@ -157,7 +164,7 @@ def viewed(
     """
     comparison = visit.comparison
     replayer = free = free_replayer(visit, cases)
-    paid = _paid_replayer(visit)
+    paid = paid_replayer(visit)
     with comparison.lock:
         strategies = _run(free, cases, strategies)
         if not strategies:
@@ -251,40 +258,67 @@ def _run(replayer: Replayer, cases: list[Case], strategies: list[Strategy]) -> l
 
 
 def paid_run(view: View, *, ask: bool) -> None:
-    """No call is made before the click, and the click comes after the forecast."""
     comparison, cases, strategies = view.visit.comparison, view.cases, view.strategies
     if job := comparison.running:
         watch(job)
         return
     if comparison.job_of == (cases, ask):
         how_it_ended(comparison.job)
-    if (paid := _paid_replayer(view.visit)) is None:
+    if (paid := paid_replayer(view.visit)) is None:
         return
+
+    client = Client.of(paid.setup.model)
+    name = escaped(client.name)
+    offer(
+        view.visit,
+        client,
+        t("run_asks" if ask else "run_summarizes", model=name),
+        t("run_on", model=name),
+        of=(cases, ask),
+        state=_state(paid, cases, strategies, ask),
+        forecast=lambda: paid.forecast(cases, strategies, ask),
+        work=lambda job: paid.run(cases, strategies, ask=ask, progress=job.progress),
+    )
+    spending(client)
+
+
+def offer(
+    visit: Visit,
+    client: Client,
+    sentence: str,
+    label: str,
+    *,
+    of: object,
+    state: object,
+    forecast: Callable[[], Ledger],
+    work: Callable[[Job[None]], None],
+) -> None:
+    """Paid work, after its forecast. That is made again only when its `state` has changed."""
+    comparison = visit.comparison
 
     def start() -> None:
         if not comparison.running:
-            comparison.job_of = cases, ask
-            comparison.job = Job(
-                lambda job: paid.run(cases, strategies, ask=ask, progress=job.progress),
-                watched=True,
-            )
+            comparison.job_of, comparison.job = of, Job(work, watched=True)
 
-    client, tariff = Client.of(paid.setup.model), view.report.tariff
-    key = _state(paid, cases, strategies, ask), comparison.job, tariff.price
-    if key not in comparison.forecasts:
-        comparison.forecasts = {key: paid.forecast(cases, strategies, ask)}
-    if calls := comparison.forecasts[key]:
-        too_dear, name = over_cap(client, calls), escaped(client.name)
+    key = state, comparison.job, client.price
+    if comparison.forecasts.get(label, (None,))[0] != key:
+        comparison.forecasts[label] = key, forecast()
+    if calls := comparison.forecasts[label][1]:
+        too_dear = over_cap(client, calls)
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            forecast = escaped(display.forecast(calls, language()))
-            st.markdown(f"{t('run_asks' if ask else 'run_summarizes', model=name)} {forecast}")
-            st.button(
-                t("run_on", model=name),
-                icon=":material/play_arrow:",
-                type="primary",
-                disabled=bool(too_dear),
-                on_click=start,
-            )
+            st.markdown(f"{sentence} {escaped(display.forecast(calls, language()))}")
+            icon = ":material/play_arrow:"
+            st.button(label, icon=icon, type="primary", disabled=bool(too_dear), on_click=start)
         if too_dear:
             st.warning(too_dear)
-    spending(client)
+
+
+def keep_probes(case: Case, visit: Visit) -> None:
+    """The chat's own are saved and exported with it."""
+    chat, source = visit.chat, visit.comparison.source_for(visit.chat)
+    if source != CHAT:  # or an example would give way to the chat, at its first message
+        visit.comparison.source = source
+    else:
+        chat.probes = case.conversation.probes
+        with suppress(MemoireError):  # tried again whenever the chat is shown
+            saved.describe(chat)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
 from memoire.errors import Note
-from memoire.formats.conversation import Conversation
+from memoire.formats.conversation import Conversation, Probe
 from memoire.lab.bill import Tariff
 from memoire.lab.examples import LONG, example
 from memoire.lab.goal import DEFAULT_KEEP, Goal
@@ -114,7 +114,10 @@ class ComparisonState:
     asked: Round | None = None
     """The one question put to each column."""
     asked_of: tuple[Case, Memory] | None = None
-    forecasts: dict[object, Ledger] = field(default_factory=dict)
+    written: list[tuple[Case, list[Probe]]] = field(default_factory=list)
+    """The probes that a job has written, until the page takes them."""
+    forecasts: dict[str, tuple[object, Ledger]] = field(default_factory=dict)
+    """By the button's label: the state that it was made in, and the calls."""
     restored: object = None
     """What the paid replayer was last brought up to date for."""
     lock: threading.RLock = field(default_factory=threading.RLock)

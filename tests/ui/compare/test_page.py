@@ -96,7 +96,7 @@ def test_a_probe_with_no_answer_is_asked_for_one_and_keeps_its_question():
     press(app, "Add this probe")
     assert "Give the answer" in app.toast[0].value
     assert app.session_state["probe_question"] == "Where to?"
-    assert "Remove your last probe" not in [button.label for button in app.button]
+    assert "Where to?" not in str(app.selectbox("probe_chosen").options)
 
 
 def test_advice_is_applied_to_the_chat():
