@@ -28,8 +28,7 @@ class Goal:
         if not row.probes or harms_too_many(row) or not is_shippable(row):
             return False
         evidence = _evidence(row)
-        # Needs are many and most are recent, so they would hide the loss of the questions.
-        enough = all(self._meets(s) for s in (row.chosen_on, row.own, row.needs_kept))
+        enough = row.judged.share >= self.keep - _ROUNDING
         sure = self._is_sure(evidence) or self.lacks(row) > 0
         return enough and sure and row.probes_kept >= self.floor * row.probes - _ROUNDING
 
@@ -44,9 +43,6 @@ class Goal:
 
     def saves_enough(self, row: Row, full: Row) -> bool:
         return row.spent < full.spent and saving(row, full) >= self.min_saving - _ROUNDING
-
-    def _meets(self, score: Score) -> bool:
-        return score.share >= self.keep - _ROUNDING
 
     def _is_sure(self, score: Score) -> bool:
         return score.interval[0] >= self.keep - MARGIN - _ROUNDING

@@ -139,6 +139,12 @@ class Row:
         return self.probes - self.needs
 
     @property
+    def judged(self) -> Score:
+        """The lowest score that the choice sees: many needs would hide a few lost questions."""
+        scores = [score for score in (self.chosen_on, self.own, self.needs_kept) if score.total]
+        return min(scores, key=lambda score: score.share, default=Score())
+
+    @property
     def needs_kept(self) -> Score:
         return Score(self.probes_kept - self.questions_kept, self.needs)
 

@@ -205,11 +205,27 @@ def _repeated(before: Context, now: Context) -> int:
         else:
             same = sorted(before.recalled) == sorted(now.recalled)
         return before.tokens - PER_REPLY if same else shared + before.parts["recent"]
+    if _only_adds_steps(before, now):
+        return before.tokens - PER_REPLY
     for old, new in zip(before.conversation(), now.conversation(), strict=False):
         if old is not new and old.for_request() != new.for_request():
             break
         shared += now.past.tokenizer.message(new)
     return shared
+
+
+def _only_adds_steps(before: Context, now: Context) -> bool:
+    if len(before.past) != len(now.past) or before.added or now.added or before.passages:
+        return False
+    done = list(before.steps)
+    ended = not now.steps[len(done) :] or now.transcript[now.steps[len(done)]].role != "tool"
+    same = (before.kept, before.recalled, before.question) == (now.kept, now.recalled, now.question)
+    return (
+        same
+        and ended
+        and list(now.steps[: len(done)]) == done
+        and before.shortened == now.shortened
+    )
 
 
 def _is_tail(context: Context) -> bool:

@@ -8,7 +8,7 @@ from memoire.errors import Note
 from memoire.lab.caveats import caveats
 from memoire.lab.display import Worded, dollars, setting_of
 from memoire.lab.goal import LAST_EXCHANGE, MOST_HARMED, Goal, harms_too_many, saving
-from memoire.lab.probes import Score, interval
+from memoire.lab.probes import interval
 from memoire.lab.recorded import Recorded
 from memoire.lab.rows import Row
 
@@ -228,8 +228,7 @@ class _Choice:
     def _loss(self, row: Row) -> Note:
         if harms_too_many(row) or row.tasks_lost:
             return Note("loss_harm", harm=self._harm(row), most=MOST_HARMED)
-        scores = [score for score in (row.chosen_on, row.own, row.needs_kept) if score.total]
-        least = min(scores, key=lambda score: score.share, default=Score())
+        least = row.judged
         if least.share >= self.goal.keep and row.last_exchange < LAST_EXCHANGE:
             return Note("loss_last_exchange", share=row.last_exchange)
         code = "loss_probes" if least.share < self.goal.keep else "loss_unsure"

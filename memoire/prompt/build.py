@@ -213,7 +213,8 @@ def _with_warnings(context: Context) -> Context:
         chose_steps = context.steps and context.selection.steps is not None
         kept_any = context.tokens > parts["system"] + parts["tools"] + parts["question"]
         code = "strategy_over_budget" if chose_steps or kept_any else "over_budget"
-        cause = Note("kept_more_than_room", strategy=name)
+        is_function = context.selection.rewritten is not None
+        cause = Note("returned_too_much" if is_function else "kept_more_than_room", strategy=name)
         if (limit := context.limit) not in LIMITS and hasattr(context.strategy, limit or ""):
             cause = Note(
                 "setting_too_high", name=limit, value=getattr(context.strategy, limit or "")

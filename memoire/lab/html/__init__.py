@@ -145,7 +145,7 @@ def _charts(report: Report, shown: Sequence[Row], language: str) -> dict[str, An
         "cost_title": say(title if priced else "report_tokens", language),
         "costs": Axis.up_to(max(paid or 0, *map(cost, report.candidates))),
         "trade_off": say("report_unharmed" if harms else "report_trade_off", language),
-        "safe": lambda row: 1 - row.harmed if harms else row.evidence_kept,
+        "safe": lambda row: 1 - row.harmed if harms else row.judged.share,
         "shares": Axis(0.25, 4),
         "calls": calls,
         "sizes": sizes,

@@ -43,7 +43,7 @@ def trade_off(report: Report, height: int = 330) -> None:
             "symbolSize": 13,
             "data": [],
         }
-        kept = 1 - (row.harmed or 0) if agent else row.evidence_kept
+        kept = 1 - (row.harmed or 0) if agent else row.judged.share
         point = _point(row, scale) | {"value": [row.spent * scale * unit, kept]}
         series.setdefault(name, fresh)["data"].append(point)
         if report.is_chosen(row):
@@ -79,21 +79,26 @@ def trade_off(report: Report, height: int = 330) -> None:
         key="trade_off",
         alt=title,
     )
+    if not all(map(_is_usable, report.candidates)):
+        st.caption(t("pale_points"))
+
+
+def _is_usable(row: Row) -> bool:
+    return is_shippable(row) and not row.overflowing
 
 
 def _point(row: Row, scale: float) -> dict[str, Any]:
     words = [display.described(row.strategy, language())]
     if row.cost is not None:
         words.append(display.dollars(row.spent * scale, language()))
-    words.append(t("n_of", part=row.probes_kept, total=row.probes))
+    words.append(t("n_of", part=row.judged.kept, total=row.judged.total))
     if row.overflowing:
         words.append(t("will_overflow"))
     if harms_too_many(row):
         words.append(t("harms_too_many"))
     if row.last_exchange < LAST_EXCHANGE:
         words.append(t("loss_last_exchange", share=row.last_exchange))
-    usable = is_shippable(row) and not row.overflowing
-    return {"name": " · ".join(words), "itemStyle": {"opacity": 1 if usable else 0.35}}
+    return {"name": " · ".join(words), "itemStyle": {"opacity": 1 if _is_usable(row) else 0.35}}
 
 
 def rules_of_thumb(report: Report) -> None:

@@ -51,7 +51,7 @@ def test_a_probe_that_is_struck_out_no_longer_counts():
     assert first.answer in tables(app)[0] and "held out" in tables(app)[0]
     ran(unfolded(press(choose(app, 0), "Strike it out")))
     assert first not in case.tested and len(case.questions) == count - 1
-    assert f"of {count // 2};" in before and f"of {count // 2 - 1};" in words(app)
+    assert words(app) != before and len(app.selectbox("probe_chosen").options) == count - 1
     assert len(case.with_questions().probes) == count - 1
 
 
