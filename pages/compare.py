@@ -4,7 +4,7 @@ import streamlit as st
 
 from memoire.ui.compare.cost import cost_charts
 from memoire.ui.compare.fate_map import replayed_map
-from memoire.ui.compare.overview import downloads, overview, worst_conversations
+from memoire.ui.compare.overview import downloads, method, overview, worst_conversations
 from memoire.ui.compare.question import one_question
 from memoire.ui.compare.sidebar import column_controls, price_controls, source_controls
 from memoire.ui.compare.survival import ask_reader, survival
@@ -44,5 +44,6 @@ else:
     }
     in_tabs(view, parts)
 
+method(view.report)
 downloads(view, examined)
 live.follow()

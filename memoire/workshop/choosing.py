@@ -53,7 +53,7 @@ def run(setup: Setup) -> Result[Report]:
 LESSON = Lesson(
     "choosing",
     {
-        "topic": Knob((*TOPICS, LONG), TOPICS[0]),
+        "topic": Knob((*TOPICS, LONG), LONG),
         "turns": Knob((2, 4, 8, 14, 22, "all"), "all"),
         "keep": Knob((0, 50, 75, 90, 100), 90),
     },

@@ -54,7 +54,7 @@ def test_the_manuals_strategy_is_compared_and_advised_as_it_stands(tmp_path):
     own = "chat.json", "--strategy", "mine.py:FirstAndLast"
     table = python("-m", "memoire", "compare", *own).partition("\nStrategy")[2].splitlines()[1:6]
     assert [line.split()[0] for line in table] == "Full Window Summary Recall FirstAndLast".split()
-    advice = json.loads(python("-m", "memoire", "advise", *own, "--json"))
+    advice = json.loads(python("-m", "memoire", "advise", *own, "--keep", "0.1", "--json"))
     assert advice["recommended"]["name"] == "firstandlast"
     assert "from mine import FirstAndLast" in advice["python"]
     assert python("-c", advice["python"])

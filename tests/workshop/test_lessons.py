@@ -33,7 +33,7 @@ def setup_of(name, language="en", model=None, **changes):
         ("summary", "most_facts few_facts", {"max_tokens": 2000}, "all_facts"),
         ("saturation", "late", {"strategy": "window"}, "never"),
         ("retrieval", "rewritten", {"k": 0}, "neither"),
-        ("choosing", "recall", {"turns": 2}, "full"),
+        ("choosing", "summary recall", {"turns": 2}, "full"),
         ("stores", "sqlite", {"restart": "no", "who": "employe-43"}, "both"),
     ],
 )

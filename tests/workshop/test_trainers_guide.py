@@ -94,7 +94,7 @@ class Trainer:
         self.finds("predict_neither")
 
     def compare(self):
-        expect(self.tab.main.get_by_role("button", name=self.word("ask_all"))).to_be_in_viewport()
+        expect(self.tab.main.get_by_role("rowheader").last).to_be_in_viewport()
         self.click("ask_all")
         answers = self.tab.main.get_by_test_id("stColumn").filter(has_text=self.word("see_request"))
         window, recall = (
@@ -116,7 +116,9 @@ class Trainer:
         self.finds("predict_all_facts")
 
     def choosing(self):
-        self.finds("strategy_recall")
+        winner = "strategy_summary" if self.language == "en" else "strategy_recall"
+        assert self.promise.startswith(self.word(winner))
+        self.finds(winner)
         self.set("turns", 2)
         self.finds("strategy_full")
 

@@ -7,7 +7,14 @@ from memoire.lab.program import program
 from memoire.lab.rows import Row
 from memoire.models.base import is_simulated
 from memoire.strategies import name_of, settings_of
-from memoire.ui.compare.overview import downloads, figures_table, how_it_fits, terms, what_was_paid
+from memoire.ui.compare.overview import (
+    downloads,
+    figures_table,
+    how_it_fits,
+    method,
+    terms,
+    what_was_paid,
+)
 from memoire.ui.compare.view import View, searched, viewed
 from memoire.ui.state.visit import Visit, bound
 from memoire.ui.widgets.advice import verdict
@@ -61,7 +68,7 @@ def every_setting(view: View, examined: Row | None) -> None:
     how_it_fits(report)
     with st.expander(t("every_setting", count=len(report.rows))):
         figures_table(report, sorted(report.rows, key=lambda row: row.spent))
-    st.caption(" ".join(map(told, report.basis)))
+    method(report)
     downloads(view, examined, _python(view))
 
 

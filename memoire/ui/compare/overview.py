@@ -48,12 +48,15 @@ def overview(view: View) -> View:
             terms(view, *report.reasons)
         with right:
             trade_off(report, height=230)
+    return view
+
+
+def method(report: Report) -> None:
     with st.expander(t("report_assumptions"), icon=":material/info:"):
         notes = map(told, [*report.doubts, *report.basis])
         st.markdown(
             "\n".join(f"- {line}" for line in [*display.meanings(report.rows, language()), *notes])
         )
-    return view
 
 
 def what_was_paid(report: Report) -> None:

@@ -135,15 +135,16 @@ def test_a_long_conversation_in_the_browser_gives_the_commands_figures(browser, 
                 assert ours[name] == theirs[name]
             expect(tab.main.locator("table").first).to_contain_text(f"{ours['input_tokens']:,}")
         tab.click("Ask")
-        expect(tab.main.get_by_test_id("stColumn")).to_have_count(4)
-        expect(tab.main.get_by_test_id("stColumn").first).to_contain_text("overflows")
+        answers = tab.main.get_by_role("tabpanel").get_by_test_id("stColumn")
+        expect(answers).to_have_count(4)
+        expect(answers.first).to_contain_text("overflows")
         tab.click("Request")
         expect(tab.page.get_by_role("dialog")).to_contain_text("<earlier>")
         tab.page.keyboard.press("Escape")
         for name, text in zip(TABS[1:], ("Turn ", "Cheaper than", "left the window"), strict=True):
             tab.open_tab(name)
             expect(tab.main).to_contain_text(text)
-        tab.unfold("Add a probe")
+        tab.unfold("Add, correct")
         tab.main.get_by_role("textbox", name="Question").last.fill("Who is there?")
         tab.fill("The answer to look for", "Maria")
         expect(tab.main.locator("table").last).to_contain_text("yours")
@@ -187,7 +188,7 @@ def test_a_real_model_runs_only_on_a_click_and_can_be_stopped(browser, server):
 def test_columns_are_edited_and_the_answers_follow(browser):
     with App() as app, Tab(browser, f"{app.url}/compare", height=1300) as tab:
         tab.fill("A question for every", "Who is our landlord?")
-        window = tab.main.get_by_test_id("stColumn").nth(1)
+        window = tab.main.get_by_role("tabpanel").get_by_test_id("stColumn").nth(1)
         expect(window).to_contain_text("can't find")
         tab.unfold("Columns")
         tab.unfold("Window")

@@ -228,7 +228,7 @@ def test_probes_and_files_stay_through_a_file_a_page_and_a_reload(browser, tmp_p
         tab.upload(tmp_path / "0.json")
         tab.open_tab("What survives")
         if not tab.main.get_by_role("textbox", name="Question").is_visible():
-            tab.unfold("Add a probe")
+            tab.unfold("Add, correct")
         tab.main.get_by_role("textbox", name="Question").fill("Who is there?")
         tab.fill("The answer to look for", "Maria")
         tab.upload(tmp_path / "1.json")
