@@ -51,6 +51,11 @@ class Reply:
     def record(self) -> Record:
         return Record.of(self.context, self.calls, self.standalone, self.rewriter)
 
+    @cached_property
+    def message(self) -> Message:
+        """As it is stored."""
+        return Message("assistant", self.text, at=_now(), record=self.record.to_json())
+
 
 class ReplyStream:
     """A reply's text as it comes. At its end the exchange is stored, and `reply` is set."""
@@ -126,19 +131,22 @@ class Assistant:
 
         On a view from `Memory.as_of`, the question is answered and nothing is stored.
         """
+        past = copy.copy(self.memory)
+        past.tools = None  # no tool is run here, so no schema is sent or counted
+        return self.stream_from(past, question)
+
+    def stream_from(self, past: Memory, question: str) -> ReplyStream:
+        """The request is built from `past`, and the exchange stored in this assistant's memory."""
         require_text("question", question)
         if not question.strip():
             raise BadArgumentError("blank_question")
-        memory = copy.copy(self.memory)
-        memory.tools = None  # no tool is run here, so no schema is sent or counted
-        asked = Message("user", question, at=_now())
+        memory, asked = copy.copy(self.memory), Message("user", question, at=_now())
 
         def store(reply: Reply) -> None:
-            if memory.stop is None and not _cleared_since(reply.context, memory):
-                record = reply.record.to_json()
-                memory.extend([asked, Message("assistant", reply.text, at=_now(), record=record)])
+            if memory.stop is None and not _cleared_since(reply.context, past):
+                memory.extend([asked, reply.message])
 
-        return ReplyStream(self._turn(memory, asked.text, self.documents, self.rewrite), store)
+        return ReplyStream(self._turn(past, asked.text, self.documents, self.rewrite), store)
 
     @staticmethod
     def _turn(

@@ -11,7 +11,10 @@ from websockets.sync.client import connect
 
 
 class Visitor:
-    """Each action returns its seconds, once the page is at rest. `elements` is then the page."""
+    """Each action returns its seconds, once the page is at rest. `elements` is then the page.
+
+    `timers` are the fragments that a browser would run again, with their seconds.
+    """
 
     def __init__(self, url):
         parts = urlsplit(url)
@@ -35,19 +38,22 @@ class Visitor:
     def __exit__(self, *_):
         self._open.close()
 
-    def run(self, *states):
+    def run(self, *states, fragment=""):
         message = BackMsg()
         client = message.rerun_script
         client.query_string, client.page_name = self._query, self._page
+        client.fragment_id, client.is_auto_rerun = fragment, bool(fragment and not states)
         client.context_info.url = self._url
         client.widget_states.widgets.extend(states)
-        started = time.perf_counter()
+        held, started = len(self.elements) if fragment else None, time.perf_counter()
         self._socket.send(message.SerializeToString())
         while True:
             got = ForwardMsg.FromString(self._socket.recv(timeout=300))
             kind = got.WhichOneof("type")
             if kind == "new_session":
-                self.elements = []
+                self.elements, self.timers, held = [], {}, None
+            elif kind == "auto_rerun":
+                self.timers[got.auto_rerun.fragment_id] = got.auto_rerun.interval
             elif kind == "page_info_changed":
                 self._query = got.page_info_changed.query_string
             elif kind == "delta" and got.delta.HasField("new_element"):
@@ -56,6 +62,7 @@ class Visitor:
                 break
         seconds = time.perf_counter() - started
         assert not self.of("exception"), self.of("exception")
+        self.elements = self.elements[:held]  # a fragment only draws its part again
         return seconds
 
     def of(self, kind):
@@ -66,6 +73,21 @@ class Visitor:
             e.body for kind in ("text", "markdown", "alert", "html") for e in self.of(kind)
         )
 
+    def fill(self, label, text, button):
+        box = next(each for each in self.of("text_input") if label in each.label)
+        return self.click(button, WidgetState(id=box.id, string_value=text))
+
+    def choose(self, option):
+        group = next(g for g in self.of("button_group") if option in [o.content for o in g.options])
+        state = WidgetState(id=group.id)
+        state.string_array_value.data.append(option)
+        return self.run(state)
+
+    def slide(self, value):
+        state = WidgetState(id=self.of("slider")[-1].id)
+        state.double_array_value.data.append(value)
+        return self.run(state)
+
     def go(self, page):
         self._page = page
         return self.run()
@@ -75,6 +97,6 @@ class Visitor:
         state.chat_input_value.data = text
         return self.run(state)
 
-    def click(self, label):
+    def click(self, label, *states):
         button = next(each for each in self.of("button") if label in each.label)
-        return self.run(WidgetState(id=button.id, trigger_value=True))
+        return self.run(WidgetState(id=button.id, trigger_value=True), *states)

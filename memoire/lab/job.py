@@ -19,7 +19,6 @@ from memoire.strategies.failures import strategy_errors
 T = TypeVar("T")
 
 _ABANDONED_SECONDS = 300
-_SECONDS_TO_FINISH = 0.5
 _log = logging.getLogger("memoire")
 
 
@@ -80,15 +79,14 @@ class Job(Generic[T]):
         return self.result
 
     def stop(self) -> None:
-        """Start no other call. With no `cancel`, the one under way gets a moment to finish."""
+        """Start no other call. With no `cancel`, the one under way ends unseen, and is cached."""
         self._stopping = True
-        if self._cancel is None:
-            self.done.wait(_SECONDS_TO_FINISH)
-        elif self.running and self._cancel():
+        if self.running and (self._cancel is None or self._cancel()):
             self.error = Note("stopped")
             self.done.set()
-        self._stop.set()
-        self.done.wait(3 * POLL_SECONDS)
+        if self._cancel:
+            self._stop.set()
+            self.done.wait(3 * POLL_SECONDS)
 
     def _before_call(self) -> None:
         self.progress(self.share + 1 / self._calls if self._calls else self.share)

@@ -77,11 +77,11 @@ def probed(
 def unprobed(replay: Replay, ask: bool) -> list[ReadyProbe]:
     """The probes of its case that still lack an outcome or, with `ask`, an answer."""
     asked = {probe for probe in replay.case.probes if not probe.is_need} if ask else ()
+    answered = {p for p, answer in replay.answers.items() if answer.failure != "empty_reply"}
     return [
         probe
         for probe in replay.case.tested
-        if probe in replay.waiting
-        or probe not in (replay.answers if probe in asked else replay.outcomes)
+        if probe in replay.waiting or probe not in (answered if probe in asked else replay.outcomes)
     ]
 
 

@@ -70,6 +70,8 @@ class Round:
     answers: dict[Hashable, Answer] = field(default_factory=dict)
     stored: Answer | None = None
     """The one that goes into the transcript, if any does."""
+    counts_tools: bool = False
+    """Whether the tool schemas take their room in each request. They are never sent."""
 
     def ask(
         self,
@@ -77,18 +79,25 @@ class Round:
         assistant: Assistant,
         strategy: Strategy | None = None,
         unbilled: Ledger | None = None,
+        afterwards: Callable[[], object] | None = None,
     ) -> Answer:
         """Start a reply that is not stored, by default under the assistant's own strategy."""
         view = assistant.memory.as_of(self.position)
         view.strategy = view.strategy if strategy is None else strategy
         view.unbilled = Ledger() if unbilled is None else unbilled
         aside = Assistant(view, documents=assistant.documents, rewrite=assistant.rewrite)
-        return self._start(name, aside, view, None)
+        return self._start(name, aside, view, afterwards)
 
     def ask_and_store(
-        self, name: Hashable, assistant: Assistant, afterwards: Callable[[], object] | None = None
+        self,
+        name: Hashable,
+        assistant: Assistant,
+        afterwards: Callable[[], object] | None = None,
+        past: Memory | None = None,
     ) -> Answer:
-        view = assistant.memory.as_of(self.position)
+        """`past` is the conversation to read, if it is not the one that gets the exchange."""
+        view = (past or assistant.memory).as_of(self.position)
+        view.unbilled = assistant.memory.unbilled
         self.stored = self._start(name, assistant, view, afterwards)
         return self.stored
 
@@ -117,7 +126,8 @@ class Round:
         view: Memory,
         afterwards: Callable[[], object] | None,
     ) -> Answer:
-        stream = assistant.stream(self.question)
+        view.tools = view.tools if self.counts_tools else None
+        stream = assistant.stream_from(view, self.question)
 
         def read(job: Job[Reply]) -> Reply:
             for piece in stream:

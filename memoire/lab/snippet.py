@@ -14,7 +14,7 @@ from memoire.strategies import arguments_of
 from memoire.strategies.base import Strategy
 from memoire.strategies.functions import OfFunction
 from memoire.strategies.settings import arguments
-from memoire.text.tokens import DEFAULT_MODEL
+from memoire.text.tokens import DEFAULT_MODEL, priced_as
 
 _OUR_NAMES = ("Assistant", "Memory", "OpenAI", "OpenAIModel", "Anthropic", "Reader")
 
@@ -40,7 +40,8 @@ def snippet(
         if writer:
             lines.append(f"summarizer=OpenAIModel({writer!r}{address}),")
     else:
-        lines.append(f'# For a real model, import it and add: model=OpenAIModel("{DEFAULT_MODEL}")')
+        name = priced_as(model) if model else DEFAULT_MODEL
+        lines.append(f"# For a real model, import it and add: model=OpenAIModel({name!r})")
         if writer:
             lines.append(f"# and summarizer=OpenAIModel({writer!r})")
     imports, built = imports_for(strategy, names, folder)

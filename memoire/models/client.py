@@ -168,7 +168,7 @@ class Calling:
         try:
             yield from self._with_retries() if self._client.retries else self._attempt()
         except MemoireError as error:
-            if error.code in NO_ANSWER:
+            if error.code in NO_ANSWER and error.code != "empty_reply":  # that may be a hiccup
                 self._put_in_cache(error.code)
             self.end = _ENDS.get(error.code, "failed")  # it may have been stopped between two tries
             raise

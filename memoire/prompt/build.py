@@ -200,10 +200,24 @@ def _wrong_in(selection: object, turn: Turn) -> Note | None:
         if isinstance(positions, range) and positions:
             positions = (positions[0], positions[-1])
         for position in positions:
-            if not isinstance(position, int) or position not in allowed:
-                value = printable(repr(position))[:40]
-                return Note("no_such_position", field=name, value=value, allowed=repr(allowed))
+            if (
+                isinstance(position, bool)
+                or not isinstance(position, int)
+                or position not in allowed
+            ):
+                return _not_a_position(name, position, allowed)
     return None
+
+
+def _not_a_position(field: str, given: object, allowed: Sequence[int]) -> Note:
+    said = {"field": field, "value": printable(repr(given))[:40]}
+    if isinstance(given, bool):
+        return Note("booleans_for_positions", **said)
+    if isinstance(given, range | list | tuple):
+        return Note("nested_positions", **said)
+    if not allowed:
+        return Note("no_position_yet", **said)
+    return Note("no_such_position", first=allowed[0], last=allowed[-1], **said)
 
 
 def _with_warnings(context: Context) -> Context:
@@ -215,6 +229,8 @@ def _with_warnings(context: Context) -> Context:
         code = "strategy_over_budget" if chose_steps or kept_any else "over_budget"
         is_function = context.selection.rewritten is not None
         cause = Note("returned_too_much" if is_function else "kept_more_than_room", strategy=name)
+        if context.strategy is not None and is_built_in(context.strategy):
+            cause = Note("must_keep_too_much")
         if (limit := context.limit) not in LIMITS and hasattr(context.strategy, limit or ""):
             cause = Note(
                 "setting_too_high", name=limit, value=getattr(context.strategy, limit or "")

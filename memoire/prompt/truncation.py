@@ -23,7 +23,7 @@ def was_truncated(call: Call, context: Context) -> bool:
         return False
     end = len(context.past)
     records = (Record.read(context.past[i]) for i in range(max(end - _LATEST, 0), end))
-    return read_far_less(call.usage, context.tokens) or any(
+    return read_far_less(call.usage, context.tokens - context.parts["tools"]) or any(
         _fell_behind(record, call.usage, context)
         for record in records
         if record and record.model == call.model and not record.usage.estimated

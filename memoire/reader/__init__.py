@@ -10,6 +10,7 @@ It keeps nothing between requests, so it forgets exactly when the strategy does.
     speakers   which speaker a name stands for
     matching   how well one sentence answers one question
     finding    the best answer among all that was sent
+    names      a sentence that gives the user's name, however it is worded
     passages   the line of a document that answers
     replying   the reply
     summary    the sentences worth keeping

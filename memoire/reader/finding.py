@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from memoire.reader.intent import utterances
 from memoire.reader.matching import score
+from memoire.reader.names import asks_own_name, introduction
 from memoire.reader.parsing import Parsed, being, parse
 from memoire.reader.question import Need, Question, read_question
 from memoire.reader.sources import Said
@@ -62,7 +63,9 @@ def find(text: str, said: Sequence[Said], language: str) -> Said | None:
     best = _best(question, said)
     if best is None and (renamed := _by_name(question, said)):
         best = _best(renamed, said)
-    return best and (_bare_correction(best, said) or best.said)
+    if best is None:
+        return introduction(said, language) if asks_own_name(question) else None
+    return _bare_correction(best, said) or best.said
 
 
 def _by_name(question: Question, said: Sequence[Said]) -> Question | None:

@@ -4,7 +4,6 @@ A stored conversation and a reply's record go in. The reader then searches the w
 which it never does to reply. No model is called.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -13,24 +12,11 @@ from memoire.messages import Message
 from memoire.prompt.record import Record
 from memoire.reader import Reader
 from memoire.reader.finding import find
-from memoire.reader.intent import POLITE, utterances
-from memoire.reader.parsing import USER, may_be_name, parse
-from memoire.reader.question import read_question
+from memoire.reader.parsing import parse
 from memoire.reader.replying import language_of, questions_in
 from memoire.reader.sources import Said, read_request
-from memoire.reader.spelling import respelled
 from memoire.search import sentences, terms
-from memoire.search.shapes import PRESENTING
 from memoire.words import LANGUAGES, say
-
-# Where a name may stand, too loosely to be quoted: "Thanks, Ana", "Ana, 24 ans", "its ana".
-_NAME_SPOTS = re.compile(
-    rf"(?:\b(?i:{POLITE})\W+|[.?!] *[-–—] *)([A-Z][a-z]+)(?: [A-Z]\w+)?\W*$"
-    rf"|^([A-Z][a-z]+)(?: [A-Z]\w+)?, (?:\d|(?i:{POLITE}))"
-    rf"|\b(?:{PRESENTING}) (?<!^I'm )(?<!^I am )([a-z]+) *(?:[,.!]|$|and\b|et\b)"
-    r"|^([a-z]+) (?:here|speaking)\b|\b(?i:presente|introduce myself)\W+(\w+)"
-)
-_ASKS_NAME = re.compile(r"(?i)\b(?:your name|call you|t'appelle|appelez|(?:ton|votre) (?:pre)?nom)")
 
 
 @dataclass(frozen=True)
@@ -67,8 +53,7 @@ def explain(messages: Sequence[Message], position: int, record: Record, reply: s
     language = language_of(asked, said)
     miss = Miss("nowhere", unsent=len(unsent))
     for question in questions_in(asked):
-        sure = find(question, said, language)
-        found = sure or _likely_name(question, said, language)
+        found = find(question, said, language)
         if not found or find(question, sent, language):
             continue
         last = sentences(found.text)[-1]
@@ -79,7 +64,7 @@ def explain(messages: Sequence[Message], position: int, record: Record, reply: s
             miss = Miss("was_sent", holders[-1], found.text)
         else:
             cause: Literal["forgotten", "likely_forgotten"]
-            cause = "forgotten" if sure and by_reader else "likely_forgotten"
+            cause = "forgotten" if by_reader else "likely_forgotten"
             return Miss(cause, holders[-1], found.text)
     return miss if by_reader else None
 
@@ -95,21 +80,3 @@ def _gives(reply: str, found: Said, question: str, language: str) -> bool:
     values = " ".join(word.text for word in words if word.proper or word.member_of)
     new = set(terms(values)) - set(terms(question))
     return bool(new) and new <= set(terms(reply))
-
-
-def _likely_name(question: str, said: Sequence[Said], language: str) -> Said | None:
-    """If the user asks for their own name, the first sentence that looks as if it gave it."""
-    asked = read_question(question, language)
-    needs = [need for need in asked.needs if not need.light]
-    if asked.about != USER or not needs or not all("name" in n.word.names for n in needs):
-        return None
-    invited = False
-    for each in said:
-        for text, intent in utterances(each.text) if each.role == "user" else ():
-            spots = _NAME_SPOTS.finditer(respelled(text[:300]))
-            if (invited and intent == "statement") or any(
-                may_be_name(spot[spot.lastindex or 0]) for spot in spots
-            ):
-                return each._replace(text=text)
-        invited = each.role == "assistant" and bool(_ASKS_NAME.search(respelled(each.text[-200:])))
-    return None

@@ -53,7 +53,7 @@ def run(setup: Setup) -> Result[list[Row]]:
         ranking,
         example("trip", setup.language),
         settings_of(best) | {"strategy": name_of(best)},
-        printed=[row.probes_kept for row in ranking],
+        printed=[f"{type(row.strategy).__name__} keeps {row.probes_kept} facts" for row in ranking],
     )
 
 

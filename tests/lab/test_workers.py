@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from types import ModuleType
 
 import pytest
 
@@ -43,6 +44,10 @@ class Mine:
 @pytest.fixture(scope="module")
 def processes():
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as executor:
+        # Streamlit's test driver leaves app.py as `__main__`, which a new process would run.
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setitem(sys.modules, "__main__", ModuleType("__main__"))
+            executor.submit(int).result()
         yield executor
 
 

@@ -7,7 +7,7 @@ from memoire.documents import policy
 from memoire.prompt.record import Record
 from memoire.reader.misses import explain
 from tests.fakes import Scripted
-from tests.reader.names import NAMES, QUESTIONS
+from tests.reader.names import MORE_NAMES, NAMES, NO_NAMES, QUESTIONS
 
 FILLER = "It rains."
 
@@ -63,11 +63,6 @@ def test_a_guess_at_a_name_does_not_replace_a_name():
     assert "Alice" in talk(Full(), "I'm Alice.", "hi im hungry", "What is my name?")[0]
 
 
-def test_a_wording_that_was_sent_is_the_readers_limit_though_other_messages_were_not():
-    miss = talk(Window(k=2), FILLER, "Enchanté, Mathieu.", QUESTIONS["fr"])[1]
-    assert (miss.cause, miss.position) == ("was_sent", 2)
-
-
 def test_the_correction_is_the_message_that_is_named():
     told = ["I live in Paris.", "Actually I moved to Lyon.", FILLER]
     assert talk(Window(k=2), *told, "Where do I live?")[1].position == 2
@@ -112,3 +107,13 @@ def test_a_list_by_place_gives_that_places_line_or_nothing(lyon, question, in_do
         reply, miss = talk(Full(), text, question)
     assert "28 EUR" in reply if "28" in lyon else miss.cause == "all_sent"
     assert "60" not in reply and "35" not in reply
+
+
+@pytest.mark.parametrize(("text", "name", "language"), MORE_NAMES)
+def test_a_name_is_found_however_it_is_given(text, name, language):
+    assert name in talk(Full(), text, FILLER, QUESTIONS[language])[0]
+
+
+@pytest.mark.parametrize(("text", "language"), NO_NAMES)
+def test_what_gives_no_name_is_not_quoted_as_one(text, language):
+    assert talk(Full(), text, FILLER, QUESTIONS[language])[1].cause == "all_sent"

@@ -213,7 +213,7 @@ def test_an_address_cannot_load_a_file(tmp_path):
 
 
 def test_a_shortened_message_shows_what_was_sent(launched):
-    assert "shortened" not in html(on_tab(opened("compare"), 1))
+    assert ">shortened<" not in html(on_tab(opened("compare"), 1))
     launched(create(Odd))
     app = chatted(opened(strategy="odd"), 1)
     assert "*gone*" in [each.value for each in app.text]

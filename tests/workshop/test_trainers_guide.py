@@ -64,7 +64,8 @@ class Trainer:
         self.tab.settle()
         self.click("demo_start")
         full, window, summary = (
-            self.tab.page.locator(f".st-key-said_{name}") for name in ("full", "window", "summary")
+            self.tab.page.locator(f".st-key-said_{name}_7")
+            for name in ("full", "window", "summary")
         )
         expect(full).to_contain_text("Alice")
         expect(summary).to_contain_text("Alice")

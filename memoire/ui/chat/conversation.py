@@ -149,7 +149,8 @@ def _message(
             badge = palette.fate_badge(fate, t(f"fate_{fate}"))
             last = "recalled_last" if sent is None else "recalled_last_part"
             reason = t(last) if fate == "recalled" else told(preview.next.reasons[position])
-            notes.append(f"{badge} {reason}")
+            when = "" if fate == "recalled" else f"{t('next_time')} "
+            notes.append(f"{when}{badge} {reason}")
         with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
             st.caption(" · ".join(notes).replace("#", "\\#", 1))
             if message.role == "user" and message.text.strip():
@@ -169,7 +170,7 @@ def _message(
                 type="tertiary",
                 size="small",
             ):
-                request_dialog(messages, position)
+                request_dialog(chat, position)
         if record and (recalled := sorted(i for i in record.recalled if 0 <= i < position)):
             label = palette.fate_badge("recalled", t("recalled_for", count=len(recalled)))
             with st.expander(label, type="compact"):

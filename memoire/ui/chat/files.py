@@ -4,9 +4,10 @@ import streamlit as st
 
 from memoire.formats.exports import EXPORTS
 from memoire.lab.examples import EXAMPLES, example
+from memoire.ui.chat.playback import start_button
 from memoire.ui.chat.saved import left_buttons, saved_controls
 from memoire.ui.excerpts import file_stem
-from memoire.ui.state.comparison import FILES
+from memoire.ui.state.comparison import CHAT, FILES
 from memoire.ui.state.visit import Visit
 from memoire.ui.widgets.frame import page
 from memoire.ui.widgets.loading import loader
@@ -19,6 +20,8 @@ def conversation_controls(visit: Visit) -> None:
         loader(visit, into_chat=True)
         _one_of_many(visit)
         _download(visit)
+        if visit.chat.memory.messages:
+            start_button(visit, "play_this", CHAT)
     saved_controls(visit)
 
 

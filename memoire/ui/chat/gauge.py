@@ -90,6 +90,8 @@ def _what_cuts(memory: Memory, context: Context) -> str:
     value = settings_of(strategy).get(limit)
     if value is None:
         return t("cut_by_strategy")
+    if context.summarized and limit == "k" and isinstance(value, int) and len(context.kept) < value:
+        return t("cut_by_folding", k=value, count=len(context.kept))
     ours = is_built_in(strategy) or (limit in LIMITS and isinstance(value, int))
     if ours and f"cut_by_{limit}" in catalogue():
         return t(f"cut_by_{limit}", k=value, budget=value)

@@ -1,13 +1,10 @@
 """Beside the conversation: what the model is sent."""
 
-from collections.abc import Sequence
-
 import streamlit as st
 
 from memoire.errors import MemoireError
 from memoire.lab.curve import Curve
 from memoire.lab.display import described_settings
-from memoire.messages import Message
 from memoire.models.base import context_window, is_simulated
 from memoire.prompt.record import Record
 from memoire.strategies import BASELINE, key_of, name_of
@@ -31,6 +28,13 @@ def inspector(chat: Chat, preview: Preview) -> None:
     with st.container(border=True):
         gauge(memory, preview)
         hint(memory, context)
+    panel = st.expander(
+        t("exact_next"), icon=":material/data_object:", key="next", on_change="rerun"
+    )
+    if panel.open:
+        with panel:
+            st.caption(t("exact_next_pending" if context.summary_pending else "exact_next_help"))
+            show_request(context.messages)
     if context.summary:
         with st.expander(t("the_summary"), icon=":material/compress:", expanded=True):
             st.text(context.summary)
@@ -43,20 +47,14 @@ def inspector(chat: Chat, preview: Preview) -> None:
             _tokens_per_turn(chat, context.estimated)
     except MemoireError as error:  # the strategy fails on an earlier turn
         st.error(told(error), icon=":material/error:")
-    panel = st.expander(
-        t("exact_next"), icon=":material/data_object:", key="next", on_change="rerun"
-    )
-    if panel.open:
-        with panel:
-            st.caption(t("exact_next_pending" if context.summary_pending else "exact_next_help"))
-            show_request(context.messages)
 
 
-def request_dialog(messages: Sequence[Message], position: int) -> None:
-    st.dialog(t("request_behind", number=position + 1), width="large")(_behind)(messages, position)
+def request_dialog(chat: Chat, position: int) -> None:
+    st.dialog(t("request_behind", number=position + 1), width="large")(_behind)(chat, position)
 
 
-def _behind(messages: Sequence[Message], position: int) -> None:
+def _behind(chat: Chat, position: int) -> None:
+    messages = chat.memory.messages
     record = Record.read(messages[position])
     if record is None:
         st.info(t("no_record"))
@@ -64,7 +62,9 @@ def _behind(messages: Sequence[Message], position: int) -> None:
     settings = described_settings(record.strategy, record.settings, language(), host.strategies)
     model = t("the_reader") if record.model == READER else record.model
     st.caption(escaped(f"{settings} · {model}"))
-    request = record.request(messages, position)
+    with chat.lock:  # side by side, it was asked of its column's own conversation
+        own = chat.columns.conversation(record.strategy, chat.memory, position).messages
+    request = record.request(messages, position) or record.request(own, position)
     if request is None:
         st.warning(t("record_stale"))
     else:

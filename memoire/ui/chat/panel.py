@@ -8,13 +8,15 @@ from memoire.errors import MemoireError, Note
 from memoire.models.base import is_simulated
 from memoire.ui.chat import side_by_side
 from memoire.ui.chat.conversation import conversation
-from memoire.ui.chat.turn import INPUT, current_turn, unsent_messages, waiting_messages
+from memoire.ui.chat.turn import INPUT, current_turn
 from memoire.ui.chat.welcome import demo_step, welcome
+from memoire.ui.hosting import host
 from memoire.ui.state import saved
 from memoire.ui.state.chat import Chat
 from memoire.ui.state.preview import Preview
 from memoire.ui.state.providers import READER
 from memoire.ui.state.visit import Visit
+from memoire.ui.widgets.controls import column_picker
 from memoire.ui.widgets.progress import Live
 from memoire.ui.widgets.text import escaped, t, told
 
@@ -57,11 +59,13 @@ def chat_panel(visit: Visit, preview: Preview) -> Live:
         if is_simulated(model)
         else t("answered_by", model=escaped(model.name))
     )
+    if chat.described is not None and not host.personal:
+        who += f" {t('saved_here', panel=t('private_link'))}"
     in_columns = visit.settings.side_by_side
     with st.container(horizontal=True, vertical_alignment="center", key="above_chat"):
         side_by_side.switch(visit)
         if in_columns:
-            side_by_side.column_picker(visit)
+            column_picker(visit)
         st.caption(f"**{escaped(chat.title[:80])}** · {who}" if chat.title.strip() else who)
     for notice in chat.notices:
         st.caption(f":material/info: {told(notice)}")
@@ -82,8 +86,6 @@ def chat_panel(visit: Visit, preview: Preview) -> Live:
                 welcome(visit)
         if in_columns:
             side_by_side.columns(visit, preview, live, started)
-            unsent_messages(visit)
-            waiting_messages(chat)
         elif started:
             conversation(chat, preview, live, searching=visit.documents() is not None)
             current_turn(visit, live)

@@ -138,5 +138,5 @@ def _mend_and_send(mend: Callable[[], None], chat: Chat, message: Pending) -> No
 
 def send_next(chat: Chat) -> None:
     """Run the page again if a question is waiting for its turn."""
-    if chat.outbox.waiting and chat.current is None:
+    if chat.can_send:
         st.rerun()

@@ -6,6 +6,7 @@ from memoire.formats.conversation import Conversation
 from memoire.messages import Message
 from memoire.strategies import BASELINE, DEFAULT, name_of
 from memoire.ui.chat.files import example_buttons
+from memoire.ui.chat.playback import start_button
 from memoire.ui.chat.saved import saved_list
 from memoire.ui.state.visit import Visit
 from memoire.ui.widgets.text import t
@@ -17,14 +18,16 @@ _OPENING = 6
 def welcome(visit: Visit) -> None:
     st.header(t("welcome_title"), anchor=False)
     st.markdown(t("welcome_text"))
-    st.button(
-        t("demo_start"),
-        icon=":material/play_arrow:",
-        type="primary",
-        on_click=_start,
-        args=(visit,),
-        wrap=True,
-    )
+    with st.container(horizontal=True):
+        st.button(
+            t("demo_start"),
+            icon=":material/play_arrow:",
+            type="primary",
+            on_click=_start,
+            args=(visit,),
+            wrap=True,
+        )
+        start_button(visit, "play_example")
     if visit.chat.store:
         saved_list(visit, "welcome", 3)
     st.caption(t("welcome_examples"))

@@ -10,7 +10,6 @@ from memoire.ui.widgets import charts, palette
 from memoire.ui.widgets.text import escaped, t, told
 
 _DASHES = ("solid", "dashed", "dotted")
-_POINTS = 400
 
 
 def cost_charts(view: View) -> None:
@@ -35,8 +34,8 @@ def cost_charts(view: View) -> None:
         )
         sent = tariff.sizes(replay)
         spent = [scale * total for total in tariff.running_total(replay)]
-        tokens.append(charts.line(label, _sampled(sent), *style))
-        totals.append(charts.line(label, _sampled(spent), *style))
+        tokens.append(charts.line(label, sampled(sent), *style))
+        totals.append(charts.line(label, sampled(spent), *style))
         if (at := tariff.overflow(replay)) is not None:
             mark = (
                 t("overflow_mark_call", call=at + 1) if loops else t("overflow_mark", turn=at + 1)
@@ -63,6 +62,6 @@ def cost_charts(view: View) -> None:
     st.caption(t("bill_with_cache" if tariff.caches else "bill_without_cache") + simulated)
 
 
-def _sampled(values: Sequence[float]) -> list[tuple[int, float]]:
-    calls = {*range(0, len(values), 1 + len(values) // _POINTS), len(values) - 1}
+def sampled(values: Sequence[float], most: int = 400) -> list[tuple[int, float]]:
+    calls = {*range(0, len(values), 1 + len(values) // most), len(values) - 1}
     return [(n + 1, values[n]) for n in sorted(calls)]

@@ -91,7 +91,7 @@ def _lost_references(view: View) -> None:
     for label, row in zip(view.labels, view.report.rows, strict=True):
         for case in view.report.worst(row):
             if lost := display.lost_lines(case, language()):
-                more = f" {t('more_in_report', count=len(lost) - 1)}" if lost[1:] else ""
+                more = f" {t('and_more_lost', count=len(lost) - 1)}" if lost[1:] else ""
                 lines.append(
                     f":red[:material/link_off:] **{escaped(label)}** · {escaped(lost[0])}{more}"
                 )
@@ -145,7 +145,7 @@ def worst_conversations(view: View) -> Row:
             st.caption(display.worst_line(case, language()))
         lost = [f"- {escaped(line)}" for line in display.lost_lines(case, language())]
         if more := len(lost[_LOST_SHOWN:]):
-            lost[_LOST_SHOWN:] = [f"- {t('more_in_report', count=more)}"]
+            lost[_LOST_SHOWN:] = [f"- {t('and_more_lost', count=more)}"]
         if lost:
             st.caption("\n".join(lost))
     return rows[name]

@@ -92,7 +92,7 @@ def _strike(case: Case, visit: Visit, probe: ReadyProbe) -> None:
 
 def offer_to_write(view: View) -> None:
     """For the conversations with automatic probes. Its progress shows where a paid run's does."""
-    comparison, paid = view.visit.comparison, paid_replayer(view.visit)
+    comparison, paid = view.visit.comparison, paid_replayer(view.visit, view.cases)
     cases = [case for case in view.cases if not any(p.origin == "written" for p in case.probes)]
     cases = [case for case in cases if any(p.origin == "automatic" for p in case.tested)]
     if comparison.running or paid is None or not cases:

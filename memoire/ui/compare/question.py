@@ -54,6 +54,8 @@ def one_question(view: View, live: Live) -> None:
         st.caption(f"{t('one_question_help')} {who} {forecast}")
         if too_dear := over_cap(client, calls):
             st.warning(too_dear)
+    if memory.tools:
+        st.caption(t("schemas_take_room"))
     again = False
     if asked and not clicked and [a.strategy for a in asked.answers.values()] != view.strategies:
         if client.simulated:  # free, so it follows the settings
@@ -62,7 +64,7 @@ def one_question(view: View, live: Live) -> None:
             st.caption(f":material/history: {t('answers_stale')}")
     if (clicked or again) and question and not too_dear:
         _stop(view)
-        asked = comparison.asked = Round(question, len(case.conversation.messages))
+        asked = comparison.asked = Round(question, len(memory.messages), counts_tools=True)
         for number, strategy in enumerate(view.strategies):
             asked.ask(number, Assistant(memory), strategy)
         asked.wait(_READER_SECONDS if client.simulated else 0)
@@ -96,15 +98,16 @@ def _copy(view: View) -> Memory:
             memory.extend(case.conversation.messages)
         _stop(view)
         comparison.asked_of, comparison.asked = (case, memory), None
-    comparison.asked_of[1].system = view.visit.settings.system
-    return comparison.asked_of[1]
+    memory, setup = comparison.asked_of[1], view.replayer.setup
+    memory.system, memory.tools = setup.system, setup.tools_of(case)
+    return memory
 
 
 def _rehearse(memory: Memory, view: View, model: Model, question: str) -> None:
     """On a copy, so that the summaries that it makes up are not kept."""
     copy = memory.detached()
     copy.model = model
-    asked = Round(question, len(copy.messages))
+    asked = Round(question, len(copy.messages), counts_tools=True)
     for number, strategy in enumerate(view.strategies):
         asked.ask(number, Assistant(copy), strategy).job.done.wait()
 

@@ -53,6 +53,9 @@ def source_controls(visit: Visit) -> None:
         if comparison.files:
             st.button(t("remove_files"), icon=":material/delete:", on_click=comparison.remove_files)
     _tools_control(comparison)
+    cases = comparison.cases(visit.chat, language())
+    if visit.settings.system and comparison.has_own_system(visit.chat, cases):
+        st.toggle(t("use_chat_system"), **bound(comparison, "chat_system"))
 
 
 def _tools_control(comparison: ComparisonState) -> None:

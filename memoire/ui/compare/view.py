@@ -133,15 +133,15 @@ def in_tabs(view: View, parts: Mapping[str, Callable[[View], None]]) -> None:
 def free_replayer(visit: Visit, cases: list[Case]) -> Replayer:
     """The reader's, with no window: a replay goes on past an overflow."""
     reader = Reader(priced_as=priced_as(visit.comparison.priced(visit.chat.memory.model, cases)))
-    return visit.comparison.replayer(reader, visit.settings.system)
+    return visit.comparison.replayer(reader, visit.comparison.system_for(visit.chat, cases))
 
 
-def paid_replayer(visit: Visit) -> Replayer | None:
+def paid_replayer(visit: Visit, cases: list[Case]) -> Replayer | None:
     """With no simulated window either: a window only marks where it overflows."""
     model, writer = visit.choice.model(None), visit.choice.beside(visit.comparison.summarizer)
     if is_simulated(model):
         return None
-    return visit.comparison.replayer(model, visit.settings.system, writer)
+    return visit.comparison.replayer(model, visit.comparison.system_for(visit.chat, cases), writer)
 
 
 def tariff_of(visit: Visit, cases: list[Case]) -> Tariff:
@@ -164,9 +164,9 @@ def viewed(
     """
     comparison = visit.comparison
     replayer = free = free_replayer(visit, cases)
-    paid = paid_replayer(visit)
+    paid = paid_replayer(visit, cases)
     with comparison.lock:
-        strategies = _run(free, cases, strategies)
+        strategies = run_those_that_work(free, cases, strategies)
         if not strategies:
             st.stop()
         if paid and paid.setup.ledger:
@@ -230,7 +230,9 @@ def _restore(
         comparison.restored = state
 
 
-def _run(replayer: Replayer, cases: list[Case], strategies: list[Strategy]) -> list[Strategy]:
+def run_those_that_work(
+    replayer: Replayer, cases: list[Case], strategies: list[Strategy]
+) -> list[Strategy]:
     """Replay them all, and give those that work. Each that fails is said so on the page."""
 
     def failure(these: list[Strategy]) -> Note | None:
@@ -264,7 +266,7 @@ def paid_run(view: View, *, ask: bool) -> None:
         return
     if comparison.job_of == (cases, ask):
         how_it_ended(comparison.job)
-    if (paid := paid_replayer(view.visit)) is None:
+    if (paid := paid_replayer(view.visit, cases)) is None:
         return
 
     client = Client.of(paid.setup.model)

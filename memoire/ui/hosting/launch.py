@@ -17,7 +17,7 @@ def launch(
     address: str, port: int | None, *, browser: bool, strategies: Sequence[Strategy] = ()
 ) -> None:
     """`strategies` are the user's own, which every visitor is offered beside ours."""
-    _require_free(address, port or 0)
+    port = _free_port(address, port)
     host.strategies = tuple(strategies)
     host.personal = _is_loopback(address)
     # Streamlit looks for its configuration in the working folder, which is not the app's.
@@ -30,8 +30,9 @@ def launch(
         config["server.maxUploadSize"] = config["server.maxMessageSize"] = PERSONAL_UPLOAD_MB
         # Any web site can point its own name at loopback, and would then read the conversations.
         config["server.allowedHosts"] = ["localhost", "127.0.0.1", "::1", address]
-    if port:
-        config["server.port"] = port
+    config["server.port"] = port
+    shown = socket.gethostname() if address in ("0.0.0.0", "::") else address
+    print(f"Mémoire is at http://{f'[{shown}]' if ':' in shown else shown}:{port}", flush=True)
     st.App(host.SITE / "app.py").run(config=config)
 
 
@@ -50,11 +51,13 @@ def _is_loopback(address: str) -> bool:
         return address == "localhost"
 
 
-def _require_free(address: str, port: int) -> None:
+def _free_port(address: str, wanted: int | None) -> int:
     family = socket.AF_INET6 if ":" in address else socket.AF_INET
-    try:
-        socket.create_server((address, port), family=family).close()
-    except OSError as error:
-        place = f"{address}:{port}" if port else address
-        cause = (error.strerror or type(error).__name__).partition(" (")[0]
-        raise MemoireError("cannot_listen", place=place, cause=cause) from None
+    for port in [wanted] if wanted else range(8501, 8601):
+        try:
+            socket.create_server((address, port), family=family).close()
+            return port
+        except OSError as error:
+            cause = (error.strerror or type(error).__name__).partition(" (")[0]
+    place = f"{address}:{wanted}" if wanted else address
+    raise MemoireError("cannot_listen", place=place, cause=cause)

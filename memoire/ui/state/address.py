@@ -25,7 +25,17 @@ _OF_THE_APP = {
     "side_by_side": Setting(kind=bool),
 }
 _SIDES = "sides"
-_RESERVED = {*_OF_THE_APP, _SIDES, "strategy", LINK, "lesson", "embed", "embed_options"}
+_RESERVED = {
+    *_OF_THE_APP,
+    _SIDES,
+    "strategy",
+    LINK,
+    "lesson",
+    "play",
+    "room",
+    "embed",
+    "embed_options",
+}
 _ALWAYS = ("lang", *LIMITS)
 
 

@@ -46,6 +46,8 @@ class Chat:
     typed_in: bool = False
     described: dict[str, object] | None = None
     """What the store has about it besides its messages. `None` until the store has a message."""
+    drafted: dict[str, object] | None = None
+    """The same before that, if the store has a first message that was not answered."""
     unsaved: Note | None = None
     """Why the store doesn't hold it, when there is a store."""
     notices: list[Note] = field(default_factory=list)
@@ -77,6 +79,11 @@ class Chat:
     def last(self) -> Reply | None:
         """The reply of the latest turn, once that is settled."""
         return self.latest.reply if self.latest and not self.current else None
+
+    @property
+    def can_send(self) -> bool:
+        """Whether a message waits, and each column has the reply that it must read first."""
+        return bool(self.outbox.waiting) and not (self.current or self.columns.running())
 
     def pending(self) -> list[Pending]:
         """Every typed message that the transcript doesn't hold."""
@@ -126,11 +133,11 @@ class Chat:
             if self.to_ask_again is not None:
                 (position, both_ways), self.to_ask_again = self.to_ask_again, None
                 self._ask_again(assistant, position, both_ways).wait(patience)
-            if self.current is None and self.outbox.waiting:
+            if self.can_send:
                 self._start_turn(assistant, shown, on_stored).wait(patience)
                 self.settle()
             elif shown and self.current is None and is_simulated(self.memory.model):
-                self._redo_columns(assistant, shown, patience)
+                self._redo_columns(assistant, shown, patience, on_stored)
 
     def settle(self) -> None:
         """Take note of a turn that has ended."""
@@ -180,7 +187,8 @@ class Chat:
         position, question = len(memory.messages), self.outbox.waiting.popleft().text
         turn = self.columns.round_for(question, position) if shown else Round(question, position)
         # The reader summarizes at once, so it has nothing to gain from a head start.
-        looks_ahead = not is_simulated(memory.model)
+        past = self.columns.conversation(name, memory, position) if shown else memory
+        looks_ahead = not is_simulated(memory.model) and past.log is memory.log
 
         def afterwards() -> None:
             try:
@@ -190,12 +198,16 @@ class Chat:
                     memory.prepare()
 
         self.columns.retire(turn, name)
-        self.latest, self.current = turn.ask_and_store(name, assistant, afterwards), turn
-        self.columns.ask(turn, assistant, shown, redo=False)
+        self.latest, self.current = turn.ask_and_store(name, assistant, afterwards, past), turn
+        self.columns.ask(turn, assistant, shown, False, on_stored)
         return turn
 
     def _redo_columns(
-        self, assistant: Assistant, shown: dict[str, Strategy], patience: float
+        self,
+        assistant: Assistant,
+        shown: dict[str, Strategy],
+        patience: float,
+        on_stored: Callable[[], None],
     ) -> None:
         """The reader is free, so its answers to the last question follow the settings."""
         messages = self.memory.messages
@@ -203,7 +215,7 @@ class Chat:
         record = Record.after(messages, position) if position >= 0 else None
         if record and record.model == self.memory.model.name and messages[position].text.strip():
             asked = self.columns.round_for(messages[position].text, position)
-            self.columns.ask(asked, assistant, shown, redo=True)
+            self.columns.ask(asked, assistant, shown, True, on_stored)
             asked.wait(patience)
 
     def _ask_again(self, assistant: Assistant, position: int, both_ways: bool) -> Round:

@@ -102,6 +102,9 @@ class ComparisonState:
     tools: list[Tool] | None = None
     """Uploaded schemas. They take the place of the conversations' own."""
     tools_name: str = ""
+    chat_system: bool = False
+    pasted: list[Conversation] = field(default_factory=list)
+    """What the last pasted text gave."""
     summarizer: str = ""
     """The name of the model that writes the summaries, if it is not the one that answers."""
     rates: dict[tuple[str, str | None], Rates] = field(default_factory=dict)
@@ -160,7 +163,19 @@ class ComparisonState:
     def remove_files(self) -> None:
         self.uploads.clear()
         self.load([], compared=True)
-        self.source = None
+        self.source = self.tools = None
+
+    def system_for(self, chat: Chat, cases: list[Case]) -> str:
+        """The chat's system prompt, unless it would replace a transcript's own unasked."""
+        return (
+            ""
+            if self.has_own_system(chat, cases) and not self.chat_system
+            else chat.settings.system
+        )
+
+    def has_own_system(self, chat: Chat, cases: list[Case]) -> bool:
+        opening = (m for case in cases for m in case.conversation.messages[:1])
+        return self.source_for(chat) != CHAT and any(m.role == "system" for m in opening)
 
     def source_for(self, chat: Chat) -> str:
         if self.source is None or (self.source == FILES and not self.files):

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from memoire.errors import MemoireError, Note
+from memoire.lab.job import Job
 from memoire.models.base import Model, is_simulated
 from memoire.models.client import Client
 from memoire.models.narrowed import Narrowed
@@ -55,6 +56,7 @@ class ModelChoice:
     """What the reader is counted and priced as."""
     problem: Note | None = None
     """Why the reader is answering in place of the server that was chosen."""
+    listing: Job[None] | None = None
     access: caps.Access = field(default_factory=caps.Access)
     _names: dict[str, str] = field(default_factory=dict)
     """By provider, so that correcting an address keeps the model's name."""
@@ -100,14 +102,18 @@ class ModelChoice:
         """The models that the chosen server offers, once it has been asked."""
         return self._listed.get(self.address, [])
 
-    def list_models(self) -> Note | None:
-        """Ask the chosen server for its models. The note says why there are none."""
-        try:
-            names = caps.connected(self._server(self.name.strip() or DEFAULT_MODEL)).offered()
-        except MemoireError as error:
-            return labelled(error.note)
-        self._listed[self.address] = list(names)
-        return None if names else Note("no_model_listed")
+    def list_models(self) -> Job[None]:
+        """Ask the chosen server for its models, which may take long. Its error says why not."""
+        address = self.address
+
+        def work(_: Job[None]) -> None:
+            server = self._server(self.name.strip() or DEFAULT_MODEL)
+            self._listed[address] = list(caps.connected(server).offered())
+            if not self._listed[address]:
+                raise MemoireError("no_model_listed")
+
+        self.listing = Job(work)
+        return self.listing
 
     def saved(self) -> dict[str, str]:
         """The choice, to store with a conversation. It holds no key and no password."""

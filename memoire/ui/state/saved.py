@@ -11,7 +11,7 @@ from typing import Any
 from memoire.errors import MemoireError, Note
 from memoire.formats.conversation import Conversation, Probe
 from memoire.memory import Memory
-from memoire.messages import Passage
+from memoire.messages import Message, Passage
 from memoire.stores.backend import ANY_OWNER
 from memoire.stores.base import History
 from memoire.stores.store import Listing, Store
@@ -28,6 +28,8 @@ from memoire.ui.state.settings import Settings, settings_in
 _PREFIX = "app:"
 _TOKEN = re.compile(r"[A-Za-z0-9_-]{32}")
 _OWNER = "app:personal"
+_DRAFT = ":draft"
+"""A store keeps notes only beside a message. Until there is one, they go under this suffix."""
 
 
 def new_chat(conversation: Conversation | None = None, *, example: bool = False) -> Chat:
@@ -51,14 +53,17 @@ def resumed(token: str, usual: Settings) -> Chat | None:
         return None
     memory = Memory(BASELINE, history=store.history(_PREFIX + token, owner=ANY_OWNER))
     chat = Chat(memory, usual.copy(), token=token, store=store)
-    if not chat.memory.messages:
+    started = bool(chat.memory.messages)
+    name = _PREFIX + token + ("" if started else _DRAFT)
+    if not (started or store.history(name, owner=ANY_OWNER).messages):
         return None
     chat.settings.system = ""
+    notes = store.notes(name, owner=ANY_OWNER)
     try:
-        _restore(chat, store.notes(_PREFIX + token, owner=ANY_OWNER))
-    except (TypeError, ValueError, AttributeError):
+        _restore(chat, notes)
+    except (TypeError, ValueError, AttributeError, KeyError, MemoireError):
         chat.notices.append(Note("settings_damaged"))
-    chat.described = _notes(chat)
+    chat.described, chat.drafted = (_notes(chat), None) if started else (None, _notes(chat))
     return chat
 
 
@@ -83,10 +88,30 @@ def describe(chat: Chat) -> None:
         example = chat.example
         if example and not chat.current and (chat.typed_in or chat.probes != list(example.probes)):
             _move_to_store(chat)
-        if chat.store and (notes := _notes(chat)) != chat.described and chat.memory.messages:
-            chat.store.rename(_PREFIX + chat.token, title_of(chat), owner=ANY_OWNER)
-            chat.store.set_notes(_PREFIX + chat.token, notes, owner=ANY_OWNER)
+        if not (store := chat.store):
+            return
+        notes, started = _notes(chat), bool(chat.memory.messages)
+        if started and notes != chat.described:
+            _write(chat, store, chat.token, notes)
             chat.described = notes
+        if started or chat.described is not None or not chat.pending():
+            _delete_draft(chat, store)
+        elif notes != chat.drafted and not (chat.outbox.waiting and chat.drafted is None):
+            if chat.drafted is None:
+                _new_history(store, chat.token + _DRAFT).add_message(Message("user", "…"))
+            _write(chat, store, chat.token + _DRAFT, notes)
+            chat.drafted = notes
+
+
+def _write(chat: Chat, store: Store, name: str, notes: dict[str, object]) -> None:
+    store.rename(_PREFIX + name, title_of(chat), owner=ANY_OWNER)
+    store.set_notes(_PREFIX + name, notes, owner=ANY_OWNER)
+
+
+def _delete_draft(chat: Chat, store: Store) -> None:
+    if chat.drafted is not None:
+        store.delete(_PREFIX + chat.token + _DRAFT, owner=ANY_OWNER)
+        chat.drafted = None
 
 
 def title_of(chat: Chat) -> str:
@@ -100,13 +125,14 @@ def listed() -> dict[str, Listing]:
     """By token, latest first. Only the personal app has a list."""
     store = host.store() if host.personal else None
     found = store.conversations(_OWNER) if store else []
-    return {each.id.removeprefix(_PREFIX): each for each in found}
+    return {each.id.removeprefix(_PREFIX).removesuffix(_DRAFT): each for each in found}
 
 
 def delete(chat: Chat) -> None:
     chat.stop()
     if chat.store:
         chat.store.delete(_PREFIX + chat.token, owner=ANY_OWNER)
+        _delete_draft(chat, chat.store)
     with chat.lock:
         chat.hold_back(Note("stopped"))
         chat.outbox.unsent, chat.outbox.editing = [], None
@@ -157,6 +183,7 @@ def _notes(chat: Chat) -> dict[str, object]:
             name: [[p.title, p.text] for p in passages] if host.personal else None
             for name, passages in chat.document_files.items()
         },
+        "columns": chat.columns.saved(),
         "unsent": [[each.text, each.position] for each in chat.pending()],
     }
 
@@ -182,6 +209,7 @@ def _restore(chat: Chat, notes: Mapping[str, Any]) -> None:
         Pending(str(text), Note("not_sent"), None if position is None else int(position))
         for text, position in notes.get("unsent", ())
     ]
+    chat.columns.restore(notes.get("columns", {}))
     files = notes.get("documents", {})
     chat.keep_documents({n: tuple(Passage(*p) for p in held) for n, held in files.items() if held})
     if lost := [name for name, held in files.items() if not held]:

@@ -59,7 +59,11 @@ class Settings:
 
     def columns(self) -> dict[str, Strategy]:
         """The strategies that answer side by side, by name. None while that is off."""
-        names = host.offered_strategies() if self.side_by_side else ()
+        return self.shown() if self.side_by_side else {}
+
+    def shown(self) -> dict[str, Strategy]:
+        """Those that have a column, or a lane in playback."""
+        names = host.offered_strategies()
         return {name: self.built(name) for name in names if name in (*self.sides, self.strategy)}
 
     def own_strategies(self) -> list[Strategy]:

@@ -31,6 +31,8 @@ class Mark:
     """That of the open conversation, if a store has it."""
     used: bool = False
     """Whether the tab shows a conversation."""
+    seat: str = ""
+    """Its role in a room, which must outlast the session."""
 
 
 def is_browser() -> bool:
@@ -43,7 +45,8 @@ def found() -> Mark | None:
     said = st.session_state.get(_KEY, {}).get("mark")
     if not isinstance(said, dict):
         return None
-    return Mark(str(said.get("id", "")), str(said.get("token", "")), bool(said.get("used")))
+    name, token, seat = (str(said.get(key, ""))[:64] for key in ("id", "token", "seat"))
+    return Mark(name, token, bool(said.get("used")), seat)
 
 
 def leave(mark: Mark) -> None:

@@ -45,8 +45,8 @@ class Upload:
             self.found, self.problems = [], [error.note]
         self.opens = into_chat and len(self.found) == 1
         beside = [] if self.opens else beside
-        loaded = {(each.title, *each.messages) for each in beside}
-        new = [each for each in self.found if (each.title, *each.messages) not in loaded]
+        loaded = {(each.title, *each.messages): (each.probes, each.tools) for each in beside}
+        new = [c for c in self.found if loaded.get((c.title, *c.messages)) != (c.probes, c.tools)]
         if refusal := limits.too_many([m for each in beside + new for m in each.messages]):
             new, self.problems = [], [Note("file_refused", file=self.name, cause=refusal)]
         self.found = new

@@ -26,6 +26,7 @@ from memoire.ui.state.address import LINK
 from memoire.ui.state.chat import Chat
 from memoire.ui.state.comparison import ComparisonState
 from memoire.ui.state.outbox import new_token
+from memoire.ui.state.playback import Playback
 from memoire.ui.state.providers import ModelChoice
 from memoire.ui.state.settings import Settings
 from memoire.ui.state.workshop import WorkshopState
@@ -43,6 +44,28 @@ _at_hand: "ContextVar[Visit | None]" = ContextVar("visit", default=None)
 
 
 @dataclass
+class Controls:
+    """The values that the browser's controls are known to show.
+
+    Streamlit sends a value only in the run that sets it. If that run is cut short, or the control
+    is drawn on another page, the browser shows the control's default.
+    """
+
+    page: str = ""
+    shown: dict[str, object] = field(default_factory=dict)
+    sent: dict[str, object] = field(default_factory=dict)
+    """Those of the run under way."""
+
+    @contextmanager
+    def drawing(self, page: str) -> Iterator[None]:
+        if page != self.page:
+            self.page, self.shown = page, {}
+        sent = self.sent = {}
+        yield
+        self.shown = sent
+
+
+@dataclass
 class Visit:
     settings: Settings
     """Those of the open conversation."""
@@ -50,6 +73,7 @@ class Visit:
     chat: Chat
     comparison: ComparisonState = field(default_factory=ComparisonState)
     workshop: WorkshopState = field(default_factory=WorkshopState)
+    playback: Playback = field(default_factory=Playback)
     left: list[Chat] = field(default_factory=list)
     """The conversation that was last left, then those left with a message that isn't stored."""
     chosen: dict[str, str] = field(default_factory=dict)
@@ -58,6 +82,8 @@ class Visit:
     """The settings as the address last had them."""
     replaced: deque[tuple[float, dict[str, str]]] = field(default_factory=lambda: deque(maxlen=20))
     """The addresses before it, each with the time at which it was replaced."""
+
+    controls: Controls = field(default_factory=Controls)
 
     def documents(self) -> Documents | None:
         if self.settings.documents == "policy":
@@ -101,6 +127,7 @@ class Visit:
         except MemoireError as error:
             deleted.notices = [error.note]
         else:
+            deleted.keep_documents({})
             self.open()
             _personal_chats.discard(deleted)
 
@@ -155,7 +182,8 @@ def recognise_tab() -> bool:
         with earlier.chat.lock:
             earlier.chat.outbox.end_edit()
         # A copy, so that a duplicated tab can go its own way.
-        _hold(replace(earlier, choice=copy.copy(earlier.choice), address=dict(earlier.address)))
+        choice, found = copy.copy(earlier.choice), dict(earlier.address)
+        _hold(replace(earlier, choice=choice, address=found, controls=Controls()))
         if LINK in earlier.address and LINK not in _address_meant(earlier):
             current_visit().open()
     elif LINK not in st.query_params and mark.used:
@@ -165,6 +193,7 @@ def recognise_tab() -> bool:
         if visit.chat is chat:
             minutes = st.get_option("server.disconnectedSessionTTL") // 60
             chat.notices = chat.notices or [Note("visit_lost", minutes=minutes)]
+    current_visit().workshop.seat = mark.seat or current_visit().workshop.seat
     tab_id = st.session_state["tab_id"] = new_token()
     _visits[tab_id] = current_visit()
     return True
@@ -176,7 +205,8 @@ def mark_tab(visit: Visit) -> None:
     # The personal app has the token in its address.
     token = chat.token if chat.store and not host.personal else ""
     if tab.is_browser():
-        tab.leave(tab.Mark(st.session_state.get("tab_id", ""), token, used and not host.personal))
+        tab_id, seat = st.session_state.get("tab_id", ""), visit.workshop.seat
+        tab.leave(tab.Mark(tab_id, token, used and not host.personal, seat))
 
 
 def _hold(visit: Visit) -> None:
@@ -245,10 +275,17 @@ def bound(owner: object, name: str, key: str | None = None) -> dict[str, Any]:
 def tied(key: str, value: object, store: Callable[[Any], None]) -> dict[str, Any]:
     """The arguments that make a widget show `value`, and give each change to `store`."""
     # A widget remembers its option by the label, so each language needs its own.
-    key = f"{key}_{current_visit().settings.lang}"
-    if st.session_state.get(key, _UNSET) != value:
+    visit = current_visit()
+    key, controls = f"{key}_{visit.settings.lang}", visit.controls
+    if controls.shown.get(key, _UNSET) != value or st.session_state.get(key, _UNSET) != value:
         st.session_state[key] = value
-    return {"key": key, "on_change": lambda: store(st.session_state[key])}
+    controls.sent[key] = value
+
+    def changed() -> None:
+        controls.shown[key] = st.session_state[key]
+        store(st.session_state[key])
+
+    return {"key": key, "on_change": changed}
 
 
 def _browser_language() -> str:

@@ -9,6 +9,8 @@ from memoire.lab.job import Job
 from memoire.models.calls import Ledger
 from memoire.models.client import Client
 from memoire.strategies import name_of
+from memoire.ui.state.outbox import new_token
+from memoire.ui.state.settings import Settings
 from memoire.workshop import LESSONS
 from memoire.workshop.lesson import Lesson, Result, Setup
 
@@ -39,6 +41,21 @@ class WorkshopState:
     shown: str = lesson
     """The lesson as the last run had it."""
     attempts: dict[str, Attempt] = field(default_factory=dict)
+    seat: str = field(default_factory=new_token)
+    """The secret by which a room knows this visitor."""
+    room: str = ""
+    """The code of the room that they are in. It follows them from page to page."""
+    followed: object = None
+    """Where the trainer was, when this learner last went along."""
+    resets: dict[object, int] = field(default_factory=dict)
+    challenge: Settings = field(default_factory=Settings)
+    refusal: Note | None = None
+    """Why the room refused their last click."""
+
+    @property
+    def experiment(self) -> str:
+        """The lesson under its present settings: what a room's predictions are about."""
+        return f"{self.lesson} {vars(self.attempt.knobs)}"
 
     @property
     def attempt(self) -> Attempt:

@@ -76,10 +76,10 @@ def stored_miss(
     derived: Derived, messages: Sequence[Message], position: int, record: Record
 ) -> None:
     """`derived` is the conversation's: the search is too slow to repeat at every run."""
-    found: dict[int, Miss | None] = derived.get("misses", dict)
-    if position not in found:
-        found[position] = explain(messages, position, record, messages[position].text)
-    show_miss(found[position])
+    found: dict[object, Miss | None] = derived.get("misses", dict)
+    if (key := (position, record.check)) not in found:
+        found[key] = explain(messages, position, record, messages[position].text)
+    show_miss(found[key])
 
 
 def show_miss(miss: Miss | None) -> None:

@@ -83,6 +83,7 @@ def by_turn(
     last: int | None = None,
     along: str | None = None,
     calls: bool = False,
+    top: float | None = None,
 ) -> None:
     """The horizontal axis counts turns, or model `calls`, or else what `along` names."""
     st.echarts_chart(
@@ -105,7 +106,12 @@ def by_turn(
                 "axisLabel": {"formatter": "localized"},
                 "axisPointer": {"label": {"precision": 0}},
             },
-            "yAxis": {"type": "value", "splitNumber": 4, "axisLabel": {"formatter": "localized"}},
+            "yAxis": {
+                "type": "value",
+                "max": top,
+                "splitNumber": 4,
+                "axisLabel": {"formatter": "localized", "showMaxLabel": top is None},
+            },
             "series": list(series),
         },
         height=height,

@@ -8,10 +8,12 @@ from typing import Any
 import streamlit as st
 
 from memoire.messages import Message, tools_called
+from memoire.strategies import unsuited_to
 from memoire.strategies.settings import LIMITS, Setting, Value
+from memoire.ui.hosting.host import offered_strategies
 from memoire.ui.state.settings import Settings, is_shared
-from memoire.ui.state.visit import tied
-from memoire.ui.widgets.text import escaped, figure, own_words, t
+from memoire.ui.state.visit import Visit, tied
+from memoire.ui.widgets.text import escaped, figure, own_words, strategy_word, t
 
 _SHARES = tuple(percent / 100 for percent in range(5, 101, 5))
 _LONGEST_TEXT = 2000
@@ -109,3 +111,21 @@ def _as_shown(setting: Setting, number: Any) -> Any:
     if number is None:
         return None
     return setting.kind(max(-_LARGEST_EXACT, min(number, _LARGEST_EXACT)))
+
+
+def column_picker(visit: Visit) -> None:
+    settings, shown = visit.settings, list(visit.settings.shown())
+    hidden = set(unsuited_to(visit.chat.memory.messages)) - set(shown)
+    words = {n: escaped(strategy_word(n)) for n in offered_strategies() if n not in hidden}
+
+    def choose(names: list[str]) -> None:
+        settings.sides = tuple(names)
+
+    st.pills(
+        t("columns"),
+        list(words),
+        selection_mode="multi",
+        format_func=words.__getitem__,
+        label_visibility="collapsed",
+        **tied("sides", shown, choose),
+    )

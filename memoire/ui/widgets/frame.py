@@ -46,7 +46,7 @@ def run() -> None:
     try:
         with strategy_errors():
             chosen = _navigation()
-            with visit_at_hand():
+            with visit_at_hand(), current_visit().controls.drawing(chosen.url_path):
                 chosen.run()
     except MemoireError as error:  # such as a store that is down
         st.error(told(error), icon=":material/error:")
@@ -114,8 +114,10 @@ def _navigation() -> StreamlitPage:
 
 
 def _in_language(lang: str) -> str:
-    """The page's language, for screen readers, and the words of Streamlit's file picker."""
+    """The page's language, for screen readers, the charts' numbers and Streamlit's file picker."""
     return (
         f'<style>:root {{ --choose-file: "{say("choose_file", lang)}"; }}</style>'
-        f'<span id="language"></span><script>document.documentElement.lang = "{lang}";</script>'
+        f'<span id="language"></span><script>document.documentElement.lang = "{lang}";'
+        f'Object.defineProperty(navigator, "languages", {{value: ["{lang}"], configurable: true}})'
+        "</script>"
     )

@@ -56,7 +56,15 @@ def _uploaded(visit: Visit, key: str, into_chat: bool) -> None:
 
 def _pasted(visit: Visit, into_chat: bool) -> None:
     text = st.session_state["pasted"].encode(errors="replace")
-    _add(visit, [Upload(t("pasted_text"), text)], into_chat)
+    comparison, upload = visit.comparison, Upload(t("pasted_text"), text)
+    before = comparison.pasted
+    _add(visit, [upload], into_chat)
+    if upload.found and not upload.opens:
+        # A text that shares a message with the last one is a correction of it.
+        said = {message.text for each in upload.found for message in each.messages}
+        old = {id(each) for each in before if any(m.text in said for m in each.messages)}
+        comparison.load([each for each in comparison.files if id(each) not in old], compared=True)
+        comparison.pasted = upload.found
 
 
 def _add(visit: Visit, uploads: list[Upload], into_chat: bool) -> None:
@@ -81,6 +89,8 @@ def _read(visit: Visit, upload: Upload, into_chat: bool) -> None:
         visit.open(upload.found[0])
         comparison.load(upload.found, compared=False)
     elif upload.found or changed:
+        again = {(each.title, *each.messages) for each in upload.found}
+        others = [each for each in others if (each.title, *each.messages) not in again]
         comparison.load(others + upload.found, compared=True)
 
 

@@ -6,8 +6,10 @@ from functools import partial
 import streamlit as st
 
 from memoire.lab.display import dollars
+from memoire.lab.job import Job
 from memoire.text.tokens import DEFAULT_MODEL
 from memoire.ui.hosting import caps, host
+from memoire.ui.hosting.failures import labelled
 from memoire.ui.state.providers import (
     HOST,
     LONGEST_NAME,
@@ -22,6 +24,7 @@ from memoire.ui.state.visit import Visit, bound, tied
 from memoire.ui.widgets.text import escaped, language, t, told
 
 WINDOWS = (2048, 4096, 8192, 16384, 32768, 131072, 1048576)
+_LISTING_SECONDS = 1
 _PRICED = (
     DEFAULT_MODEL,
     "gpt-5.4-mini",
@@ -108,10 +111,13 @@ def _login(choice: ModelChoice) -> None:
 def _model_name(choice: ModelChoice) -> None:
     field = st.container()
     if st.button(t("list_models"), icon=":material/list:", type="tertiary"):
-        with st.spinner(t("listing_models"), show_time=True):
-            problem = choice.list_models()
-        if problem:
-            st.error(told(problem))
+        choice.list_models().done.wait(_LISTING_SECONDS)
+    if choice.listing and choice.listing.running:
+        _await_list(choice.listing)
+    elif choice.listing:
+        if problem := choice.listing.error:
+            st.error(told(labelled(problem)))
+        choice.listing = None
     if not choice.listed:
         tie = bound(choice, "name", f"name_{choice.provider}")
         field.text_input(t("model_name"), max_chars=LONGEST_NAME, **tie)
@@ -126,6 +132,13 @@ def _model_name(choice: ModelChoice) -> None:
     )
     if choice.name and choice.name not in choice.listed:
         field.caption(t("model_not_listed"))
+
+
+@st.fragment(run_every=0.5)
+def _await_list(listing: Job[None]) -> None:
+    if not listing.running:
+        st.rerun()
+    st.caption(f":shimmer[{t('listing_models')}]")
 
 
 def _window(visit: Visit) -> None:

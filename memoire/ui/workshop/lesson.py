@@ -66,7 +66,7 @@ def introduction(visit: Visit, lesson: Lesson[Any]) -> Setup:
         attempt.prediction = attempt.judged_on = None
     result_shows = attempt.setup == setup or (attempt.started and is_simulated(model))
     st.header(_title(visit.workshop.lesson), anchor=False)
-    st.markdown(t(f"{lesson.key}_intro"))
+    st.markdown(t(f"{lesson.key}_intro", **setup.knobs))
     with st.container(border=True, horizontal=True, key="lesson"):
         for name, knob in lesson.knobs.items():
             labels = {option: _option(name, option) for option in knob.options}
@@ -78,7 +78,7 @@ def introduction(visit: Visit, lesson: Lesson[Any]) -> Setup:
                 wrap=True,
                 **bound(attempt.knobs, name, f"{lesson.key}_{name}"),
             )
-        choices = {choice: _prediction(choice) for choice in lesson.predictions_for(setup)}
+        choices = {choice: prediction_word(choice) for choice in lesson.predictions_for(setup)}
         st.radio(
             f"**{t('predict')}** {t(f'{lesson.key}_predict')}",
             list(choices),
@@ -101,7 +101,7 @@ def _option(knob: str, option: object) -> str:
     return t(f"option_{option}") if f"option_{option}" in catalogue() else str(option)
 
 
-def _prediction(choice: str) -> str:
+def prediction_word(choice: str) -> str:
     known = choice in offered_strategies()
     return escaped(strategy_word(choice)) if known else t(f"predict_{choice}")
 
@@ -174,7 +174,7 @@ def finding(visit: Visit, result: Result[Any]) -> None:
     prediction, attempt.judged_on = attempt.prediction, attempt.setup
     right = prediction == result.outcome
     opening = t("predicted_right" if right else "predicted_wrong") if prediction else ""
-    text = f"{opening} **{_prediction(result.outcome)}** · {told(result.finding)}"
+    text = f"{opening} **{prediction_word(result.outcome)}** · {told(result.finding)}"
     (st.success if right else st.info)(text, icon=f":material/{'check' if right else 'science'}:")
 
 

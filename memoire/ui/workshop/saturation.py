@@ -26,7 +26,8 @@ def saturation(setup: Setup, result: Result[Saturation]) -> None:
     with left:
         st.markdown(f"**{t('chart_tokens')}**")
         window = charts.ceiling(t("model_window"), data.window, palette.RED)
-        charts.by_turn([line, window], alt=t("chart_tokens"), key="sent", last=QUESTIONS)
+        top = max(1.2 * data.window, *sent)  # the same under each strategy
+        charts.by_turn([line, window], alt=t("chart_tokens"), key="sent", last=QUESTIONS, top=top)
     with right:
         costs, total = [Ledger([call]).spent for call in data.turns], data.turns.cost
         scale, title = 1, t("chart_total_tokens")

@@ -12,7 +12,7 @@ from memoire.ui.widgets.tables import table
 from memoire.ui.widgets.text import escaped, figure, t
 from memoire.workshop.lesson import Result, Setup
 from memoire.workshop.starter import Mine
-from memoire.workshop.your_own import PYTHONS, command, downloads, to_beat
+from memoire.workshop.your_own import PYTHONS, STARTER_FILE, command, downloads, to_beat
 
 
 def your_own(setup: Setup, result: Result[list[Row]]) -> None:
@@ -42,3 +42,9 @@ def your_own(setup: Setup, result: Result[list[Row]]) -> None:
     st.markdown(t("starter_run"))
     for tab, python in zip(st.tabs(list(PYTHONS)), PYTHONS.values(), strict=True):
         tab.code(command(python, setup.knobs["max_tokens"]), language=None, wrap_lines=True)
+        tab.markdown(t("starter_app"))
+        tab.code(
+            f"{python} -m memoire app --strategy {STARTER_FILE}:Mine",
+            language=None,
+            wrap_lines=True,
+        )

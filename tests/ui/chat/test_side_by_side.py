@@ -45,12 +45,12 @@ def test_two_clicks_show_alice_remembered_in_one_column_and_forgotten_in_the_nex
         expect(tab.page.get_by_test_id("stChatInput")).to_be_in_viewport(ratio=1)
         tab.click("My name is Alice")
         full, window, summary = (
-            tab.page.locator(f".st-key-said_{name} .stMarkdown").first
+            tab.page.locator(f".st-key-said_{name}_7 .stMarkdown").first
             for name in ("full", "window", "summary")
         )
         expect(full).to_contain_text("Alice")
         expect(summary).to_contain_text("Alice")
-        expect(tab.page.locator(".st-key-said_window")).to_contain_text("Forgotten.")
+        expect(tab.page.locator(".st-key-said_window_7")).to_contain_text("Forgotten.")
         expect(window).not_to_contain_text("Alice")
         expect(tab.page.get_by_test_id("stChatInput")).to_be_in_viewport()
         assert "side_by_side=1" in tab.page.url
@@ -66,7 +66,7 @@ def test_the_readers_columns_follow_the_switch_and_the_settings(lang):
     assert remembers == {"full": True, "window": False, "summary": True}
     chat_of(app).settings.k = None
     assert "Alice" in latest(answered(ran(app)))["window"].text
-    assert [len(chat_of(app).columns.ledger(name).of("answer")) for name in remembers] == [1, 1, 1]
+    assert [chat_of(app).columns.bill(name).replies for name in remembers] == [1, 1, 1]
     assert len(chat_of(app).memory.messages) == 8
 
 
@@ -77,9 +77,9 @@ def test_the_address_picks_the_columns_and_the_bill_outlasts_the_replies_shown()
     assert set(latest(app)) == {"full", "recall"}
     chat = chat_of(app)
     calls = [call for message in chat.memory.messages[1::2] for call in message.record["calls"]]
-    bill = chat.columns.ledger("full")
+    bill = chat.columns.bill("full")
     assert bill.tokens == sum(call["input_tokens"] + call["output_tokens"] for call in calls)
-    assert len(bill) == 8 > len(chat.columns.answers("full"))
+    assert bill.replies == 8 > len(chat.columns.answers("full"))
     assert bill.cost > 0
 
 
@@ -160,3 +160,68 @@ def test_a_stored_reply_shows_no_marks_in_the_other_columns():
     lines = "".join(each.proto.body for each in app.get("html"))
     assert "Bom dia" in lines
     assert "*Bom dia*" not in lines
+
+
+ASK = "What is my name?"
+
+
+def told(app, *texts):
+    for text in texts:
+        answered(settled(say(app, text)))
+    return {name: "Alice" in job.text for name, job in latest(app).items()}
+
+
+@pytest.mark.parametrize("stored", ["full", "window"])
+def test_a_column_never_reads_what_another_has_repeated(stored):
+    app = opened(side_by_side="1", strategy="full", k="2", sides="full,window")
+    assert told(app, "My name is Alice.", "It rains.", ASK) == {"full": True, "window": False}
+    ran(app.radio[0].set_value(stored))
+    assert told(app, ASK) == {"full": True, "window": False}
+    messages = chat_of(app).memory.messages
+    assert len(messages) == 8 and "Alice" in messages[5].text
+    assert ("Alice" in messages[7].text) == (stored == "full")
+
+
+def test_each_column_sends_the_model_its_own_replies(hosted):
+    hosted.reply = lambda body: f"I read {len(body['messages'])}."
+    app = opened(side_by_side="1", strategy="full", k="2", sides="window")
+    told(app, "One", "Two", "Three", "Four")
+    sent = [[m["content"] for m in each.body["messages"]] for each in hosted.requests[-2:]]
+    window, full = sorted(sent, key=len)
+    assert window == ["Three", "I read 3.", "Four"] and full[-2] == "I read 5."
+
+
+def test_a_reply_from_before_says_whose_it_is():
+    app = opened(strategy="window", k="2")
+    for text in ("My name is Alice.", "It rains.", ASK, "It snows."):
+        settled(say(app, text))
+    answered(ran(app.toggle("side_by_side_en").set_value(True)))
+    cells = [each.proto.body for each in app.get("html") if "can&#x27;t find" in each.proto.body]
+    assert len(cells) == 2 and all("written by Window" in cell for cell in cells)
+
+
+def test_the_replies_and_bills_come_back_after_a_restart(hosted, monkeypatch, tmp_path):
+    monkeypatch.setenv("MEMOIRE_STORE", f"sqlite:///{tmp_path}/chats.db")
+    hosted.reply = lambda body: f"I read {len(body['messages'])}."
+    app = opened(side_by_side="1", strategy="window", k="2", sides="full")
+    told(app, "One", "Two", "Three")
+    again = opened(c=chat_of(app).token)
+    assert chat_of(again) is not chat_of(app) and "I read 5." in words(again)
+    assert chat_of(again).columns.bill("full") == chat_of(app).columns.bill("full")
+    assert [m.text for m in chat_of(again).memory.messages][-1] == "I read 3."
+    assert len(hosted.requests) == 6
+
+
+def test_the_newest_answers_are_in_view_and_level(browser):
+    with App() as app, Tab(browser, f"{app.url}?side_by_side=1&k=2", height=768) as tab:
+        for turn in range(10):
+            tab.type(f"Box {turn} is red. What colour is box 0?")
+            cells = tab.page.locator(f"[class*=st-key-said_][class*=_{2 * turn + 1}] .stMarkdown")
+            expect(cells.first).to_be_visible()
+            tab.settle()
+        row = [tab.page.locator(f".st-key-said_{n}_19") for n in ("full", "window", "summary")]
+        expect(tab.main.get_by_text("Box 9 is red. What")).to_be_in_viewport()
+        for cell in row:
+            expect(cell).to_be_in_viewport(ratio=0.95)
+        assert len({round(cell.bounding_box()["y"]) for cell in row}) == 1
+        expect(tab.page.get_by_test_id("stChatInput")).to_be_in_viewport()

@@ -113,3 +113,15 @@ def test_a_replys_addresses_code_and_links_render_and_copy_as_written(browser, h
         assert reply.locator("code").all_text_contents() == shown
         expect(reply.locator("img, .katex, b")).to_have_count(0)
         assert [at for at in tab.requested if at.startswith(server.url)] == []
+
+
+def test_on_every_page_a_control_shows_the_value_in_force(browser):
+    with App() as app, Tab(browser, f"{app.url}?max_tokens=600") as tab:
+        for page in ("Compare", "Advice", "Chat", "Compare"):
+            tab.page.get_by_role("link", name=page).click()
+        for page in ("Compare", "Advice", "Compare"):
+            tab.page.get_by_role("link", name=page).click()
+            tab.settle()
+            expect(tab.sidebar.get_by_role("switch", name="prompt cache")).to_be_checked()
+            expect(tab.sidebar.get_by_role("radio", name="English")).to_be_checked()
+        expect(tab.sidebar.get_by_test_id("stSlider").first).to_contain_text("600")
