@@ -5,6 +5,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from benchmarks.measure import parser
 from tests.browser import App, Tab, chromium
 
 PICTURES = Path(__file__).resolve().parents[1] / "docs" / "pictures"
@@ -12,6 +13,7 @@ TURNS = 30
 
 
 def main() -> None:
+    parser(__doc__).parse_args()
     with chromium() as browser, App() as app:
         with Tab(browser, f"{app.url}?play=1", width=1280, height=670) as tab:
             _animate(tab)

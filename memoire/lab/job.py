@@ -19,6 +19,7 @@ from memoire.strategies.failures import strategy_errors
 T = TypeVar("T")
 
 _ABANDONED_SECONDS = 300
+_SECONDS_TO_FINISH = 15
 _log = logging.getLogger("memoire")
 
 
@@ -79,7 +80,7 @@ class Job(Generic[T]):
         return self.result
 
     def stop(self) -> None:
-        """Start no other call. With no `cancel`, the one under way ends unseen, and is cached."""
+        """Start no other call. With no `cancel`, the one under way may still end, and be cached."""
         self._stopping = True
         if self.running and (self._cancel is None or self._cancel()):
             self.error = Note("stopped")
@@ -87,6 +88,10 @@ class Job(Generic[T]):
         if self._cancel:
             self._stop.set()
             self.done.wait(3 * POLL_SECONDS)
+        else:
+            hang_up = threading.Timer(_SECONDS_TO_FINISH, self._stop.set)
+            hang_up.daemon = True
+            hang_up.start()
 
     def _before_call(self) -> None:
         self.progress(self.share + 1 / self._calls if self._calls else self.share)
