@@ -85,7 +85,8 @@ class Job(Generic[T]):
         if self.running and (self._cancel is None or self._cancel()):
             self.error = Note("stopped")
             self.done.set()
-        if self._cancel:
+        pauses = self.waiting and self.waiting.code in ("waiting_rate_limit", "waiting_retry")
+        if self._cancel or pauses:
             self._stop.set()
             self.done.wait(3 * POLL_SECONDS)
         else:

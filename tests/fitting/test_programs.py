@@ -18,9 +18,7 @@ from tests.recording_server import unstreamed
 from tests.shapes.test_any_shape import APIS
 from tests.test_manual import code_of
 
-OPENAI, READ_BACK, ANTHROPIC, LANGCHAIN, AGENTS, PYDANTIC_AI, ASYNC = code_of(
-    ROOT / "docs/agents.md"
-)
+OPENAI, ANTHROPIC, LANGCHAIN, AGENTS, PYDANTIC_AI, ASYNC = code_of(ROOT / "docs/agents.md")
 AGENTS_ON_CHAT = (
     "import agents\nagents.set_default_openai_api('chat_completions')\n"
     + AGENTS.replace("gpt-5.6-luna", "gpt-4o")
@@ -103,7 +101,7 @@ def test_the_model_reads_back_a_cleared_result_and_recovers_from_a_wrong_id(monk
     with Provider(play) as server:
         point_at(server, monkeypatch)
         assert (
-            run(READ_BACK).strip()
+            run(OPENAI).strip()
             == ("Page 1 is about order ORD-7001. " + "Nothing else to report. " * 60).strip()
         )
     assert server.refused == []

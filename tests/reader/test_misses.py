@@ -109,7 +109,7 @@ def test_a_list_by_place_gives_that_places_line_or_nothing(lyon, question, in_do
     assert "60" not in reply and "35" not in reply
 
 
-@pytest.mark.parametrize(("text", "name", "language"), MORE_NAMES)
+@pytest.mark.parametrize(("text", "name", "language"), NAMES + MORE_NAMES)
 def test_a_name_is_found_however_it_is_given(text, name, language):
     assert name in talk(Full(), text, FILLER, QUESTIONS[language])[0]
 

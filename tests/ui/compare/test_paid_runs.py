@@ -209,7 +209,7 @@ def test_a_run_is_picked_up_after_a_reload_and_stops_in_a_call_that_hangs(browse
         tab.page.reload()
         expect(tab.main).to_contain_text("Working")
         server.queue(Response(["{}"], 429, "application/json", {"Retry-After": "25"}))
-        for shown in ("Working", "25"):
+        for shown in ("Working", "waiting 25"):
             expect(tab.main).to_contain_text(shown)
             tab.page.get_by_role("button", name="Stop").last.click()
             expect(tab.main).to_contain_text("Stopped")
