@@ -71,7 +71,9 @@ def columns(visit: Visit, preview: Preview, live: Live, started: bool) -> None:
             past = chat.columns.conversation(name, chat.memory, length)
             replies, answers = chat.columns.replies(name, messages), chat.columns.answers(name)
         with place.container(border=True, gap="xsmall", key=f"side_{name}"):
-            shown.append(_Column(name, past, _heading(visit, name, past), replies, answers))
+            shown.append(
+                _Column(name, past, _heading(visit, name, past, preview), replies, answers)
+            )
     if started:
         with st.container(key="exchanges"), st.container(gap="xsmall"):
             _exchanges(visit, shown, messages, live)
@@ -98,7 +100,7 @@ def _row(count: int) -> Sequence[DeltaGenerator]:
     return st.columns(count, gap="xsmall", wrap=False)
 
 
-def _heading(visit: Visit, name: str, past: Memory) -> Context | None:
+def _heading(visit: Visit, name: str, past: Memory, preview: Preview) -> Context | None:
     """Its name, its gauge and its cost. Gives its next request, unless the strategy fails."""
     chat, stored = visit.chat, name == visit.settings.strategy
     past.strategy, past.unbilled = visit.settings.built(name), chat.columns.unbilled[name]
@@ -111,7 +113,10 @@ def _heading(visit: Visit, name: str, past: Memory) -> Context | None:
         title += f"<mark>{escape(t('side_stored'))}</mark>"
     try:
         with strategy_errors():
-            context = past.context("") if is_simulated(past.model) else past.preview()
+            if stored and past.log is chat.memory.log and not preview.failure:
+                context = preview.next  # with the calls of any summary that it has just written
+            else:
+                context = past.context("") if is_simulated(past.model) else past.preview()
     except MemoireError as error:
         st.html(f'<div class="side-title">{title}</div>')
         st.error(told(error), icon=":material/error:")

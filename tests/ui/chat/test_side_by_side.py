@@ -225,3 +225,15 @@ def test_the_newest_answers_are_in_view_and_level(browser):
             expect(cell).to_be_in_viewport(ratio=0.95)
         assert len({round(cell.bounding_box()["y"]) for cell in row}) == 1
         expect(tab.page.get_by_test_id("stChatInput")).to_be_in_viewport()
+
+
+def test_a_columns_bill_is_the_same_whichever_strategy_is_stored():
+    bills = []
+    for stored in ("full", "summary"):
+        app = opened(side_by_side="1", strategy=stored, k="2", sides="full,summary")
+        told(app, "My name is Alice.", "It rains.", "I like tea.")
+        chat = chat_of(app)
+        bills.append(
+            chat.columns.bill("summary", chat.memory.unbilled if stored == "summary" else ())
+        )
+    assert bills[0].tokens == bills[1].tokens
