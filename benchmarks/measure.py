@@ -12,7 +12,7 @@ from pathlib import Path
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, trim_messages
 
-from memoire import Conversation, Message, count_tokens, example
+from memoire import Conversation, Message, count_tokens, example, open_store
 from memoire.formats import native
 from memoire.lab.examples import TOPICS
 from memoire.text.tokens import DEFAULT_MODEL, tokenizer_for
@@ -86,3 +86,12 @@ class Report:
     def _line(self, what: str, value: float, target: str, met: bool) -> None:
         print(f"{what}: {value:,.2f} (target: {target}){'' if met else '  MISSED'}")
         self.missed += not met
+
+
+def stored_chats(folder: str, *sizes: int) -> tuple[str, dict[int, str]]:
+    """The address of a store that has a chat of each size, and the token of each."""
+    url, tokens = f"sqlite:///{folder}/chats.db", {size: f"{size:032}" for size in sizes}
+    with open_store(url) as store:
+        for size, token in tokens.items():
+            store.history(f"app:{token}").append(transcript(size))
+    return url, tokens

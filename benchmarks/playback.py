@@ -4,8 +4,7 @@ import sys
 import tempfile
 from contextlib import ExitStack
 
-from benchmarks.measure import Report, medians, parser, transcript
-from memoire import open_store
+from benchmarks.measure import Report, medians, parser, stored_chats
 from tests.browser import App
 from tests.wire import Visitor
 
@@ -16,10 +15,7 @@ def main() -> int:
     parser(__doc__).parse_args()
     report = Report()
     with tempfile.TemporaryDirectory() as folder, ExitStack() as running:
-        url, tokens = f"sqlite:///{folder}/chats.db", {size: f"{size:032}" for size in (20, 1000)}
-        with open_store(url) as store:
-            for size, token in tokens.items():
-                store.history(f"app:{token}").append(transcript(size))
+        url, tokens = stored_chats(folder, 20, 1000)
         app = running.enter_context(App(MEMOIRE_STORE=url))
         for size, token in tokens.items():
             chat, player = (running.enter_context(Visitor(f"{app.url}?c={token}")) for _ in "ab")

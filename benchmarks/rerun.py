@@ -6,8 +6,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks.measure import Report, medians, parser, transcript
-from memoire import open_store
+from benchmarks.measure import Report, medians, parser, stored_chats, transcript
 from memoire.strategies import suited_to
 from tests.browser import App
 from tests.wire import Visitor
@@ -29,10 +28,7 @@ def main() -> int:
     parser(__doc__).parse_args()
     report = Report()
     with tempfile.TemporaryDirectory() as folder, ExitStack() as running:
-        url, tokens = f"sqlite:///{folder}/chats.db", {size: f"{size:032}" for size in (50, 5000)}
-        with open_store(url) as store:
-            for size, token in tokens.items():
-                store.history(f"app:{token}").append(transcript(size))
+        url, tokens = stored_chats(folder, 50, 5000)
         pairs = json.dumps([(m.role, m.text) for m in transcript(50)], ensure_ascii=False)
         Path(folder, "app.py").write_text(BARE.format(pairs), encoding="utf-8")
         bare = running.enter_context(App(cwd=folder, **SAME_SETTINGS))

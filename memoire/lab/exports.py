@@ -13,7 +13,7 @@ from memoire.lab.rows import Row
 from memoire.lab.trust import error_of
 from memoire.strategies import name_of, settings_of
 
-_PRIVATE: tuple[str, ...] = (
+_PRIVATE = (
     "strategy",
     "replays",
     "tariff",
@@ -21,8 +21,9 @@ _PRIVATE: tuple[str, ...] = (
     "questions_kept",
     "needs",
     "past_budget",
+    "chosen_on",
+    "own",
 )
-_PRIVATE += ("chosen_on", "own")
 _MEASURES = [each.name for each in fields(Row) if each.name not in _PRIVATE]
 _RECORDED = ("requests", "input_tokens", "cached_tokens", "output_tokens", "cost")
 _OTHER_KEYS = ("name", "title", "cheaper_from_turn", "overflow_turn", "cost_opted_in")

@@ -177,8 +177,9 @@ class Report:
     def shown(self) -> list[Row]:
         """The rows, and the advised one if it is not among them."""
         best = self.verdict.best if self.tried else None
-        known = best is None or any(map(self.is_chosen, self.rows)) or _same(best, self.full)
-        return [*self.rows, *([] if known or best is None else [best])]
+        if best is None or _same(best, self.full) or any(map(self.is_chosen, self.rows)):
+            return list(self.rows)
+        return [*self.rows, best]
 
     def table(self, rows: Sequence[Row], language: str) -> list[list[str]]:
         """A header, then a line for each of `listed(rows)`."""

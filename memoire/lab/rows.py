@@ -90,8 +90,8 @@ class Row:
         unseen: list[bool] = []
         for replay in replays:
             held_out = replay.case.held_out
-            for probe in replay.case.tested:
-                if not probe.is_need and (outcome := replay.outcomes.get(probe)):
+            for probe in replay.case.questions:
+                if outcome := replay.outcomes.get(probe):
                     if probe in held_out:
                         unseen.append(outcome.kept)
                     else:

@@ -11,15 +11,15 @@ _AROUND = ("extra", "response", "rawdata", "responsemetadata")
 """Where a message may hold the provider's whole response."""
 _USAGE = ("usagedetails", "usage", "usagemetadata", "tokenusage")
 _MODEL = ("model", "modelname", "modelversion", "modelid", "providedmodelname")
-_COST: tuple[str, ...] = (
+_COST = (
     "cost",
     "costusd",
     "totalcost",
     "responsecost",
     "calculatedtotalcost",
     "spend",
+    "costdetails",
 )
-_COST += ("costdetails",)
 _COUNT = re.compile(r"tokens$|count$|^(input|output|cache_?read|cache_?write)$", re.IGNORECASE)
 _READERS = {
     "prompt_tokens": ("openai", "chat"),

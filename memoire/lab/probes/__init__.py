@@ -161,8 +161,9 @@ class Case:
     @property
     def held_out(self) -> set[ReadyProbe]:
         """Every other question. Advice is chosen without them, and then measured on them."""
-        own = [probe for probe in self.questions if probe.origin != "automatic"]
-        made = [probe for probe in self.questions if probe.origin == "automatic"]
+        questions = self.questions
+        own = [probe for probe in questions if probe.origin != "automatic"]
+        made = [probe for probe in questions if probe.origin == "automatic"]
         # A few of the user's own say what must be kept, so the choice sees them all.
         return {*made[1::2], *(() if made and len(own) < ENOUGH else own[1::2])}
 

@@ -19,7 +19,7 @@ from memoire.ui.state.playback import SECONDS, Playback
 from memoire.ui.state.visit import Visit, tied
 from memoire.ui.widgets import charts, palette
 from memoire.ui.widgets.controls import column_picker
-from memoire.ui.widgets.request import parts_bar
+from memoire.ui.widgets.request import parts_bar, strategy_title
 from memoire.ui.widgets.text import escaped, language, strategy_word, t
 from memoire.ui.widgets.tool_steps import in_one_line
 
@@ -162,7 +162,6 @@ def _lane(
     """One strategy at this call, and the fates that it shows."""
     replay, context = track.replay, track.context(call)
     name, total = name_of(replay.strategy), len(replay.case.conversation.messages)
-    settings = display.described(replay.strategy, language()).partition(" · ")[2]
     runs, spent = runs_of(context), track.spent[call]
     strip = "".join(
         f'<span class="{fate}" style="width:{count / total:.3%}"></span>' for fate, count in runs
@@ -182,11 +181,10 @@ def _lane(
     if tariff.price:
         cost = display.dollars(spent, language())
     ticks = f"{1 / total:.4%}" if total <= _MOST_TICKS else "200%"
-    colour, gauge = palette.strategy_colour(name), parts_bar(context, scale=replay.largest)
+    figures = f'<span class="figures">{reading(context)} · <b>{cost}</b></span>'
     html = (
-        f'<section><div class="side-title"><i style="background:{colour}"></i>'
-        f"<b>{escape(strategy_word(name))}</b><small>{escape(settings)}</small>"
-        f'<span class="figures">{reading(context)} · <b>{cost}</b></span></div>{gauge}'
+        f"<section>{strategy_title(name, replay.strategy, figures)}"
+        f"{parts_bar(context, scale=replay.largest)}"
         f'<div class="strip" style="--tick:{ticks}">{strip}</div>'
         f'<div class="facts">{chips}</div></section>'
     )
@@ -196,9 +194,7 @@ def _lane(
 def _costs(tracks: list[Track], call: int, tariff: Tariff) -> None:
     """The axes are those of the end, so that the lines draw apart within them."""
     most = max(track.spent[-1] for track in tracks)
-    scale, title = (
-        charts.money(t("chart_cost"), most) if tariff.price else (1, t("chart_total_tokens"))
-    )
+    scale, title = charts.running_cost(most if tariff.price else None)
     lines = []
     for track in tracks:
         name = name_of(track.replay.strategy)

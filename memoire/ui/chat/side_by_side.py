@@ -24,11 +24,10 @@ from memoire.ui.hosting.host import offered_strategies
 from memoire.ui.state.columns import SHOWN
 from memoire.ui.state.preview import Preview
 from memoire.ui.state.visit import Visit, tied
-from memoire.ui.widgets import palette
 from memoire.ui.widgets.answer import show_answer, stored_miss
 from memoire.ui.widgets.markdown import unmarked
 from memoire.ui.widgets.progress import Live
-from memoire.ui.widgets.request import parts_bar
+from memoire.ui.widgets.request import parts_bar, strategy_title
 from memoire.ui.widgets.text import escaped, language, reply_text, strategy_word, t, told
 
 _LISTED = 60
@@ -104,13 +103,8 @@ def _heading(visit: Visit, name: str, past: Memory, preview: Preview) -> Context
     """Its name, its gauge and its cost. Gives its next request, unless the strategy fails."""
     chat, stored = visit.chat, name == visit.settings.strategy
     past.strategy, past.unbilled = visit.settings.built(name), chat.columns.unbilled[name]
-    settings = display.described(past.strategy, language()).partition(" · ")[2]
-    title = (
-        f'<i style="background:{palette.strategy_colour(name)}"></i>'
-        f"<b>{escape(strategy_word(name))}</b> <small>{escape(settings)}</small>"
-    )
-    if stored:
-        title += f"<mark>{escape(t('side_stored'))}</mark>"
+    mark = f"<mark>{escape(t('side_stored'))}</mark>" if stored else ""
+    title = strategy_title(name, past.strategy, mark)
     try:
         with strategy_errors():
             if stored and past.log is chat.memory.log and not preview.failure:
@@ -118,7 +112,7 @@ def _heading(visit: Visit, name: str, past: Memory, preview: Preview) -> Context
             else:
                 context = past.context("") if is_simulated(past.model) else past.preview()
     except MemoireError as error:
-        st.html(f'<div class="side-title">{title}</div>')
+        st.html(title)
         st.error(told(error), icon=":material/error:")
         return None
     past.unbilled += context.calls  # the reader's summary, just written
@@ -129,7 +123,7 @@ def _heading(visit: Visit, name: str, past: Memory, preview: Preview) -> Context
         cost = display.dollars(bill.cost, language())
     spent = t("side_spent_simulated" if is_simulated(past.model) else "side_spent")
     st.html(
-        f'<div class="side-title">{title}</div>'
+        title
         + _figure(t("side_next"), reading(context))
         + parts_bar(context, scale=visit.settings.max_tokens)
         + _figure(f"{spent} · {t('side_replies', count=bill.replies)}", cost)

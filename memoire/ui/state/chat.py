@@ -186,8 +186,8 @@ class Chat:
         memory, name = self.memory, self.settings.strategy
         position, question = len(memory.messages), self.outbox.waiting.popleft().text
         turn = self.columns.round_for(question, position) if shown else Round(question, position)
-        # The reader summarizes at once, so it has nothing to gain from a head start.
         past = self.columns.conversation(name, memory, position) if shown else memory
+        # The reader summarizes at once, so it has nothing to gain from a head start.
         looks_ahead = not is_simulated(memory.model) and past.log is memory.log
 
         def afterwards() -> None:
@@ -199,7 +199,7 @@ class Chat:
 
         self.columns.retire(turn, name)
         self.latest, self.current = turn.ask_and_store(name, assistant, afterwards, past), turn
-        self.columns.ask(turn, assistant, shown, False, on_stored)
+        self.columns.ask(turn, assistant, shown, redo=False, afterwards=on_stored)
         return turn
 
     def _redo_columns(
@@ -215,7 +215,7 @@ class Chat:
         record = Record.after(messages, position) if position >= 0 else None
         if record and record.model == self.memory.model.name and messages[position].text.strip():
             asked = self.columns.round_for(messages[position].text, position)
-            self.columns.ask(asked, assistant, shown, True, on_stored)
+            self.columns.ask(asked, assistant, shown, redo=True, afterwards=on_stored)
             asked.wait(patience)
 
     def _ask_again(self, assistant: Assistant, position: int, both_ways: bool) -> Round:

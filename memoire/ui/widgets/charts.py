@@ -118,3 +118,8 @@ def by_turn(
         key=key,
         alt=alt,
     )
+
+
+def running_cost(total: float | None) -> tuple[int, str]:
+    """`money` for a running total, which is in tokens where no price is known."""
+    return (1, t("chart_total_tokens")) if total is None else money(t("chart_cost"), total)

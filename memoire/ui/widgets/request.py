@@ -2,13 +2,16 @@
 
 import json
 from collections.abc import Sequence
+from html import escape
 
 import streamlit as st
 
+from memoire.lab import display
 from memoire.messages import ChatMessage, Message
 from memoire.prompt.context import Context
+from memoire.strategies.base import Strategy
 from memoire.ui.widgets import palette
-from memoire.ui.widgets.text import figure, t
+from memoire.ui.widgets.text import figure, language, strategy_word, t
 
 _ALWAYS_LISTED = ("system", "summary", "recent", "question")
 _LONGEST_HIGHLIGHTED = 40_000
@@ -48,3 +51,12 @@ def show_request(messages: Sequence[ChatMessage]) -> None:
     exact = json.dumps(messages, ensure_ascii=False, indent=2)
     syntax = "json" if len(exact) < _LONGEST_HIGHLIGHTED else None
     raw.code(exact, language=syntax, wrap_lines=True, height=height)  # type: ignore[arg-type]
+
+
+def strategy_title(name: str, strategy: Strategy, beside: str = "") -> str:
+    """Its colour, its name and its settings, then the HTML `beside`."""
+    settings = display.described(strategy, language()).partition(" · ")[2]
+    return (
+        f'<div class="side-title"><i style="background:{palette.strategy_colour(name)}"></i>'
+        f"<b>{escape(strategy_word(name))}</b> <small>{escape(settings)}</small>{beside}</div>"
+    )

@@ -7,7 +7,7 @@ import streamlit as st
 
 from memoire.formats.conversation import Probe
 from memoire.lab import display
-from memoire.strategies import STRATEGIES, name_of, suited_to
+from memoire.strategies import name_of, suited_to
 from memoire.strategies.settings import LIMITS
 from memoire.ui.state.address import is_free_text
 from memoire.ui.state.settings import settings_in
@@ -54,7 +54,7 @@ def challenge(state: WorkshopState, room: Room) -> None:
 
 
 def _tries(state: WorkshopState, room: Room, member: Member) -> None:
-    settings, names = state.challenge, [name for name in suited_to() if name in STRATEGIES]
+    settings, names = state.challenge, suited_to()
     left, right = st.columns([2, 3], gap="medium")
     with left.container(border=True):
         words = {name: strategy_word(name) for name in names}

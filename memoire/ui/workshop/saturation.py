@@ -30,9 +30,7 @@ def saturation(setup: Setup, result: Result[Saturation]) -> None:
         charts.by_turn([line, window], alt=t("chart_tokens"), key="sent", last=QUESTIONS, top=top)
     with right:
         costs, total = [Ledger([call]).spent for call in data.turns], data.turns.cost
-        scale, title = 1, t("chart_total_tokens")
-        if total is not None:
-            scale, title = charts.money(t("chart_cost"), total)
+        scale, title = charts.running_cost(total)
         st.markdown(f"**{title}**")
         points = [(turn, scale * so_far) for turn, so_far in enumerate(accumulate(costs), start=1)]
         charts.by_turn([charts.line(label, points, colour)], alt=title, key="spent", last=QUESTIONS)
